@@ -1,0 +1,1 @@
+"""Exact numbers, proved digits, exact linear algebra and typesetting."""

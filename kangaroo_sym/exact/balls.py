@@ -1,0 +1,178 @@
+"""Digits and signs of SymPy numbers, from ball arithmetic at rising precision.
+
+SymPy's own `evalf` can return wrong digits and wrong signs under cancellation, so nothing that decides an
+answer uses it. A class takes part here by defining `_ball()`, which works at FLINT's current precision.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from functools import reduce
+from typing import Any
+
+import flint
+import sympy as sp
+from flint import arb, fmpq, fmpz_poly
+from mpmath.libmp import from_man_exp
+
+from kangaroo_sym.errors import InputError, PrecisionError
+from kangaroo_sym.numeric.precision import doubling, precision
+
+EXTRA_BITS = 60_000  # of cancellation that a formula may have
+EXTRA_BITS_IMPLICIT = 2_000  # fewer, where each try is a solve
+
+
+def _polygamma(order: arb, x: arb) -> arb:
+    n = int(order.unique_fmpz())
+    return x.digamma() if n == 0 else (-1) ** (n + 1) * arb.fac_ui(n) * arb(n + 1).zeta(x)
+
+
+_SAME_NAME = "exp log sin cos tan cot sec csc asin acos atan sinh cosh tanh coth asinh acosh atanh"
+_FUNCTIONS: dict[Any, Callable[..., arb]] = {
+    **{getattr(sp, name): getattr(arb, name) for name in _SAME_NAME.split()},
+    **{getattr(sp, name): getattr(arb, name) for name in ["gamma", "erf", "erfc", "erfi", "zeta", "floor"]},
+    sp.Add: lambda *terms: sum(terms[1:], terms[0]),
+    sp.Mul: lambda *factors: reduce(arb.__mul__, factors),
+    sp.Max: lambda *values: reduce(arb.max, values),
+    sp.Min: lambda *values: reduce(arb.min, values),
+    sp.Abs: abs,
+    sp.sign: arb.sgn,
+    sp.ceiling: arb.ceil,
+    sp.atan2: arb.atan2,
+    sp.factorial: arb.fac,
+    sp.loggamma: arb.lgamma,
+    sp.polygamma: _polygamma,
+    sp.beta: lambda a, b: a.gamma() * b.gamma() / (a + b).gamma(),
+    sp.besseli: lambda order, x: x.bessel_i(order),
+    sp.besselj: lambda order, x: x.bessel_j(order),
+    sp.besselk: lambda order, x: x.bessel_k(order),
+    sp.uppergamma: lambda s, x: x.gamma_upper(s),
+    sp.lowergamma: lambda s, x: x.gamma_lower(s),
+    sp.LambertW: lambda x, branch=0: x.lambertw(int(arb(branch).unique_fmpz())),
+    sp.Ei: arb.ei,
+}
+_CONSTANTS = {sp.pi: arb.pi, sp.E: arb.const_e, sp.EulerGamma: arb.const_euler, sp.Catalan: arb.const_catalan}
+_CONSTANTS[sp.GoldenRatio] = lambda: (1 + arb(5).sqrt()) / 2
+
+
+def ball(value: sp.Expr, known: dict[sp.Expr, arb] | None = None) -> arb:
+    """A ball that holds `value`, at the current precision. `known` gives symbols their values and is filled in."""
+    if value.is_Rational:
+        return arb(fmpq(value.p, value.q))
+    known = {} if known is None else known
+    if value not in known:
+        known[value] = _evaluate(value, known)
+    return known[value]
+
+
+def _evaluate(value: sp.Expr, known: dict[sp.Expr, arb]) -> arb:
+    if hasattr(value, "_ball"):
+        return value._ball()
+    if value.is_Pow:
+        base, exponent = ball(value.base, known), value.exp
+        if exponent.is_Integer:
+            return base ** int(exponent)
+        return base.sqrt() if exponent is sp.S.Half else base ** ball(exponent, known)
+    if value.func in _FUNCTIONS:
+        return _FUNCTIONS[value.func](*(ball(argument, known) for argument in value.args))
+    if value in _CONSTANTS:
+        return _CONSTANTS[value]()
+    if value.is_Float:
+        return ball(sp.Rational(value))
+    if isinstance(value, sp.CRootOf) and value.is_real:
+        return real_roots(fmpz_poly([int(c) for c in reversed(value.poly.all_coeffs())]))[value.index]
+    if isinstance(value, sp.AlgebraicNumber):
+        return ball(value.as_expr(), known)
+    if value.free_symbols:
+        names = ", ".join(sorted(map(str, value.free_symbols)))
+        raise InputError(f"a number is needed here, but {names} has no value. Give it one with subs.")
+    if value in (sp.oo, -sp.oo, sp.nan, sp.zoo, sp.I):
+        raise InputError(f"{value} is not a finite real number.")
+    raise PrecisionError(f"the digits of {value.func.__name__}(...) cannot be proved.")
+
+
+def real_roots(polynomial: fmpz_poly) -> list[arb]:
+    """The real roots, in ascending order and in disjoint balls."""
+    return [root.real for root, _ in polynomial.complex_roots() if root.imag.is_zero()]
+
+
+def narrowing(value: sp.Expr, bits: int) -> Iterator[arb]:
+    """Ever narrower balls around `value`, starting near `bits`, until it is not worth going on."""
+    for working in doubling(bits + 16, bits + EXTRA_BITS):
+        with precision(working):
+            enclosure = ball(value)
+        yield enclosure
+        if working > bits + EXTRA_BITS_IMPLICIT and any(hasattr(a, "compute") for a in value.atoms()):
+            return
+
+
+def accurate(value: sp.Expr, bits: int) -> arb:
+    """A ball around `value` with `bits` correct leading bits."""
+    for attempt, enclosure in enumerate(narrowing(value, bits)):
+        if enclosure.is_finite() and enclosure.rel_accuracy_bits() >= bits:
+            return enclosure
+        if attempt == 2 and enclosure.contains(0) and _is_identically_zero(value):
+            return arb(0)
+    raise _unresolved(value, enclosure)
+
+
+def sign(value: sp.Expr) -> int:
+    """The proved sign of a real number: -1, 0 or 1."""
+    if value.is_Rational:
+        return (value.p > 0) - (value.p < 0)
+    if value.is_Number and not value.is_finite and value is not sp.nan:
+        return 1 if value is sp.oo else -1
+    enclosure = accurate(value, 4)
+    return (enclosure > 0) - (enclosure < 0)
+
+
+def nearest_float(value: sp.Expr) -> float:
+    """`value` as a float, right to the last bit or two."""
+    for enclosure in narrowing(value, 56):
+        if enclosure.is_finite() and (
+            enclosure.rel_accuracy_bits() >= 56 or not float(enclosure.abs_upper())
+        ):
+            return float(enclosure) + 0.0
+    raise _unresolved(value, enclosure)
+
+
+def to_float(enclosure: arb, bits: int) -> sp.Float:
+    """The centre of a ball as a SymPy float of `bits`."""
+    mantissa, exponent = enclosure.mid().man_exp()
+    return sp.Float._new(from_man_exp(int(mantissa), int(exponent), bits, "n"), bits)
+
+
+def ends(enclosure: arb) -> tuple[fmpq, fmpq]:
+    """The ends of a finite ball, exactly."""
+    centre, radius = enclosure.mid().fmpq(), enclosure.rad().fmpq()
+    return centre - radius, centre + radius
+
+
+def working_bits() -> int:
+    """The precision of the enclosing `precision` block."""
+    return int(flint.ctx.prec)
+
+
+def _is_identically_zero(value: sp.Expr) -> bool:
+    """Whether algebra alone shows that `value` is 0. Only rewritings that are cheap and sure are tried."""
+    from kangaroo_sym.exact.scalars import normal
+
+    value = value.replace(lambda part: hasattr(part, "formula"), lambda part: part.formula)
+    if sp.count_ops(value) > 400:
+        return False
+    value = normal(value)
+    radicals = {power for power in value.atoms(sp.Pow) if not power.exp.is_Integer}
+    degree = sp.prod([r.exp.q if r.exp.is_Rational else 99 for r in radicals])
+    degree *= sp.prod([root.poly.degree() for root in value.atoms(sp.CRootOf)])
+    if 1 < degree <= 32 and not value.atoms(sp.Function, sp.NumberSymbol) and value.is_algebraic:
+        return bool(sp.minimal_polynomial(value).is_Symbol)
+    return bool(value == 0)
+
+
+def _unresolved(value: sp.Expr, enclosure: arb) -> PrecisionError | InputError:
+    if not enclosure.is_finite():
+        return InputError(f"{sp.sstr(value, order='none'):.80} is not a finite real number.")
+    size = enclosure.abs_upper().str(2, radius=False)
+    return PrecisionError(
+        f"this value lies within {size} of 0, and could not be proved to be 0 or not to be."
+    )

@@ -1,0 +1,66 @@
+"""Short forms of results, by expanding, cancelling and factoring. `simplify` is never called: it can stall."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import sympy as sp
+from flint import fmpq
+
+from kangaroo_sym.exact.algebraic import Root
+from kangaroo_sym.exact.scalars import Real, exactly, expression, is_rational, normal
+
+_FACTORED_OPERATIONS = 200  # SymPy's factoring is slow on larger formulas
+
+
+def plain(value: Any) -> Any:
+    """A scalar or an expression as a FLINT rational if it is rational, else as an expression."""
+    if isinstance(value, Real):
+        return value.value
+    if isinstance(value, sp.Basic):
+        return fmpq(value.p, value.q) if value.is_Rational else value
+    return fmpq(value)
+
+
+def tidy(value: Any) -> Any:
+    """As `plain`, with like terms collected and, where that is shorter, factored."""
+    value = plain(value)
+    if isinstance(value, fmpq) or value.is_Atom:
+        return value
+    if value.has(sp.Piecewise):
+        value = sp.piecewise_fold(value)
+        if isinstance(value, sp.Piecewise):
+            pieces = [(expression(tidy(piece)), condition) for piece, condition in value.args]
+            return plain(pieces[0][0] if len({piece for piece, _ in pieces}) == 1 else sp.Piecewise(*pieces))
+    collected = normal(value)
+    if collected.is_number or sp.count_ops(collected) > _FACTORED_OPERATIONS:
+        return plain(collected)
+    is_linear = all(term.as_coeff_Mul()[1].is_Atom for term in sp.Add.make_args(collected))
+    return collected if is_linear else min(factored(collected), collected, key=sp.count_ops)
+
+
+def factored(value: sp.Expr) -> sp.Expr:
+    """`value` factored, with `1 - a` in place of `-(a - 1)`."""
+    coefficient, factors = sp.factor(value).as_coeff_mul()
+    parts = []
+    for base, power in (factor.as_base_exp() for factor in factors):
+        if base.is_Add and power.is_Integer and base.as_coeff_Add()[0] < 0:
+            base, coefficient = -base, coefficient * (-1) ** power
+        parts.append(base**power)
+    return sp.Mul(coefficient, *parts)
+
+
+def dot(weights: np.ndarray, values: np.ndarray) -> Any:
+    """The sum of products of two vectors of exact values, tidied."""
+    used = weights != 0
+    weights, values = exactly(weights[used]), values[used]
+    if is_rational(weights):
+        if is_rational(values):
+            return fmpq(weights @ values)
+        elements = [value.element if isinstance(value, Root) else value for value in values]
+        if len({value.element.field.key for value in values if isinstance(value, Root)}) == 1 and not any(
+            isinstance(element, sp.Basic) for element in elements
+        ):
+            return plain(sum(element * weight for element, weight in zip(elements, weights)).expression())
+    return tidy(sp.Add(*(expression(weight) * expression(value) for weight, value in zip(weights, values))))

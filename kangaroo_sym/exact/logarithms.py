@@ -1,0 +1,114 @@
+"""Sums of logarithms of rationals in a canonical form, so that equal sums are the same expression.
+
+Logarithms of pairwise coprime integers are linearly independent over the rationals. Numbers are split into
+primes where that is quick, which makes the form the same from one call to the next.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import Any
+
+import sympy as sp
+from flint import fmpq, fmpz
+
+from kangaroo_sym.errors import InputError
+from kangaroo_sym.exact.balls import sign
+from kangaroo_sym.exact.reading import rational, read_number
+
+FACTORED_BITS = 100  # larger cofactors are only made coprime to each other
+
+
+def log_sum(terms: Iterable[tuple[Any, Any]], base: Any = None) -> sp.Expr:
+    """The sum of `weight * log(value)` over `(weight, value)`, each a FLINT rational or a SymPy expression."""
+    weights: dict[fmpz, Any] = defaultdict(fmpq)
+    rest = []
+    for weight, value in terms:
+        if not isinstance(value, fmpq):
+            value, parts = _split(value)
+            rest += [_spread(weight * power, sp.log(part)) for part, power in parts]
+        for part, direction in ((value.p, 1), (value.q, -1)):
+            for factor, power in _factors(part):
+                weights[factor] += weight * (direction * power)
+    unit, exponents = _unit(base)
+    _make_coprime(weights)
+    total = []
+    if exponents:  # trade the largest prime of the base for the base's own logarithm, which divides out
+        largest = max(exponents)
+        share = weights.pop(largest, fmpq(0)) / exponents.pop(largest)
+        total.append(read_number(share))
+        for factor, power in exponents.items():
+            weights[factor] -= share * power
+    rest += [_spread(weight, _log(int(factor))) for factor, weight in weights.items() if weight != 0]
+    return sp.Add(*total, *(term / unit for part in rest for term in sp.Add.make_args(part)))
+
+
+def canonical_logs(value: sp.Expr) -> sp.Expr:
+    """`value` with each logarithm of a rational split over primes."""
+    logs = [log for log in value.atoms(sp.log) if log.args[0].is_Rational and log.args[0] > 0]
+    return value.xreplace({log: log_sum([(fmpq(1), log.args[0])]) for log in logs})
+
+
+def _log(number: int) -> sp.Expr:
+    return sp.log(sp.Integer(number), evaluate=False)
+
+
+def _spread(weight: Any, log: sp.Expr) -> sp.Expr:
+    if isinstance(weight, fmpq):
+        return rational(weight) * log
+    return sp.Add(*(term * log for term in sp.Add.make_args(weight))) if weight.is_number else weight * log
+
+
+def _split(value: sp.Expr) -> tuple[fmpq, list[tuple[sp.Expr, sp.Expr]]]:
+    """A positive `value` as a rational times powers of parts. A product of numbers splits; one of symbols cannot."""
+    coefficient, rest = value.as_coeff_Mul(rational=True)
+    if rest == 1:
+        return fmpq(value.p, value.q), []
+    powers = [factor.as_base_exp() for factor in sp.Mul.make_args(rest)]
+    if coefficient < 0 or not value.is_number or any(sign(part) < 0 for part, _ in powers):
+        return fmpq(1), [(value, sp.S.One)]
+    return fmpq(coefficient.p, coefficient.q), powers
+
+
+@lru_cache(maxsize=4096)
+def _factors(number: fmpz) -> tuple[tuple[fmpz, int], ...]:
+    if number.bit_length() <= FACTORED_BITS:
+        return tuple(number.factor())
+    found = []
+    for factor, power in number.factor_smooth(15, 0):
+        parts = factor.factor() if factor.bit_length() <= FACTORED_BITS else [(factor, 1)]
+        found += [(part, power * times) for part, times in parts]
+    return tuple(found)
+
+
+def _make_coprime(weights: dict[fmpz, Any]) -> None:
+    """Split the cofactors that were too large to factor along their common divisors."""
+    pending = [factor for factor in weights if factor.bit_length() > FACTORED_BITS]
+    while pending:
+        factor = pending.pop()
+        if factor not in weights:
+            continue
+        other = next((other for other in weights if other != factor and factor.gcd(other) != 1), None)
+        if other is not None:
+            common = factor.gcd(other)
+            for whole, weight in [(whole, weights.pop(whole)) for whole in (factor, other)]:
+                for part in (common, whole // common):
+                    if part != 1:
+                        weights[part] += weight
+                        pending.append(part)
+
+
+def _unit(base: Any) -> tuple[sp.Expr, dict[fmpz, int]]:
+    """The logarithm of the base, and the base's prime exponents if it is rational."""
+    if base is None:
+        return sp.S.One, {}
+    base = read_number(base)
+    if base.is_number and (sign(base) <= 0 or sign(base - 1) == 0):
+        raise InputError(f"the base of a logarithm must be positive and not 1, but it is {base}.")
+    if not base.is_Rational:
+        return sp.log(base), {}
+    exponents = dict(_factors(fmpz(base.p))) | {factor: -power for factor, power in _factors(fmpz(base.q))}
+    common = sp.igcd(0, *exponents.values())
+    return common * sp.log(base ** sp.Rational(1, common)), exponents

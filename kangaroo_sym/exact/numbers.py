@@ -1,0 +1,219 @@
+"""SymPy numbers whose digits and sign come from ball arithmetic, and the way to ask for those digits."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Callable
+from typing import Any
+
+import sympy as sp
+from flint import arb
+from mpmath.libmp import dps_to_prec
+from sympy.core.expr import AtomicExpr
+from sympy.printing.precedence import PRECEDENCE
+
+from kangaroo_sym import limits
+from kangaroo_sym.errors import InputError, PrecisionError
+from kangaroo_sym.exact.balls import accurate, ball, ends, narrowing, nearest_float, to_float, working_bits
+from kangaroo_sym.exact.reading import rational, read_number
+from kangaroo_sym.numeric.precision import bits_for, precision
+
+SHOWN_DIGITS = 12
+
+
+class BallNumber(sp.Expr):
+    """A real number that answers SymPy's numerical questions from its `_ball`."""
+
+    __slots__ = ()
+    is_commutative = True
+    is_real = True
+
+    def _eval_evalf(self, prec: int) -> sp.Expr:
+        return to_float(accurate(self, prec + 4), prec)
+
+    def evalf(self, n: int = 15, *args: Any, **options: Any) -> sp.Expr:
+        return decimal(self, 15 if n is None else n)
+
+    n = evalf
+
+    def __float__(self) -> float:
+        return nearest_float(self)
+
+    def _sign(self) -> int | None:
+        for enclosure in narrowing(self, 16):
+            if enclosure.is_zero() or not enclosure.contains(0):
+                return (enclosure > 0) - (enclosure < 0)
+        return None
+
+    def _eval_is_extended_positive(self) -> bool | None:
+        return None if (sign := self._sign()) is None else sign > 0
+
+    def _eval_is_extended_negative(self) -> bool | None:
+        return None if (sign := self._sign()) is None else sign < 0
+
+    def _eval_is_zero(self) -> bool | None:
+        return None if (sign := self._sign()) is None else sign == 0
+
+    def leading_digits(self, digits: int = SHOWN_DIGITS) -> str:
+        """The value rounded to `digits`, for display."""
+        for enclosure in narrowing(self, bits_for(digits)):
+            if enclosure.rel_accuracy_bits() >= bits_for(digits):
+                return str(to_float(enclosure, dps_to_prec(digits)))
+            if enclosure.contains(0) and enclosure.abs_upper() < 1e-100:
+                return "0." + "0" * digits
+        raise PrecisionError("no digit of this value could be proved.")
+
+    def _decimal_code(self, printer: Any) -> str:
+        """Generated code (`lambdify`) gets the value, to more digits than a float holds."""
+        return str(printer._print(decimal(self, 30)))
+
+    _pythoncode = _numpycode = _mpmathcode = _lambdacode = _ccode = _decimal_code
+
+
+class ImplicitNumber(BallNumber, AtomicExpr):
+    """A real number that is defined by equations, and refines itself when digits are asked for.
+
+    `compute(bits)` returns a ball that holds it and shrinks as `bits` grows; it must pickle. Numbers with the
+    same `identity` (see `fingerprint`) are equal. `describe()` gives the equations. `proved` is false where the
+    radius is an estimate that an independent rule confirmed, and not a theorem.
+    """
+
+    __slots__ = ("compute", "describe", "identity", "proved")
+    is_number = True
+    compute: Callable[[int], arb]
+    describe: Callable[[], tuple[sp.Basic, ...]]
+    identity: str
+    proved: bool
+
+    def __new__(
+        cls,
+        identity: str,
+        compute: Callable[[int], arb],
+        describe: Callable[[], tuple[sp.Basic, ...]] = tuple,
+        proved: bool = True,
+    ) -> ImplicitNumber:
+        number = sp.Expr.__new__(cls)
+        number.identity, number.compute, number.describe, number.proved = identity, compute, describe, proved
+        return number
+
+    def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
+        return type(self), (self.identity, self.compute, self.describe, self.proved)
+
+    def _hashable_content(self) -> tuple[str]:
+        return (self.identity,)
+
+    def sort_key(self, order: Any = None) -> tuple[Any, ...]:
+        return self.class_key(), (1, (self.identity,)), sp.S.One.sort_key(), sp.S.One
+
+    @property
+    def equations(self) -> tuple[sp.Basic, ...]:
+        """The equations that define the number."""
+        return self.describe()
+
+    def _ball(self) -> arb:
+        return self.compute(working_bits())
+
+    def _sympystr(self, printer: Any) -> str:
+        digits, e, exponent = self.leading_digits().partition("e")
+        return f"{digits}...{e}{exponent}" if digits[0] != "-" else f"({digits}...{e}{exponent})"
+
+    def _latex(self, printer: Any, exp: str | None = None) -> str:
+        digits, e, exponent = self.leading_digits().partition("e")
+        text = digits + r"\ldots" + (rf" \cdot 10^{{{int(exponent)}}}" if e else "")
+        if exp or digits[0] == "-":
+            return rf"\left({text}\right)" + (f"^{{{exp}}}" if exp else "")
+        return text
+
+
+class Guarded(BallNumber):
+    """A formula that cancels too much for SymPy to evaluate. It prints as the formula; `doit()` unwraps it."""
+
+    __slots__ = ()
+    is_number = True
+    precedence = PRECEDENCE["Add"]
+
+    @property
+    def formula(self) -> sp.Expr:
+        return self.args[0]
+
+    def doit(self, **hints: Any) -> sp.Expr:
+        return self.formula
+
+    def _eval_simplify(self, **options: Any) -> sp.Expr:
+        return self
+
+    def _ball(self) -> arb:
+        return ball(self.formula)
+
+    def _sympystr(self, printer: Any) -> str:
+        return str(printer._print(self.formula))
+
+    def _latex(self, printer: Any, exp: str | None = None) -> str:
+        return rf"\left({printer._print(self.formula)}\right)" + (f"^{{{exp}}}" if exp else "")
+
+
+def trusted(value: sp.Expr) -> sp.Expr:
+    """`value`, guarded if SymPy could get its digits or sign wrong. Every returned formula passes through here.
+
+    SymPy makes up for cancellation in a sum by up to 100 more digits, but for none inside a function, as in
+    `log(1 + 1e-20)` or `acos(1 - 1e-20)`. The bits that ball arithmetic loses show both.
+    """
+    if value.is_Atom or not value.is_number or isinstance(value, BallNumber) or value.has(sp.oo, -sp.oo):
+        return value
+    known: dict[sp.Expr, arb] = {}
+    with precision(192):
+        ball(value, known)
+
+    def lost(part: sp.Expr) -> int:
+        return 192 - min(ball(part, known).rel_accuracy_bits(), 192)
+
+    with precision(192):
+        unsafe = lost(value) > 120 or any(lost(part) > 14 for part in known if part.is_Function)
+    return Guarded(value) if unsafe else value
+
+
+def fingerprint(*parts: object) -> str:
+    """An identity for an implicit number, from everything that defines it. The parts' `repr` must be complete."""
+    return hashlib.blake2b(repr(parts).encode(), digest_size=16).hexdigest()
+
+
+def decimal(value: sp.Expr, digits: int) -> sp.Expr:
+    """`value` as a float of `digits` proved digits. Zero and infinities stay exact; symbols stay symbols."""
+    bits = dps_to_prec(limits.check_digits(digits))
+    if value.is_Number:
+        return value.evalf(digits)
+    if value.free_symbols:
+        if not value.args or not isinstance(value, sp.Add | sp.Mul):
+            return value
+        return value.func(*(part if part.is_Integer else decimal(part, digits) for part in value.args))
+    enclosure = accurate(value, bits + 4)
+    return sp.S.Zero if enclosure.is_zero() else to_float(enclosure, bits)
+
+
+def enclose(value: Any, digits: int = 15) -> tuple[sp.Rational, sp.Rational]:
+    """Two rationals that are proved to hold `value` between them, and that agree to `digits` digits.
+
+    For a value that cannot be told from 0 they lie on either side of it, far less than `10**-digits` apart.
+
+    >>> low, high = enclose(sp.log(2), 20)
+    >>> bool(low < sp.log(2) < high), bool(high - low < sp.Rational(1, 10**20))
+    (True, True)
+    """
+    bits = bits_for(limits.check_digits(digits))
+    value = read_number(value)
+    if value.is_Rational:
+        return value, value
+    if not all(number.proved for number in value.atoms(ImplicitNumber)):
+        raise PrecisionError(
+            "the digits of this value are confirmed by a second method, not proved: use evalf."
+        )
+    for enclosure in narrowing(value, bits):
+        if enclosure.is_finite() and enclosure.rel_accuracy_bits() >= bits:
+            break
+    else:
+        if not enclosure.is_finite():
+            raise InputError(f"{value} is not a finite real number.")
+        if not enclosure.rad().fmpq() * 4**bits < 1:
+            raise PrecisionError(f"{digits} digits of this value could not be proved.")
+    low, high = ends(enclosure)
+    return rational(low), rational(high)

@@ -1,0 +1,142 @@
+"""The scalars of exact linear algebra: FLINT rationals, and `Real` for everything else.
+
+Both have arithmetic and proved comparisons, so elimination, the simplex method and polytopes are each written
+once. A `Real` that turns out to be rational becomes one again.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import sympy as sp
+from flint import arb, fmpq, fmpz
+
+from kangaroo_sym.exact.algebraic import adopt
+from kangaroo_sym.exact.balls import ball, nearest_float, sign
+from kangaroo_sym.exact.logarithms import canonical_logs
+from kangaroo_sym.exact.numbers import Guarded
+from kangaroo_sym.exact.reading import rational
+
+Scalar = Any  # int, fmpq or Real
+
+
+def normal(value: sp.Expr) -> sp.Expr:
+    """A form of `value` in which a true zero is nearly always the literal 0."""
+    if value.is_Atom:
+        return value
+    value = canonical_logs(value.replace(Guarded, lambda formula: formula))
+    value = sp.expand(value, log=False, power_base=False, power_exp=False)
+    denominators = [p.base for p in value.atoms(sp.Pow) if p.exp.is_negative and p.base.is_Add]
+    if not denominators:
+        return value
+    if all(part.is_number and not part.atoms(sp.Function, sp.NumberSymbol) for part in denominators):
+        return sp.expand(sp.radsimp(value))
+    return sp.cancel(value)
+
+
+def _arithmetic(operation: Callable[[sp.Expr, sp.Expr], sp.Expr]) -> Callable[[Real, Any], Scalar]:
+    def method(self: Real, other: Any) -> Scalar:
+        if isinstance(other, np.ndarray):
+            return NotImplemented
+        return scalar(operation(self.value, expression(other)))
+
+    return method
+
+
+def _comparison(*signs: int) -> Callable[[Real, Any], bool]:
+    return lambda self, other: sign(expression(self - other) if other != 0 else self.value) in signs
+
+
+class Real:
+    """An irrational constant or a formula in parameters. Only a constant can be compared."""
+
+    __slots__ = ("value",)
+
+    def __init__(self, value: sp.Expr) -> None:
+        self.value = value
+
+    __add__ = __radd__ = _arithmetic(lambda a, b: a + b)
+    __mul__ = __rmul__ = _arithmetic(lambda a, b: a * b)
+    __sub__, __rsub__ = _arithmetic(lambda a, b: a - b), _arithmetic(lambda a, b: b - a)
+    __truediv__, __rtruediv__ = _arithmetic(lambda a, b: a / b), _arithmetic(lambda a, b: b / a)
+    __lt__, __le__, __gt__, __ge__ = _comparison(-1), _comparison(-1, 0), _comparison(1), _comparison(0, 1)
+
+    def __neg__(self) -> Scalar:
+        return self * -1
+
+    def __abs__(self) -> Scalar:
+        return self if self > 0 else -self
+
+    def __bool__(self) -> bool:
+        """A formula in parameters counts as not zero, which it is for generic values."""
+        return bool(self.value.free_symbols) or sign(self.value) != 0
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Real) and bool(self.value == other.value)
+
+    def __hash__(self) -> int:
+        return hash(self.value)
+
+    def __float__(self) -> float:
+        return nearest_float(self.value)
+
+    def __repr__(self) -> str:
+        implicit = sorted(getattr(atom, "identity", "") for atom in self.value.atoms())
+        return sp.sstr(self.value) + "".join(implicit)
+
+
+def scalar(value: Any) -> Scalar:
+    """A SymPy expression or a rational as a scalar."""
+    if not isinstance(value, sp.Basic):
+        return (
+            value
+            if isinstance(value, Real | fmpq)
+            else fmpq(value if isinstance(value, fmpz) else int(value))
+        )
+    if not value.is_Rational:
+        value = normal(adopt(value))
+    return fmpq(value.p, value.q) if value.is_Rational else Real(value)
+
+
+def expression(value: Any) -> sp.Expr:
+    """A scalar as a SymPy expression."""
+    if isinstance(value, fmpq):
+        return rational(value)
+    if isinstance(value, Real):
+        return value.value
+    return value if isinstance(value, sp.Basic) else sp.Integer(int(value))
+
+
+def scalar_ball(value: Any) -> arb:
+    """A scalar or a SymPy number as a ball, at the current precision."""
+    return ball(expression(value)) if isinstance(value, Real | sp.Basic) else arb(value)
+
+
+def each(function: Callable[[Any], Any], values: Any) -> np.ndarray:
+    """An object array of `function` of each of `values`, which may have any shape."""
+    values = values if isinstance(values, np.ndarray) else objects(values)
+    return objects([function(value) for value in values.ravel().tolist()]).reshape(values.shape)
+
+
+def objects(values: Any) -> np.ndarray:
+    """A flat object array. NumPy is not left to look inside the items."""
+    return np.fromiter(values, dtype=object)
+
+
+def exactly(values: np.ndarray) -> np.ndarray:
+    """An array of booleans, integers or scalars as an object array, in which nothing overflows."""
+    return values if values.dtype == object else values.astype(np.int64).astype(object)
+
+
+def is_rational(values: np.ndarray) -> bool:
+    """Whether an array holds only integers and FLINT rationals."""
+    return values.dtype != object or set(map(type, values.flat)) <= {int, bool, fmpq, fmpz}
+
+
+def parameters_in(values: np.ndarray) -> set[sp.Symbol]:
+    """The symbols in an array of scalars or expressions."""
+    if is_rational(values):
+        return set()
+    return {symbol for value in values.flat for symbol in expression(value).free_symbols}

@@ -1,0 +1,1 @@
+"""Reports, documents, code for other programs, and figures."""

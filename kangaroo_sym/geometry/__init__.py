@@ -1,0 +1,1 @@
+"""Exponential families, metrics, curvature and geodesics."""

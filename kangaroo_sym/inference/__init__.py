@@ -1,0 +1,1 @@
+"""Problems: what is possible, what a principle picks, and how that is derived."""

@@ -1,0 +1,1 @@
+"""Numerical methods. They propose or refine; they know nothing of SymPy or probability."""

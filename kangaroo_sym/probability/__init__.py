@@ -1,0 +1,1 @@
+"""Spaces, features, statements, distributions and information measures."""

@@ -1,0 +1,84 @@
+"""Arithmetic on what users write, with each result's size checked before it is computed."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import sympy as sp
+from flint import fmpq
+
+from kangaroo_sym import limits
+from kangaroo_sym.errors import InputError
+from kangaroo_sym.exact.balls import ball
+from kangaroo_sym.exact.scalars import Scalar, expression, scalar
+from kangaroo_sym.numeric.precision import precision
+
+MOST_BITS = int(limits.NUMBER_DIGITS * 3.33)
+_WHAT = "digits in one number"
+_LARGEST_ARGUMENT = 1_400  # of a function that grows like a factorial: 1400! has 3,800 digits
+_STEEP = (sp.factorial, sp.gamma, sp.digamma, sp.besseli, sp.besselk)
+_LARGEST_POWER = 64  # of a sum, which is multiplied out
+
+
+def apply(function: Any, *arguments: sp.Expr) -> sp.Expr:
+    """`function(*arguments)` in SymPy, refused if the result would be huge."""
+    sizes = [_size(argument) for argument in arguments]
+    if function is sp.Pow and arguments[1].is_number:
+        base = arguments[0]
+        bits = sum(max(abs(n.p), n.q).bit_length() - 1 for n in base.atoms(sp.Rational)) + (
+            not base.is_Rational
+        )
+        limits.check(int(bits * sizes[1] / 3.33), limits.NUMBER_DIGITS, _WHAT)
+    elif function in (sp.exp, sp.sinh, sp.cosh):
+        limits.check(int(sizes[0] / 2.31), limits.NUMBER_DIGITS, _WHAT)
+    elif function in _STEEP:
+        limits.check(int(max(sizes)), _LARGEST_ARGUMENT, f"is the argument of {function.__name__}")
+    try:
+        result = function(*arguments)
+    except (ValueError, TypeError, ZeroDivisionError, sp.PrecisionExhausted) as error:
+        raise InputError(f"{function.__name__}{arguments} has no real value.") from error
+    if result.is_Pow and result.base.is_Add and result.exp.is_Rational:
+        limits.check(abs(result.exp.p) // result.exp.q, _LARGEST_POWER, "is the power of a sum")
+    return result
+
+
+def call(function: Any, *arguments: Scalar) -> Scalar:
+    """`function` of scalars. The result must be real and finite."""
+    if function is sp.Pow and all(isinstance(a, fmpq | int) for a in arguments):
+        base, exponent = map(fmpq, arguments)
+        if exponent.q == 1 and 0 <= exponent.p * base.height_bits() <= MOST_BITS:
+            return base ** int(exponent.p)
+    values = [expression(argument) for argument in arguments]
+    result = apply(function, *values)
+    if result.has(sp.nan, sp.zoo, sp.oo, -sp.oo, sp.I) or (result.is_number and not _is_real(result)):
+        raise InputError(f"{function.__name__}({', '.join(map(str, values))}) is not a finite real number.")
+    return scalar(result)
+
+
+def reciprocal(value: Scalar) -> Scalar:
+    if not value:
+        raise InputError("this divides by zero.")
+    return fmpq(1) / value
+
+
+def bounded(value: Any) -> Any:
+    """`value`, unless it is a rational past the limit."""
+    if isinstance(value, fmpq) and value.height_bits() > MOST_BITS:
+        limits.check(int(value.height_bits() / 3.32), limits.NUMBER_DIGITS, _WHAT)
+    return value
+
+
+def _size(value: sp.Expr) -> float:
+    if not value.is_number or not value.is_finite or value.has(sp.I):
+        return 0.0
+    with precision(MOST_BITS if not value.is_Rational else 53):
+        enclosure = ball(value)
+        return min(float(enclosure.abs_upper()), 1e200) if enclosure.is_finite() else 0.0
+
+
+def _is_real(value: sp.Expr) -> bool:
+    for bits in (64, MOST_BITS):
+        with precision(bits):
+            if ball(value).is_finite():
+                return True
+    return False

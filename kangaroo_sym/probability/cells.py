@@ -1,0 +1,107 @@
+"""Users' probabilities and counts, read into exact cells."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Set
+from typing import Any
+
+import numpy as np
+import sympy as sp
+from flint import fmpq
+
+from kangaroo_sym import limits
+from kangaroo_sym.errors import InputError, PrecisionError
+from kangaroo_sym.exact.algebraic import adopt
+from kangaroo_sym.exact.balls import sign
+from kangaroo_sym.exact.formulas import dot, plain, tidy
+from kangaroo_sym.exact.reading import read_scalar, rounding
+from kangaroo_sym.exact.scalars import each, expression, is_rational
+from kangaroo_sym.probability.space import Space
+
+_MANY_FLOATS = 128
+
+
+def read_cells(values: Any, space: Space | None) -> tuple[np.ndarray, np.ndarray, Space]:
+    """The exact non-negative values in the shape of their space, the rounding error of each, and that space."""
+    given = _array(values)
+    if space is None:
+        space = Space.anonymous(given.shape)
+    elif not isinstance(space, Space):
+        raise InputError(f"space must be a Space, not {space!r:.60}.")
+    if given.shape not in (space.shape, (int(np.prod(space.shape)),)):
+        found, wanted = (" x ".join(map(str, shape)) for shape in (given.shape, space.shape))
+        raise InputError(f"{found} values were given, but the space has {wanted} cells.")
+    items = list(given.flat) if given.dtype == np.float32 else given.ravel().tolist()
+    errors = (
+        np.zeros(len(items)) if given.dtype.kind in "iub" else np.array([rounding(item) for item in items])
+    )
+    # The simplest fractions of many long floats have no common denominator of a workable size.
+    is_binary = np.count_nonzero(errors) > _MANY_FLOATS
+    cells = np.empty(len(items), dtype=object)
+    for index, item in enumerate(items):
+        try:
+            use_bits = is_binary and errors[index] and isinstance(item, float | np.floating)
+            cell = fmpq(*item.as_integer_ratio()) if use_bits else read_scalar(item)
+        except InputError as error:
+            raise InputError(f"cell {index + 1}: {error}") from None
+        if cell < 0 if isinstance(cell, fmpq) else cell.is_number and sign(cell) < 0:
+            raise InputError(f"cell {index + 1} is negative: {item}.")
+        cells[index] = cell if isinstance(cell, fmpq) else plain(adopt(cell))
+    return cells.reshape(space.shape), errors.reshape(space.shape), space
+
+
+def probabilities(cells: np.ndarray, errors: np.ndarray) -> np.ndarray:
+    """The cells, which must sum to 1. A defect that rounded floats explain is shared out among those floats."""
+    excess = tidy(total(cells) - 1)
+    if excess == 0 or _is_zero_as_far_as_known(excess):
+        return cells
+    rounded = errors > 0
+    if rounded.any() and isinstance(excess, fmpq):
+        mass = total(cells[rounded])
+        if abs(excess) < mass and float(abs(excess)) <= errors.max() * (8 + 2 * np.log2(cells.size)):
+            return np.where(rounded, cells * (1 - excess / mass), cells)
+    shown = expression(excess + 1)
+    shown = shown if len(str(excess)) < 60 else shown.evalf(20)
+    raise InputError(
+        f"the probabilities sum to {shown}, not 1. Use Distribution.from_counts to rescale them."
+    )
+
+
+def total(cells: np.ndarray) -> Any:
+    """The exact sum of the cells."""
+    return cells.sum() if is_rational(cells) else dot(np.ones(cells.size, dtype=bool), cells.ravel())
+
+
+def rescaled(cells: np.ndarray, by: Any) -> np.ndarray:
+    """The cells divided by their total."""
+    if by == 0:
+        raise InputError("the counts are all 0.")
+    return cells / by if isinstance(by, fmpq) and is_rational(cells) else each(lambda c: tidy(c / by), cells)
+
+
+def _is_zero_as_far_as_known(excess: Any) -> bool:
+    """Irrational cells pass if their excess is 0, or too close to 0 for any precision that is tried."""
+    if isinstance(excess, fmpq):
+        return False
+    if excess.free_symbols:
+        return bool(excess.has(sp.sin, sp.cos) and sp.trigsimp(excess) == 0)
+    try:
+        return sign(excess) == 0
+    except PrecisionError:
+        return True
+
+
+def _array(values: Any) -> np.ndarray:
+    if isinstance(values, sp.MatrixBase):
+        values = list(values) if 1 in values.shape else values.tolist()
+    if isinstance(values, str | bytes | Mapping | Set) or not (
+        isinstance(values, Iterable) or hasattr(values, "__array__")
+    ):
+        raise InputError(f"give one value per cell as a list or an array, not {values!r:.60}.")
+    array = np.asarray(values) if hasattr(values, "__array__") else np.array(list(values), dtype=object)
+    limits.check(array.size, limits.CELLS, "cells")
+    if array.size == 0 or array.ndim == 0:
+        raise InputError("a distribution needs at least one cell.")
+    if array.dtype == object and any(isinstance(item, list | tuple | np.ndarray) for item in array.flat):
+        raise InputError("the rows do not all have the same length.")
+    return array

@@ -1,0 +1,66 @@
+"""How a finite distribution is laid out: two traits as a table with its margins, any other as rows."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from kangaroo_sym.exact.algebraic import Root
+from kangaroo_sym.exact.scalars import expression
+from kangaroo_sym.exact.typeset import Style
+from kangaroo_sym.probability.space import Space, label
+
+WIDEST_TABLE = 8  # columns; a wider table is shown as rows
+
+
+def table_layout(law: Any, space: Space, style: Style, finish: Callable[[sp.Expr], sp.Expr]) -> str:
+    """The cells of a finite law. Roots and piecewise formulas are too large for a cell, and follow below it."""
+    notes: list[str] = []
+
+    def value(cell: Any, index: tuple[int, ...] | None = None) -> str:
+        cell = finish(expression(cell))
+        if index is None or not (cell.has(Root, sp.Piecewise)):
+            return _digits(cell, style) if isinstance(cell, Root) else style(cell)
+        name = style(sp.Symbol(f"Q_{np.ravel_multi_index(index, space.shape) + 1}"))
+        notes.append(name + style.relation("=") + style(cell))
+        return _digits(cell, style) if isinstance(cell, Root) else name
+
+    is_table = len(space.shape) == 2 and space.shape[1] <= WIDEST_TABLE
+    grid = (_two_way if is_table else _rows)(law, space, style, value)
+    return style.lines([grid, *notes])
+
+
+def _digits(root: Root, style: Style) -> str:
+    digits, e, exponent = root.leading_digits().partition("e")
+    return style.pick(f"{digits}...{e}{exponent}", digits + r"\ldots" + (e and rf" \cdot 10^{{{exponent}}}"))
+
+
+def _two_way(law: Any, space: Space, style: Style, value: Callable[..., str]) -> str:
+    down, across = space.traits
+    right, bottom = law.marginal((0,)), law.marginal((1,))
+    columns = range(len(across.values))
+    rows = [[style(f"{down.name} \\ {across.name}"), *(style(label(v)) for v in across.values), ""]]
+    for i in style.shown(len(down.values)):
+        if i is None:
+            rows.append([style("...")] * len(rows[0]))
+        else:
+            cells = [value(law.cell((i, j)), (i, j)) for j in columns]
+            rows.append([style(label(down.values[i])), *cells, value(right.cell((i,)))])
+    rows.append(["", *(value(bottom.cell((j,))) for j in columns), "1"])
+    return style.grid(rows, margins=True)
+
+
+def _rows(law: Any, space: Space, style: Style, value: Callable[..., str]) -> str:
+    rows = [[*map(style, space.names), style("probability")]]
+    for cell in style.shown(math.prod(space.shape)):
+        if cell is None:
+            rows.append([style("...")] * len(rows[0]))
+        else:
+            index = tuple(map(int, np.unravel_index(cell, space.shape)))
+            labels = (style(label(trait.values[k])) for trait, k in zip(space.traits, index))
+            rows.append([*labels, value(law.cell(index), index)])
+    return style.grid(rows, labels=len(space.names))

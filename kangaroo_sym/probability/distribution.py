@@ -1,0 +1,304 @@
+"""Distributions and their statistics."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from kangaroo_sym import limits
+from kangaroo_sym.caching import Lazy, cached
+from kangaroo_sym.errors import InputError
+from kangaroo_sym.exact.formulas import tidy
+from kangaroo_sym.exact.numbers import decimal, trusted
+from kangaroo_sym.exact.reading import read_number
+from kangaroo_sym.exact.scalars import expression, scalar
+from kangaroo_sym.exact.typeset import Shown, Style
+from kangaroo_sym.probability import cells as reading
+from kangaroo_sym.probability.features import Feature
+from kangaroo_sym.probability.grammar import Tree, number
+from kangaroo_sym.probability.laws import FiniteLaw, Law, Table
+from kangaroo_sym.probability.operators import P, Written, parse_conditional
+from kangaroo_sym.probability.space import Space, Trait, label, suggestion
+
+USUAL_DEGREE = 24
+
+
+class Distribution(Lazy, Shown):
+    """A probability distribution on a space. The values may be flat or nested, or a NumPy array.
+
+    >>> p = Distribution([[0.1, 0.2], [0.3, 0.4]], Space(hand=["right", "left"], eyes=["blue", "green"]))
+    >>> p.probability("blue | left"), p.marginal("hand").probabilities
+    (3/7, (3/10, 7/10))
+    """
+
+    law: Law
+    space: Space
+    digits: int | None = None  # set by evalf: every number that comes out is rounded to these
+    total: sp.Expr | None = None  # set by from_counts: the sum of the counts
+
+    def __init__(self, values: Any, space: Space | None = None) -> None:
+        cells, errors, self.space = reading.read_cells(
+            _values(values), space or getattr(values, "space", None)
+        )
+        self.law = Table(reading.probabilities(cells, errors))
+
+    @classmethod
+    def from_counts(cls, counts: Any, space: Space | None = None) -> Distribution:
+        """Relative frequencies. The sum of the counts is kept as `total`."""
+        cells, _, space = reading.read_cells(counts, space)
+        total = reading.total(cells)
+        result = cls.of(Table(reading.rescaled(cells, total)), space)
+        result.total = expression(total)
+        return result
+
+    @classmethod
+    def of(cls, law: Law, space: Space, digits: int | None = None) -> Distribution:
+        """The distribution with a law that the package computed."""
+        result = cls.__new__(cls)
+        result.law, result.space, result.digits = law, space, digits
+        return result
+
+    @cached
+    def probabilities(self) -> tuple[sp.Expr, ...]:
+        """One SymPy number per cell, with the last trait changing fastest."""
+        return tuple(
+            self.finish(expression(cell)) for cell in self.finite_law("a list of probabilities").cells.flat
+        )
+
+    @property
+    def density(self) -> sp.Expr:
+        """The density, or a series' probability, as an expression in the traits' symbols."""
+        if self.space.is_finite:
+            raise InputError("a distribution on finitely many cells has probabilities, not a density.")
+        return self.finish(self.law.density)  # type: ignore[attr-defined]
+
+    @property
+    def free_symbols(self) -> set[sp.Symbol]:
+        """The parameters."""
+        return set(self.law.parameters)
+
+    def probability(self, event: Any) -> sp.Expr:
+        """The probability of an event. Text may have a condition, as in `"blue | left"`."""
+        return self._mean(event, is_event=True)
+
+    def mean(self, feature: Any) -> sp.Expr:
+        """The mean of a feature. Text may have a condition, as in `"face | face > 2"`."""
+        return self._mean(feature, is_event=False)
+
+    def variance(self, feature: Any) -> sp.Expr:
+        return self.covariance(feature, feature)
+
+    def covariance(self, first: Any, second: Any) -> sp.Expr:
+        return self.finish(self._covariance(self._feature(first), self._feature(second)))
+
+    def covariance_matrix(self, *features: Any) -> sp.ImmutableMatrix:
+        read = [self._feature(feature) for feature in features]
+        pairs = itertools.combinations_with_replacement(range(len(read)), 2)
+        entries = {(i, j): self.finish(self._covariance(read[i], read[j])) for i, j in pairs}
+        return sp.ImmutableMatrix(len(read), len(read), lambda i, j: entries[min(i, j), max(i, j)])
+
+    def correlation(self, first: Any, second: Any) -> sp.Expr:
+        f, g = self._feature(first), self._feature(second)
+        variances = [self._covariance(feature, feature) for feature in (f, g)]
+        if 0 in variances:
+            raise InputError(f"there is no correlation with {(f, g)[variances.index(0)]}: its variance is 0.")
+        if variances[0] == variances[1]:
+            return self.finish(expression(tidy(self._covariance(f, g) / variances[0])))
+        return self.finish(self._covariance(f, g) / sp.sqrt(expression(tidy(variances[0] * variances[1]))))
+
+    def marginal(self, *traits: Any) -> Distribution:
+        """The distribution of some traits, in the given order."""
+        axes = self.space.axes(traits[0] if len(traits) == 1 else traits)
+        result = (
+            Distribution.of(self.law.marginal(axes), self.space.subspace(axes), self.digits) if axes else None
+        )
+        if result is None:
+            raise InputError("name at least one trait to keep.")
+        result.total = self.total
+        return result
+
+    def given(self, event: Any) -> Distribution:
+        """The conditional distribution, on the same space."""
+        return Distribution.of(self.law.given(Feature.read(self.space, event, True)), self.space, self.digits)
+
+    def margins(self, which: int | Iterable[Any]) -> tuple[sp.Eq, ...]:
+        """Statements that fix all margins of `which` traits, or those of each list of traits in `which`."""
+        law, space = self.finite_law("fixing margins"), self.space
+        if isinstance(which, int):
+            if not 0 <= which <= len(space.traits):
+                raise InputError(f"there are no {which}-way margins of {len(space.traits)} traits.")
+            limits.check(math.comb(len(space.traits), which), limits.STATEMENTS, "margins")
+            groups = list(itertools.combinations(range(len(space.traits)), which))
+        else:
+            groups = [space.axes(group) for group in ([which] if isinstance(which, str) else which)]
+        groups = [axes for axes in groups if axes]
+        count = sum(math.prod(space.shape[axis] for axis in axes) for axes in groups)
+        limits.check(count, limits.STATEMENTS, "statements")
+        statements = []
+        for axes in groups:
+            choices = [
+                [_equals(space.traits[axis], value) for value in space.traits[axis].values] for axis in axes
+            ]
+            for events, cell in zip(itertools.product(*choices), law.marginal(axes).cells.flat):
+                event = P(Written(("and", *events) if events[1:] else events[0]))
+                statements.append(sp.Eq(event, expression(cell), evaluate=False))
+        return tuple(statements)
+
+    def evalf(self, digits: int = 15) -> Distribution:
+        """The same distribution, giving every number as a float of `digits` proved digits."""
+        result = Distribution.of(self.law, self.space, limits.check_digits(digits))
+        result.total = self.total
+        return result
+
+    def subs(self, *arguments: Any, **by_name: Any) -> Distribution:
+        """Give parameters values, as in SymPy's `subs`. They match by name."""
+        values = substitutions(self.law.parameters, arguments, by_name)
+        if not values:
+            return self
+        law = self.law.subs(values)
+        return Distribution.of(law, getattr(law, "space", self.space), self.digits)
+
+    def closed_form(self, degree: int = USUAL_DEGREE) -> Distribution:
+        """Implicit cells as proved algebraic numbers, if their degree is at most `degree`."""
+        if not isinstance(degree, int) or degree < 1:
+            raise InputError(f"degree must be a positive whole number, not {degree!r}.")
+        limits.check(degree, limits.DEGREE, "is the degree asked for")
+        return Distribution.of(self.law.closed_form(degree), self.space)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.array(self.finite_law("an array").floats(), dtype=dtype or float)
+
+    def to_dataframe(self) -> Any:
+        """A pandas table with one row per cell."""
+        from kangaroo_sym.probability.table_export import to_dataframe
+
+        return to_dataframe(self)
+
+    def to_csv(self, path: Any = None) -> str | None:
+        """One row per cell, written to `path` or else returned as text."""
+        from kangaroo_sym.probability.table_export import to_csv
+
+        return to_csv(self, path)
+
+    def random_variable(self, name: str | None = None) -> sp.Expr:
+        """A `sympy.stats` variable with this distribution."""
+        return self.law.random_variable(self.space, name or self.space.names[0])
+
+    def __iter__(self) -> Iterator[sp.Expr]:
+        return iter(self.probabilities)
+
+    def __getitem__(self, cell: int) -> sp.Expr:
+        return self.probabilities[cell]
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Distribution) or self.space != other.space:
+            return False
+        return (
+            self.probabilities == other.probabilities
+            if self.space.is_finite
+            else self.density == other.density
+        )
+
+    def __hash__(self) -> int:
+        return hash(self.space)
+
+    def layout(self, style: Style) -> str:
+        return self.law.layout(self.space, style, self.finish)
+
+    def finish(self, value: sp.Expr) -> sp.Expr:
+        """A computed value as it is handed out: safe to evaluate, and rounded if `evalf` asked for that."""
+        return trusted(value) if self.digits is None else decimal(value, self.digits)
+
+    def finite_law(self, what: str) -> FiniteLaw:
+        """The law, for a job that needs finitely many cells."""
+        self.space.require_finite(what)
+        assert isinstance(self.law, FiniteLaw)
+        return self.law
+
+    def _feature(self, source: Any, is_event: bool = False) -> Feature:
+        return Feature.read(self.space.knowing(self.law.parameters), source, is_event)
+
+    def _mean(self, source: Any, is_event: bool) -> sp.Expr:
+        tree, condition = parse_conditional(source) if isinstance(source, str) else (None, None)
+        feature = self._feature(source if tree is None else Written(tree), is_event)
+        if condition is None:
+            return self.finish(self.law.mean(feature))
+        given = self._feature(Written(condition), True)
+        chance = self.law.mean(given)
+        if chance == 0:
+            raise InputError(f"the condition {given} is impossible: its probability is 0.")
+        fixed = self.law.conditional_mean(feature, given)
+        return self.finish(
+            expression(tidy(self.law.mean(feature * given) / chance)) if fixed is None else fixed
+        )
+
+    def _covariance(self, f: Feature, g: Feature) -> sp.Expr:
+        if self.law.separates(f.axes, g.axes):
+            return sp.S.Zero
+        return expression(tidy(self.law.mean(f * g) - self.law.mean(f) * self.law.mean(g)))
+
+
+def as_distribution(value: Any, space: Space | None = None) -> Distribution:
+    """A distribution, or plain values read as one. With `space`, it must be on that space or on none."""
+    result = value if isinstance(value, Distribution) else Distribution(value)
+    if space is None or result.space == space:
+        return result
+    if result.space.is_anonymous and space.is_finite and _same_cells(result.space, space):
+        return Distribution.of(Table(result.finite_law("").cells.reshape(space.shape)), space, result.digits)
+    described = ["; ".join(str(one).splitlines()) for one in (result.space, space)]
+    if result.space.is_anonymous or space.is_anonymous:
+        described = [
+            " x ".join(map(str, s.shape)) + " cells" if s.is_finite else str(s) for s in (result.space, space)
+        ]
+    raise InputError(f"the distributions are on different spaces: ({described[1]}) and ({described[0]}).")
+
+
+def as_pair(p: Any, q: Any) -> tuple[Distribution, Distribution]:
+    """Two distributions on one space. Plain values take the space of the other."""
+    p, q = as_distribution(p), as_distribution(q)
+    if p.space.is_anonymous and (not q.space.is_anonymous or len(p.space.shape) == 1):
+        return as_distribution(p, q.space), q
+    return p, as_distribution(q, p.space)
+
+
+def substitutions(
+    parameters: set[sp.Symbol], arguments: tuple[Any, ...], by_name: dict[str, Any]
+) -> dict[Any, Any]:
+    """The arguments of a `subs` call as exact values for `parameters`. Text is a name or a number, never code."""
+    if len(arguments) == 2:
+        pairs = [arguments]
+    elif len(arguments) == 1 and isinstance(arguments[0], Iterable) and not isinstance(arguments[0], str):
+        pairs = list(arguments[0].items() if isinstance(arguments[0], Mapping) else arguments[0])
+    elif arguments:
+        raise InputError("subs takes a parameter and its value, or a dictionary of them.")
+    else:
+        pairs = []
+    known = {symbol.name: symbol for symbol in parameters}
+    values = {str(name): read_number(value) for name, value in [*pairs, *by_name.items()]}
+    if known and values and not values.keys() & known.keys():
+        name = next(iter(values))
+        raise InputError(f"there is no parameter {name!r}. {suggestion(name, sorted(known))}")
+    return {known[name]: value for name, value in values.items() if name in known}
+
+
+def _values(values: Any) -> Any:
+    return values.probabilities if isinstance(values, Distribution) else values
+
+
+def _same_cells(bare: Space, space: Space) -> bool:
+    return bare.shape in (space.shape, (math.prod(space.shape),))
+
+
+def _equals(trait: Trait, value: Any) -> Tree:
+    shown = label(value)
+    return (
+        "compare",
+        ("=",),
+        ("label", trait.name),
+        ("label", shown) if isinstance(shown, str) else number(scalar(shown)),
+    )

@@ -1,0 +1,420 @@
+"""What stands behind a `Distribution`: something that integrates.
+
+Means, statistics and information measures are written once against `Law`. Finite laws differ in how they hold
+their cells: written out (`Table`), as independent blocks (`Product`), or as balls on demand (`ImplicitLaw`).
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from functools import partial, reduce
+from typing import Any
+
+import numpy as np
+import sympy as sp
+from flint import arb, fmpq
+
+from kangaroo_sym.caching import Lazy, cached
+from kangaroo_sym.errors import InfeasibleError, InputError
+from kangaroo_sym.exact.balls import nearest_float, sign
+from kangaroo_sym.exact.formulas import dot, plain, tidy
+from kangaroo_sym.exact.logarithms import log_sum
+from kangaroo_sym.exact.numbers import ImplicitNumber, fingerprint
+from kangaroo_sym.exact.scalars import (
+    each,
+    exactly,
+    expression,
+    is_rational,
+    objects,
+    parameters_in,
+    scalar_ball,
+)
+from kangaroo_sym.exact.typeset import Style
+from kangaroo_sym.numeric.precision import precision
+from kangaroo_sym.probability.display import table_layout
+from kangaroo_sym.probability.features import Feature, read_axes
+from kangaroo_sym.probability.space import Space
+
+Axes = tuple[int, ...]
+WRITTEN_OUT = 2_000  # distinct cells, past which a measure is an implicit number and not a sum of logarithms
+
+
+class Law(Lazy):
+    """A probability measure on a space. Axes are positions of traits."""
+
+    def mean(self, feature: Feature) -> sp.Expr:
+        raise NotImplementedError
+
+    def conditional_mean(self, feature: Feature, given: Feature) -> sp.Expr | None:
+        """The conditional mean, where the law knows it more exactly than as a ratio of two means."""
+        return None
+
+    def mean_log(self, top: Any, bottom: Any, base: Any) -> sp.Expr:
+        """The mean of `log(top / bottom)`, for laws on the same space. `top` is this law, or None for 1."""
+        raise NotImplementedError
+
+    def entropy(self, base: Any) -> sp.Expr:
+        return self.mean_log(None, self, base)
+
+    def marginal(self, axes: Axes) -> Law:
+        """The law of some traits, in the given order."""
+        raise NotImplementedError
+
+    def given(self, event: Feature) -> Law:
+        raise NotImplementedError
+
+    def separates(self, first: Axes, second: Axes) -> bool:
+        """Whether the law's structure makes two sets of traits independent."""
+        return False
+
+    def mixed(self, other: Any) -> Law:
+        """The even mixture with another law."""
+        raise NotImplementedError
+
+    def subs(self, values: dict[sp.Symbol, sp.Expr]) -> Law:
+        raise NotImplementedError
+
+    def random_variable(self, space: Space, name: str) -> sp.Expr:
+        raise NotImplementedError
+
+    def closed_form(self, degree: int) -> Law:
+        return self
+
+    @property
+    def parameters(self) -> set[sp.Symbol]:
+        return set()
+
+    def layout(self, space: Space, style: Style, finish: Callable[[sp.Expr], sp.Expr]) -> str:
+        """The display, with `finish` applied to each number."""
+        raise NotImplementedError
+
+
+class FiniteLaw(Law):
+    """A law on finitely many cells. Its exact values are FLINT rationals or SymPy expressions."""
+
+    shape: Axes
+    is_implicit = False
+
+    @cached
+    def cells(self) -> np.ndarray:
+        return objects(map(self.cell, np.ndindex(self.shape))).reshape(self.shape)
+
+    def cell(self, index: Axes) -> Any:
+        return self.cells[index]
+
+    @cached
+    def support(self) -> np.ndarray:
+        return self.cells != 0
+
+    @cached
+    def identity(self) -> str:
+        return table_identity(self.cells)
+
+    def balls(self, bits: int) -> np.ndarray:
+        with precision(bits):
+            return each(scalar_ball, self.cells)
+
+    def floats(self) -> np.ndarray:
+        if is_rational(self.cells):
+            return self.cells.astype(float)
+        return each(lambda cell: nearest_float(expression(cell)), self.cells).astype(float)
+
+    def mean(self, feature: Feature) -> sp.Expr:
+        return self.total(feature.table)
+
+    def total(self, table: np.ndarray) -> sp.Expr:
+        """The mean of a feature's table."""
+        axes = read_axes(table)
+        return expression(dot(table.ravel(), self.marginal(axes).cells.ravel()) if axes else table.flat[0])
+
+    def marginal(self, axes: Axes) -> FiniteLaw:
+        if axes == tuple(range(len(self.shape))):
+            return self
+        if is_rational(self.cells):
+            return Table(summed(self.cells, axes))
+        rows = np.moveaxis(self.cells, axes, range(len(axes))).reshape(
+            math.prod(self.shape[a] for a in axes), -1
+        )
+        sums = objects(dot(np.ones(len(row), dtype=bool), row) for row in rows)
+        return Table(sums.reshape([self.shape[axis] for axis in axes]))
+
+    def given(self, event: Feature) -> FiniteLaw:
+        if not (self.support & event.table).any():
+            raise InputError(f"the condition {event} is impossible: its probability is 0.")
+        total = plain(self.total(event.table))
+        divide = (lambda cell: cell / total) if self.is_implicit else (lambda cell: tidy(cell / total))
+        return Table(each(divide, np.where(event.table, self.cells, fmpq(0))))
+
+    def separates(self, first: Axes, second: Axes) -> bool:
+        if self.is_implicit or set(first) & set(second) or is_rational(self.cells):
+            return False  # fractions need no test: their logarithms cancel by themselves
+        if not first or not second:
+            return True
+        outer = np.multiply.outer(self.marginal(first).cells, self.marginal(second).cells)
+        return all(tidy(a - b) == 0 for a, b in zip(outer.flat, self.marginal(first + second).cells.flat))
+
+    def mixed(self, other: FiniteLaw) -> FiniteLaw:
+        if self.identity == other.identity:
+            return self
+        return Table(each(tidy, (self.cells + other.cells.reshape(self.shape)) / 2))
+
+    def mean_log(self, top: FiniteLaw | None, bottom: FiniteLaw, base: Any) -> sp.Expr:
+        support = self.support.ravel()
+        if (support & ~bottom.support.ravel()).any():
+            return sp.oo * log_sum([(fmpq(1), fmpq(2))], base)
+        if top is not None and (top is bottom or top.identity == bottom.identity):
+            return sp.S.Zero
+        if not (self.is_implicit or bottom.is_implicit) or self.parameters or bottom.parameters:
+            weights: dict[Any, Any] = {}
+            for p, q in zip(self.cells.ravel()[support], bottom.cells.ravel()[support]):
+                if top is None or p != q:
+                    weights[q] = weights.get(q, 0) - p
+                    weights[p] = weights.get(p, 0) + (0 if top is None else p)
+            if len(weights) <= WRITTEN_OUT or self.parameters or bottom.parameters:
+                return log_sum([(weight, value) for value, weight in weights.items() if weight != 0], base)
+        identity = fingerprint("mean log", self.identity, top is None, bottom.identity)
+        nats = ImplicitNumber(identity, partial(self._mean_log_ball, top is not None, bottom))
+        return nats * log_sum([(fmpq(1), sp.E)], base)
+
+    def _mean_log_ball(self, is_ratio: bool, bottom: FiniteLaw, bits: int) -> arb:
+        support = self.support.ravel()
+        p, q = self.balls(bits).ravel()[support], bottom.balls(bits).ravel()[support]
+        with precision(bits + 24):
+            return p @ np.log(p / q) if is_ratio else -(p @ np.log(q))
+
+    def subs(self, values: dict[sp.Symbol, sp.Expr]) -> FiniteLaw:
+        cells = each(lambda cell: expression(cell).subs(values, simultaneous=True), self.cells)
+        for index, cell in enumerate(cells.flat, 1):
+            if cell.has(sp.nan, sp.zoo, sp.I) or (cell.is_number and sign(cell) < 0):
+                raise InfeasibleError(f"at {values}, cell {index} would be {cell}, which is no probability.")
+        return Table(each(lambda cell: tidy(cell) if cell.is_number else cell, cells))
+
+    def layout(self, space: Space, style: Style, finish: Callable[[sp.Expr], sp.Expr]) -> str:
+        return table_layout(self, space, style, finish)
+
+    def random_variable(self, space: Space, name: str) -> sp.Expr:
+        from sympy.stats import FiniteRV
+
+        if len(space.traits) > 1 or not space.traits[0].is_numeric:
+            raise InputError("a sympy.stats variable needs one numeric trait. Take a marginal first.")
+        return FiniteRV(name, dict(zip(space.traits[0].values, map(expression, self.cells))))
+
+
+class Table(FiniteLaw):
+    """Cells that are written out."""
+
+    def __init__(self, cells: np.ndarray) -> None:
+        self.values = cells if is_rational(cells) else each(plain, cells)
+        self.shape = cells.shape
+
+    @cached
+    def cells(self) -> np.ndarray:
+        return self.values
+
+    @cached
+    def is_implicit(self) -> bool:  # type: ignore[override]
+        return not is_rational(self.values) and any(
+            expression(v).has(ImplicitNumber) for v in self.values.flat
+        )
+
+    @cached
+    def parameters(self) -> set[sp.Symbol]:  # type: ignore[override]
+        return parameters_in(self.values)
+
+
+class Product(FiniteLaw):
+    """Independent blocks, each a law over some of the axes."""
+
+    def __init__(self, blocks: Sequence[tuple[Axes, FiniteLaw]]) -> None:
+        self.blocks = blocks
+        sizes = {axis: size for axes, law in blocks for axis, size in zip(axes, law.shape)}
+        self.shape = tuple(sizes[axis] for axis in range(len(sizes)))
+        self.is_implicit = any(law.is_implicit for _, law in blocks)
+
+    @classmethod
+    def of(cls, blocks: Sequence[tuple[Axes, FiniteLaw]]) -> FiniteLaw:
+        return (
+            blocks[0][1]
+            if blocks[0][0] == tuple(range(len(blocks[0][0]))) and len(blocks) == 1
+            else cls(blocks)
+        )
+
+    def _outer(self, part: Callable[[FiniteLaw], np.ndarray]) -> np.ndarray:
+        outer = reduce(np.multiply.outer, (part(law) for _, law in self.blocks))
+        return np.ascontiguousarray(outer.transpose(np.argsort([a for axes, _ in self.blocks for a in axes])))
+
+    @cached
+    def cells(self) -> np.ndarray:
+        cells = self._outer(lambda law: law.cells)
+        return cells if is_rational(cells) else each(_multiplied_out, cells)
+
+    def cell(self, index: Axes) -> Any:
+        return _multiplied_out(
+            math.prod(law.cell(tuple(index[a] for a in axes)) for axes, law in self.blocks)
+        )
+
+    @cached
+    def support(self) -> np.ndarray:
+        return self._outer(lambda law: law.support)
+
+    @cached
+    def identity(self) -> str:
+        return fingerprint([(axes, law.identity) for axes, law in self.blocks])
+
+    @property
+    def parameters(self) -> set[sp.Symbol]:
+        return set().union(*(law.parameters for _, law in self.blocks))
+
+    def balls(self, bits: int) -> np.ndarray:
+        with precision(bits + 8):
+            return self._outer(lambda law: law.balls(bits))
+
+    def floats(self) -> np.ndarray:
+        return self._outer(lambda law: law.floats())
+
+    def total(self, table: np.ndarray) -> sp.Expr:
+        for axes, law in self.blocks:
+            if set(read_axes(table)) <= set(axes):
+                return law.total(
+                    np.moveaxis(table, axes, range(len(axes))).reshape([table.shape[a] for a in axes])
+                )
+        return super().total(table)
+
+    def marginal(self, axes: Axes) -> FiniteLaw:
+        kept = [(own, law, [axis for axis in axes if axis in own]) for own, law in self.blocks]
+        return Product.of(
+            [
+                (tuple(map(axes.index, some)), law.marginal(tuple(map(own.index, some))))
+                for own, law, some in kept
+                if some
+            ]
+        )
+
+    def entropy(self, base: Any) -> sp.Expr:
+        return sp.Add(*(law.entropy(base) for _, law in self.blocks))
+
+    def separates(self, first: Axes, second: Axes) -> bool:
+        return not any(set(axes) & set(first) and set(axes) & set(second) for axes, _ in self.blocks)
+
+    def closed_form(self, degree: int) -> FiniteLaw:
+        return Product([(axes, law.closed_form(degree)) for axes, law in self.blocks])  # type: ignore[misc]
+
+
+class ImplicitLaw(FiniteLaw):
+    """Cells that are known as balls of any precision. A subclass gives `balls`, `support` and `identity`."""
+
+    is_implicit = True
+
+    def equations(self) -> tuple[sp.Basic, ...]:
+        """The equations that define the cells."""
+        return ()
+
+    def number(self, what: object, compute: Callable[[int], arb]) -> ImplicitNumber:
+        return ImplicitNumber(fingerprint(self.identity, what), compute, self.equations)
+
+    def cell(self, index: Axes) -> Any:
+        if not self.support[index]:
+            return fmpq(0)
+        return ImplicitNumber(
+            f"{self.identity}{tuple(map(int, index))}", partial(self._cell_ball, index), self.equations
+        )
+
+    def _cell_ball(self, index: Axes, bits: int) -> arb:
+        return self.balls(bits)[index]
+
+    def floats(self) -> np.ndarray:
+        return self.balls(64).astype(float)
+
+    def total(self, table: np.ndarray) -> sp.Expr:
+        if parameters_in(table):
+            return super().total(table)
+        values = set(np.broadcast_to(table, self.shape)[self.support].tolist())
+        if len(values) == 1:
+            return expression(values.pop())
+        return self.number(table_identity(table), partial(self._total_ball, table))
+
+    def _total_ball(self, table: np.ndarray, bits: int) -> arb:
+        balls = self.balls(bits)
+        with precision(bits + 24):
+            return each(scalar_ball, exactly(table)).ravel() @ np.ravel(summed(balls, read_axes(table)))
+
+    def marginal(self, axes: Axes) -> FiniteLaw:
+        return self if axes == tuple(range(len(self.shape))) else _Marginal(self, axes)
+
+    def given(self, event: Feature) -> FiniteLaw:
+        inside = self.support & event.table
+        return super().given(event) if inside.sum() <= 64 else _Conditional(self, inside)
+
+    def subs(self, values: dict[sp.Symbol, sp.Expr]) -> FiniteLaw:
+        return self
+
+
+class _Derived(ImplicitLaw):
+    """A law whose balls are computed from those of an implicit `source`."""
+
+    source: ImplicitLaw
+
+    def derive(self, cells: np.ndarray) -> np.ndarray:
+        raise NotImplementedError
+
+    @cached
+    def _balls(self) -> dict[int, np.ndarray]:
+        return {}
+
+    def balls(self, bits: int) -> np.ndarray:
+        if bits not in self._balls:
+            with precision(bits + 24):
+                self._balls[bits] = self.derive(self.source.balls(bits))
+        return self._balls[bits]
+
+    def floats(self) -> np.ndarray:
+        return self.derive(self.source.floats())
+
+    def equations(self) -> tuple[sp.Basic, ...]:
+        return self.source.equations()
+
+    def closed_form(self, degree: int) -> FiniteLaw:
+        return Table(each(tidy, self.derive(self.source.closed_form(degree).cells)))  # type: ignore[attr-defined]
+
+
+class _Marginal(_Derived):
+    def __init__(self, source: ImplicitLaw, axes: Axes) -> None:
+        self.source, self.axes = source, axes
+        self.support = summed(source.support, axes) > 0
+        self.shape, self.identity = self.support.shape, fingerprint(source.identity, axes)
+
+    def derive(self, cells: np.ndarray) -> np.ndarray:
+        return summed(cells, self.axes)
+
+
+class _Conditional(_Derived):
+    def __init__(self, source: ImplicitLaw, inside: np.ndarray) -> None:
+        self.source, self.support, self.shape = source, inside, source.shape
+        self.identity = fingerprint(source.identity, table_identity(inside))
+
+    def derive(self, cells: np.ndarray) -> np.ndarray:
+        return cells * self.support / cells[self.support].sum()
+
+    def floats(self) -> np.ndarray:
+        return self.balls(64).astype(float)  # the source's floats may underflow
+
+
+def summed(cells: np.ndarray, axes: Axes) -> np.ndarray:
+    """The sums over all other axes, with `axes` in the given order."""
+    sums = cells.sum(axis=tuple(axis for axis in range(cells.ndim) if axis not in axes), keepdims=True)
+    return np.moveaxis(sums, axes, range(len(axes))).reshape([cells.shape[axis] for axis in axes])
+
+
+def table_identity(table: np.ndarray) -> str:
+    """A fingerprint of an array of exact values."""
+    if table.dtype != object:
+        return fingerprint(table.shape, table.tobytes())
+    implicit = [] if is_rational(table) else [expression(v).atoms(ImplicitNumber) for v in table.flat]
+    return fingerprint(
+        table.shape, list(map(str, table.flat)), [sorted(n.identity for n in s) for s in implicit]
+    )
+
+
+def _multiplied_out(cell: Any) -> Any:
+    return plain(sp.expand_mul(cell) if isinstance(cell, sp.Mul) and cell.is_number else cell)

@@ -1,0 +1,90 @@
+"""Information measures, in nats unless a `base` is given. Plain sequences are accepted for distributions.
+
+Sums of logarithms of fractions come back in a canonical form, so that equal values are equal expressions.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import sympy as sp
+from flint import fmpq
+
+from kangaroo_sym.errors import InputError
+from kangaroo_sym.exact.balls import sign
+from kangaroo_sym.exact.formulas import plain
+from kangaroo_sym.exact.logarithms import log_sum
+from kangaroo_sym.exact.numbers import trusted
+from kangaroo_sym.exact.reading import read_number
+from kangaroo_sym.probability.distribution import Distribution, as_distribution, as_pair
+
+
+def information_content(probability: Any, *, base: Any = None) -> sp.Expr:
+    """`log(1 / probability)`.
+
+    >>> information_content("1/8", base=2)
+    3
+    """
+    probability = read_number(probability)
+    if probability.is_number and (sign(probability) < 0 or sign(probability - 1) > 0):
+        raise InputError(f"{probability} is not a probability: it must lie between 0 and 1.")
+    if probability == 0:
+        return sp.oo * log_sum([(fmpq(1), fmpq(2))], base)
+    return trusted(log_sum([(fmpq(-1), plain(probability))], base))
+
+
+def entropy(p: Any, *traits: Any, given: Any = (), base: Any = None) -> sp.Expr:
+    """The entropy of `p`, or the joint entropy of some of its `traits`, perhaps conditional on those `given`.
+
+    >>> entropy([0.25, 0.25, 0.25, 0.25], base=2)
+    2
+    """
+    p = as_distribution(p)
+    named = p.space.axes(traits[0] if len(traits) == 1 else traits) or tuple(range(len(p.space.traits)))
+    known = p.space.axes(given)
+    return p.finish(_entropy(p, named + known, base) - _entropy(p, known, base))
+
+
+def cross_entropy(p: Any, q: Any, *, base: Any = None) -> sp.Expr:
+    """The mean under `p` of `log(1 / q)`."""
+    p, q = as_pair(p, q)
+    return _finish(p, q, p.law.mean_log(None, q.law, base))
+
+
+def kl_divergence(p: Any, q: Any, *, base: Any = None) -> sp.Expr:
+    """The Kullback-Leibler divergence: the mean under `p` of `log(p / q)`."""
+    p, q = as_pair(p, q)
+    return _finish(p, q, p.law.mean_log(p.law, q.law, base))
+
+
+def jensen_shannon(p: Any, q: Any, *, base: Any = None) -> sp.Expr:
+    """The Jensen-Shannon divergence, not its square root."""
+    p, q = as_pair(p, q)
+    middle = p.law.mixed(q.law)
+    return _finish(p, q, (p.law.mean_log(p.law, middle, base) + q.law.mean_log(q.law, middle, base)) / 2)
+
+
+def mutual_information(
+    p: Any, first: Any = None, second: Any = None, *, given: Any = (), base: Any = None
+) -> sp.Expr:
+    """The mutual information of two traits or lists of traits. A table of two traits needs no names."""
+    p = as_distribution(p)
+    if first is None and second is None and len(p.space.traits) == 2:
+        first, second = 0, 1
+    if first is None or second is None:
+        raise InputError(f"name two traits, or two lists of traits, from: {', '.join(p.space.names)}.")
+    a, b, known = map(p.space.axes, (first, second, given))
+    if p.law.separates(a + known, b) or p.law.separates(a, b + known):
+        return log_sum([], base)
+    apart = _entropy(p, a + known, base) + _entropy(p, b + known, base)
+    return p.finish(apart - _entropy(p, a + b + known, base) - _entropy(p, known, base))
+
+
+def _entropy(p: Distribution, axes: tuple[int, ...], base: Any) -> sp.Expr:
+    if not axes:
+        return sp.S.Zero
+    return p.law.marginal(tuple(sorted(set(axes)))).entropy(base)
+
+
+def _finish(p: Distribution, q: Distribution, value: sp.Expr) -> sp.Expr:
+    return (p if p.digits else q).finish(value)

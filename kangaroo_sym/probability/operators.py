@@ -1,0 +1,155 @@
+"""`P` and `Mean`, for statements written as SymPy relations, and the syntax trees of SymPy objects."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import sympy as sp
+from sympy.core.basic import Atom
+from sympy.core.relational import Relational
+
+from kangaroo_sym.errors import InputError
+from kangaroo_sym.exact.reading import read_number, read_scalar
+from kangaroo_sym.exact.scalars import each, scalar
+from kangaroo_sym.exact.typeset import Style
+from kangaroo_sym.probability.grammar import Parser, Tree, number, parse
+from kangaroo_sym.probability.writing import write
+
+_KINDS = {sp.Add: "+", sp.Mul: "*", sp.Pow: "^", sp.And: "and", sp.Or: "or", sp.Not: "not", sp.Implies: "->"}
+
+
+class Written(Atom):
+    """A syntax tree as a leaf of a SymPy expression, where SymPy would otherwise evaluate text."""
+
+    __slots__ = ("text", "tree")
+    text: str
+    tree: Tree
+
+    def __new__(cls, tree: Tree) -> Written:
+        leaf = Atom.__new__(cls)
+        leaf.tree, leaf.text = tree, write(tree)
+        return leaf
+
+    def __getnewargs__(self) -> tuple[Tree]:
+        return (self.tree,)
+
+    def _hashable_content(self) -> tuple[str]:
+        return (self.text,)
+
+    def _sympystr(self, printer: Any) -> str:
+        return self.text
+
+
+class _Operator(sp.Expr):
+    __slots__ = ()
+    is_commutative = True
+    is_real = True
+    is_number = False
+    kind_of_tree = ""
+
+    def __new__(cls, feature: Any, given: Any = None) -> _Operator:
+        if isinstance(feature, str) and given is None:
+            feature, given = (part and Written(part) for part in parse_conditional(feature))
+        return sp.Expr.__new__(cls, *(_argument(part) for part in (feature, given) if part is not None))
+
+    @property
+    def tree(self) -> Tree:
+        return (self.kind_of_tree, tree_of(self.args[0]), tree_of(self.args[1]) if self.args[1:] else None)
+
+    def _sympystr(self, printer: Any) -> str:
+        return write(self.tree)
+
+    def _latex(self, printer: Any, exp: str | None = None) -> str:
+        return write(self.tree, Style(latex=True)) + (f"^{{{exp}}}" if exp else "")
+
+
+class P(_Operator):
+    """The probability of an event, perhaps `given` another: `Eq(P("blue | left"), 0.5)`."""
+
+    __slots__ = ()
+    kind_of_tree = "P"
+
+
+class Mean(_Operator):
+    """The mean of a feature, perhaps `given` an event: `Eq(Mean((1, 1, 0, 0)), a)`."""
+
+    __slots__ = ()
+    kind_of_tree = "E"
+
+
+def _argument(part: Any) -> sp.Basic:
+    if isinstance(part, str):
+        return Written(parse(part))
+    if isinstance(part, sp.Basic) and not isinstance(part, sp.MatrixBase):
+        return part
+    return sp.Tuple(*each(read_number, _cells(part)).flat, sympify=False)
+
+
+def parse_conditional(text: str) -> tuple[Tree, Tree | None]:
+    """The trees on either side of the bar in `a | b`."""
+    parser = Parser(text)
+    tree = parser.expression()
+    given = parser.expression() if parser.take("|") else None
+    parser.expect("")
+    return tree, given
+
+
+def tree_of(value: Any) -> Tree:
+    """The syntax tree of text, a SymPy object, a number, or one value per cell."""
+    if isinstance(value, str):
+        return parse(value)
+    if isinstance(value, Written | _Operator):
+        return value.tree
+    if isinstance(value, list | tuple | range | np.ndarray | sp.Tuple | sp.MatrixBase):
+        cells = _cells(value)
+        return ("values", cells if cells.dtype == bool else each(lambda v: scalar(read_scalar(v)), cells))
+    if isinstance(value, sp.Symbol):
+        return ("name", value.name)
+    if value is sp.true or value is sp.false:
+        return ("compare", ("=",), number(1), number(int(bool(value))))
+    if not isinstance(value, sp.Basic) or (value.is_number and value.is_Atom):
+        return number(value if value in (sp.oo, -sp.oo) else scalar(read_scalar(value)))
+    if isinstance(value, Relational):
+        return ("compare", (value.rel_op.replace("==", "="),), *map(tree_of, value.args))
+    if isinstance(value, sp.Piecewise):
+        tree = number(sp.nan)
+        for piece, condition in reversed(value.args):
+            tree = (
+                tree_of(piece) if condition is sp.true else ("if", tree_of(condition), tree_of(piece), tree)
+            )
+        return tree
+    if isinstance(value, sp.Contains) and isinstance(value.args[1], sp.FiniteSet):
+        return ("in", tree_of(value.args[0]), *map(tree_of, value.args[1]))
+    if value.func in _KINDS:
+        return (_KINDS[value.func], *map(tree_of, value.args))
+    if isinstance(value, sp.Xor | sp.Equivalent | sp.ITE):
+        return tree_of(value.to_nnf(simplify=False))
+    if isinstance(value, sp.Function | sp.Max | sp.Min):
+        return ("call", value.func, *map(tree_of, value.args))
+    if value.is_number:
+        return number(scalar(read_number(value)))
+    raise InputError(f"{type(value).__name__} is not supported in a feature or statement: {value}")
+
+
+def subtrees(tree: Tree | None) -> Iterator[Tree]:
+    """`tree` and every tree inside it."""
+    if tree is not None:
+        yield tree
+        if tree[0] == "feature":
+            yield from subtrees(tree[1].tree)
+        elif tree[0] not in ("number", "name", "label", "values"):
+            for part in tree[2 if tree[0] in ("call", "compare") else 1 :]:
+                yield from subtrees(part)
+
+
+def symbols_in(*values: Any) -> set[sp.Symbol]:
+    """The SymPy symbols that a user passed in `values`."""
+    return {symbol for value in values if isinstance(value, sp.Basic) for symbol in value.atoms(sp.Symbol)}
+
+
+def _cells(values: Any) -> np.ndarray:
+    if isinstance(values, np.ndarray):
+        return values
+    return np.array(list(values) if isinstance(values, sp.MatrixBase) else values, dtype=object)

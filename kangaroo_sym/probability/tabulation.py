@@ -1,0 +1,214 @@
+"""The values of a syntax tree on a finite space.
+
+A table has one axis per trait, of length 1 for each trait that it does not read. An event's table is boolean;
+any other holds scalars.
+"""
+
+from __future__ import annotations
+
+import math
+import operator
+from functools import partial, reduce
+from typing import Any
+
+import numpy as np
+import sympy as sp
+from flint import fmpq
+
+from kangaroo_sym.errors import InputError
+from kangaroo_sym.exact.scalars import Scalar, each, exactly, expression, objects, parameters_in, scalar
+from kangaroo_sym.probability.arithmetic import bounded, call, reciprocal
+from kangaroo_sym.probability.grammar import Tree
+from kangaroo_sym.probability.space import Space, Trait, label, suggestion
+from kangaroo_sym.probability.writing import write
+
+COMPARISONS = {"=": operator.eq, "!=": operator.ne, "<": operator.lt, "<=": operator.le}
+COMPARISONS |= {">": operator.gt, ">=": operator.ge}
+EVENTS = ("not", "and", "or", "->", "in", "compare", "label")
+
+
+def constant(tree: Tree, space: Space) -> Scalar:
+    """The value of a tree that reads no trait."""
+    return _values(tree, space, False)
+
+
+def table(tree: Tree, space: Space) -> np.ndarray:
+    """The table of a feature."""
+    return _array(_values(tree, space, True), space)
+
+
+def event(tree: Tree, space: Space) -> np.ndarray:
+    """The boolean table of an event."""
+    kind, *parts = tree
+    if kind in ("and", "or"):
+        return reduce(
+            operator.and_ if kind == "and" else operator.or_, (event(part, space) for part in parts)
+        )
+    if kind == "not":
+        return ~event(parts[0], space)
+    if kind == "->":
+        return ~event(parts[0], space) | event(parts[1], space)
+    if kind == "in":
+        return reduce(operator.or_, (_compare("=", parts[0], value, space) for value in parts[1:]))
+    if kind == "compare":
+        pairs = zip(parts[0], parts[1:], parts[2:])
+        return reduce(operator.and_, (_compare(sign, left, right, space) for sign, left, right in pairs))
+    if kind in ("name", "label", "number") or (kind == "neg" and parts[0][0] == "number"):
+        return _bare_value(tree, space)
+    if kind == "+" and all(
+        part[0] == "name" or part[1][0] == "name" for part in parts if part[0] != "number"
+    ):
+        raise InputError(f"{write(tree)} is not an event. Put a label with a hyphen in quotes.")
+    values = table(tree, space)
+    if kind not in ("vector", "values", "feature") or not set(values.flat) <= {0, 1}:
+        raise InputError(f"{write(tree):.80} is not an event: it is not true or false in each cell.")
+    return values.astype(bool)
+
+
+def _values(tree: Tree, space: Space, in_cells: bool) -> Any:
+    """A scalar, or a table where the tree reads traits."""
+    kind, *parts = tree
+    if kind == "number":
+        if isinstance(parts[0], sp.Basic) and parts[0].has(sp.oo, -sp.oo, sp.nan):
+            raise InputError(f"{parts[0]} is not a finite number.")
+        return scalar(parts[0])
+    if kind == "name" and parts[0] not in space.names and parts[0] not in space.labels:
+        return _parameter(parts[0], space)
+    if kind in ("P", "E", "Var", "±"):
+        raise InputError(f"{write(tree)} cannot stand here.")
+    if kind in ("+", "*", "neg", "inv", "^", "call"):
+        operands = [_values(part, space, in_cells) for part in parts[kind == "call" :]]
+        return _arithmetic(tree, [exactly(o) if isinstance(o, np.ndarray) else o for o in operands])
+    if not in_cells:
+        raise InputError(f"{write(tree)} depends on the cell, so it must stand inside P(...) or E(...).")
+    if kind == "feature":
+        return parts[0].table
+    if kind == "if":
+        return np.where(event(parts[0], space), *(exactly(table(part, space)) for part in parts[1:]))
+    if kind in ("vector", "values"):
+        return _by_cell(parts[0] if kind == "values" else objects(constant(p, space) for p in parts), space)
+    if kind in ("name", "label") and parts[0] in space.names:
+        axis = space.axis(parts[0])
+        if space.traits[axis].is_numeric:
+            return _along(space.traits[axis].numbers, axis, space)
+    return event(tree, space)
+
+
+def _arithmetic(tree: Tree, operands: list[Any]) -> Any:
+    kind = tree[0]
+    if kind == "+":
+        return sum(operands[1:], operands[0])
+    if kind == "*":
+        return reduce(lambda a, b: bounded(a * b), operands)
+    if kind == "neg":
+        return -operands[0]
+    function: Any = reciprocal if kind == "inv" else partial(call, sp.Pow if kind == "^" else tree[1])
+    if not any(isinstance(operand, np.ndarray) for operand in operands):
+        return function(*operands)
+    done: dict[tuple[Any, ...], Scalar] = {}
+    cells = np.broadcast(*(o if isinstance(o, np.ndarray) else objects([o]) for o in operands))
+    return objects(done[c] if c in done else done.setdefault(c, function(*c)) for c in cells).reshape(
+        cells.shape
+    )
+
+
+def _parameter(name: str, space: Space) -> Scalar:
+    if name == "oo":
+        raise InputError("oo is not a finite number.")
+    if name[0].isdigit():
+        raise InputError(f"{name!r} is no number, trait or value. Write * for a product, as in 2*x.")
+    return scalar(sp.pi if name == "pi" else space.symbol(name))
+
+
+def _array(values: Any, space: Space) -> np.ndarray:
+    return values if isinstance(values, np.ndarray) else objects([values]).reshape((1,) * len(space.traits))
+
+
+def _along(values: np.ndarray, axis: int, space: Space) -> np.ndarray:
+    return values.reshape((1,) * axis + (-1,) + (1,) * (len(space.traits) - axis - 1))
+
+
+def _by_cell(values: np.ndarray, space: Space) -> np.ndarray:
+    """One value per cell, with the axes that it does not depend on cut to length 1."""
+    if values.shape not in (space.shape, (math.prod(space.shape),)):
+        found = " x ".join(map(str, values.shape))
+        raise InputError(f"{found} values were given, but the space has {math.prod(space.shape)} cells.")
+    values = values.reshape(space.shape)
+    for axis in range(values.ndim):
+        first = values.take([0], axis)
+        if values.flat[0] == values.take([-1], axis).flat[0] and (values == first).all():
+            values = first
+    return values
+
+
+def _indicator(axis: int, position: int, space: Space) -> np.ndarray:
+    values = np.zeros(len(space.traits[axis].values), dtype=bool)
+    values[position] = True
+    return _along(values, axis, space)
+
+
+def _position(trait: Trait, tree: Tree, space: Space) -> int | None:
+    """Which of the trait's values `tree` names, if any."""
+    if tree[0] in ("name", "label"):
+        truth = {"true": True, "false": False}.get(tree[1].lower()) if trait.is_boolean else None
+        return trait.positions.get(tree[1] if truth is None else truth)
+    if tree[0] == "number" and tree[2] in trait.positions:
+        return trait.positions[tree[2]]
+    if tree[0] == "number" or (tree[0] == "neg" and tree[1][0] == "number"):
+        return trait.positions.get(expression(constant(tree, space)))
+    return None
+
+
+def _bare_value(tree: Tree, space: Space) -> np.ndarray:
+    """An event that is a boolean trait, or a value that only one trait has."""
+    name = tree[1] if tree[0] in ("name", "label") else write(tree)
+    if name in space.names and space.traits[axis := space.axis(name)].is_boolean:
+        return _along(np.array(space.traits[axis].values), axis, space)
+    owners = [
+        (a, k) for a, trait in enumerate(space.traits) if (k := _position(trait, tree, space)) is not None
+    ]
+    if len(owners) == 1:
+        return _indicator(*owners[0], space)
+    if owners:
+        names = [space.names[axis] for axis, _ in owners]
+        raise InputError(
+            f"{name!r} is a value of {' and '.join(names)}. Say which, as in {names[0]} = {write(tree)}."
+        )
+    if name in space.names:
+        example = f"{name} = {label(space.traits[space.axis(name)].values[0])}"
+        raise InputError(f"{name!r} is a trait, not an event or a number. Give it a value, as in {example}.")
+    raise InputError(
+        f"{name!r} is not an event in this space. {suggestion(name, [*space.labels, *space.names])}"
+    )
+
+
+def _compare(sign: str, left: Tree, right: Tree, space: Space) -> np.ndarray:
+    for one, other in ((left, right), (right, left)) if sign in ("=", "!=") else ():
+        if one[0] in ("name", "label") and one[1] in space.names:
+            equal = _trait_equals(space.axis(one[1]), other, space)
+            if equal is not None:
+                return equal if sign == "=" else ~equal
+    difference = exactly(table(left, space)) - exactly(table(right, space))
+    for unknown in map(str, parameters_in(difference)):
+        raise InputError(f"{unknown!r} in an event is no trait or value. {suggestion(unknown, space.names)}")
+    if sign in ("=", "!="):
+        return difference.astype(bool) ^ (sign == "=")
+    return each(lambda value: COMPARISONS[sign](value, fmpq(0)), difference).astype(bool)
+
+
+def _trait_equals(axis: int, value: Tree, space: Space) -> np.ndarray | None:
+    """Where a trait equals a value or another trait. None leaves it to a comparison of numbers."""
+    trait = space.traits[axis]
+    position = _position(trait, value, space)
+    if position is not None:
+        return _indicator(axis, position, space)
+    if value[0] in ("name", "label") and value[1] in space.names:
+        other = space.axis(value[1])
+        return _along(objects(trait.values), axis, space) == _along(
+            objects(space.traits[other].values), other, space
+        )
+    if (trait.is_numeric or trait.is_boolean) and value[0] not in ("name", "label", "number"):
+        return None
+    name = value[1] if value[0] in ("name", "label") else write(value)
+    known = [str(label(known)) for known in trait.values[:2000]]
+    raise InputError(f"{trait.name} has no value {name!r}. {suggestion(name, known)}")

@@ -1,0 +1,1 @@
+"""From linear constraints to the distribution that a principle picks, with proof."""
