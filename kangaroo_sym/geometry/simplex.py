@@ -1,0 +1,283 @@
+"""The geometry of all distributions on a finite space.
+
+Square roots take the simplex to the unit sphere, and the Fisher metric to 4 times the round one. Distances are
+therefore angles, and geodesics are arcs of great circles.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from functools import partial
+from typing import Any
+
+import numpy as np
+import sympy as sp
+from flint import arb, fmpq
+
+from kangaroo_sym import limits
+from kangaroo_sym.caching import Lazy, cached
+from kangaroo_sym.errors import InputError
+from kangaroo_sym.exact.algebraic import square_root
+from kangaroo_sym.exact.balls import ball, sign
+from kangaroo_sym.exact.formulas import plain, tidy
+from kangaroo_sym.exact.numbers import ImplicitNumber, fingerprint, trusted
+from kangaroo_sym.exact.reading import read_number
+from kangaroo_sym.exact.scalars import each, expression, is_rational, objects
+from kangaroo_sym.exact.typeset import Shown, Style
+from kangaroo_sym.geometry import sphere
+from kangaroo_sym.numeric.precision import precision
+from kangaroo_sym.probability.distribution import Distribution, as_distribution, as_pair
+from kangaroo_sym.probability.laws import FiniteLaw, ImplicitLaw, Table, table_identity
+
+WRITTEN_ROOTS = 100  # distinct square roots, past which an angle is an implicit number and not a formula
+EXPANSION_ORDER = 100
+
+
+def bhattacharyya_angle(p: Any, q: Any) -> sp.Expr:
+    """The angle between the square roots of two distributions: `acos` of the sum of `sqrt(p * q)`.
+
+    >>> bhattacharyya_angle([1, 0], [0.5, 0.5])
+    pi/4
+    """
+    path = Geodesic(p, q, "the Bhattacharyya angle")
+    return path.finish(path.angle)
+
+
+def fisher_distance(p: Any, q: Any) -> sp.Expr:
+    """The length in radians of the shortest path through all distributions: twice the Bhattacharyya angle.
+
+    >>> fisher_distance([0, 0, 1, 0], [0.25, 0.25, 0.25, 0.25])
+    2*pi/3
+    """
+    return Geodesic(p, q, "fisher_distance").length()
+
+
+def geodesic(p: Any, q: Any) -> Geodesic:
+    """The shortest path from `p` at 0 to `q` at 1, at constant speed.
+
+    >>> geodesic([1, 0], [0, 1])("1/3").probabilities
+    (3/4, 1/4)
+    """
+    return Geodesic(p, q, "a geodesic of the simplex")
+
+
+def square_root_embedding(p: Any) -> sp.ImmutableMatrix:
+    """The column of the square roots of the cells, a point on the unit sphere."""
+    p = as_distribution(p)
+    cells = p.finite_law("the square-root embedding").cells
+    return sp.ImmutableMatrix([p.finish(_root(cell)) for cell in cells.flat])
+
+
+def kl_expansion(p: Any, q: Any, order: int = 2) -> sp.Expr:
+    """The Taylor polynomial of `kl_divergence(p, q)` in `dp = q - p`, in nats.
+
+    At order 2 it is the sum of `dp**2 / (2 * p)`, half the Fisher line element. Mass that `q` puts where `p` has
+    none counts at first order.
+
+    >>> kl_expansion([0.5, 0.5], [0.51, 0.49])
+    1/5000
+    """
+    if not isinstance(order, int) or isinstance(order, bool) or order < 1:
+        raise InputError(f"order must be a positive whole number, not {order!r}.")
+    limits.check(order, EXPANSION_ORDER, "is the order asked for")
+    p, q = as_pair(p, q)
+    first, second = (one.finite_law("the expansion of KL") for one in (p, q))
+    if _coincide(first, second):
+        value = sp.S.Zero
+    elif (pairs := _distinct_pairs(first, second)) is None:
+        identity = fingerprint("KL expansion", first.identity, second.identity, order)
+        value = ImplicitNumber(identity, partial(_expansion_ball, first, second, order))
+    else:
+        outside = tidy(sum(count * b for (a, b), count in pairs.items() if a == 0))
+        terms = (count * _taylor(a, tidy(b - a), order) for (a, b), count in pairs.items() if a != 0)
+        value = sp.Add(expression(outside), *map(expression, terms))
+    return (p if p.digits else q).finish(value)
+
+
+class Geodesic(Lazy, Shown):
+    """An arc of a great circle. Call it with a number in [0, 1], or with a symbol, for a `Distribution`."""
+
+    def __init__(self, p: Any, q: Any, what: str) -> None:
+        self.start, self.end = as_pair(p, q)
+        self.laws = self.start.finite_law(what), self.end.finite_law(what)
+        self.space, self.digits = self.start.space, self.start.digits or self.end.digits
+
+    def __call__(self, t: Any) -> Distribution:
+        t = read_number(t)
+        if t.is_number and (sign(t) < 0 or sign(t - 1) > 0):
+            raise InputError(f"the path runs from 0 to 1, so there is no point at {t}.")
+        return Distribution.of(self.law_at(t), self.space, self.digits)
+
+    def length(self) -> sp.Expr:
+        """The Fisher distance between the ends."""
+        return self.finish(2 * self.angle)
+
+    def finish(self, value: sp.Expr) -> sp.Expr:
+        return (self.start if self.start.digits else self.end).finish(value)
+
+    @cached
+    def is_point(self) -> bool:
+        return _coincide(*self.laws)
+
+    @cached
+    def cosine(self) -> sp.Expr | None:
+        """The sum of `sqrt(p * q)`, where that is short enough to be written out."""
+        p, q = self.laws
+        if not (p.support & q.support).any():
+            return sp.S.Zero
+        pairs = _distinct_pairs(p, q)
+        return None if pairs is None else sp.Add(*(n * _mean_root(a, b) for (a, b), n in pairs.items()))
+
+    @cached
+    def angle(self) -> sp.Expr:
+        if self.is_point:
+            return sp.S.Zero
+        if self.cosine is not None:
+            return sp.acos(self.cosine)
+        identity = fingerprint("angle", sorted(law.identity for law in self.laws))
+        return ImplicitNumber(identity, partial(sphere.angle_between, *self.laws))
+
+    def law_at(self, t: sp.Expr) -> FiniteLaw:
+        if t == 0 or t == 1 or self.is_point:
+            return self.laws[t == 1]
+        if t.free_symbols or any(law.parameters for law in self.laws):
+            return _SymbolicPoint(self, t)
+        point = _Point(self, t)
+        if self._has_simple_cells(t):
+            return Table(each(tidy, point.cells))
+        return point
+
+    def _has_simple_cells(self, t: sp.Expr) -> bool:
+        """Whether the cells at `t` hold so few radicals, and nothing else, that they can be multiplied out."""
+        if not t.is_Rational or t.q > 12 or self.cosine is None or self.laws[0].support.size > WRITTEN_ROOTS:
+            return False
+        parts = sp.Tuple(self.cosine, *self.weights(t))
+        return (
+            all(is_rational(law.cells) for law in self.laws)
+            and not parts.has(sp.Function)
+            and sum(not power.exp.is_Integer for power in parts.atoms(sp.Pow)) <= 2
+        )
+
+    def weights(self, t: sp.Expr) -> tuple[sp.Expr, sp.Expr, sp.Expr]:
+        """The weights of `p`, `q` and `sqrt(p * q)` in the square of the point at `t` on the sphere."""
+        cosine = sp.cos(self.angle) if self.cosine is None else self.cosine
+        if t is sp.S.Half:
+            weight = 1 / (2 + 2 * cosine)
+            return weight, weight, 2 * weight
+        angle = trusted(self.angle)
+        a, b, scale = sp.sin((1 - t) * angle), sp.sin(t * angle), 1 / trusted(1 - cosine**2)
+        return a**2 * scale, b**2 * scale, 2 * a * b * scale
+
+    def sphere(self, bits: int) -> tuple[np.ndarray, np.ndarray, arb]:
+        """The two ends on the sphere and the angle between them, as balls."""
+        if bits not in self._spheres:
+            ends = [sphere.roots(law, bits) for law in self.laws]
+            with precision(bits + sphere.GUARD_BITS):
+                self._spheres[bits] = ends[0], ends[1], sphere.angle(*ends)
+        return self._spheres[bits]
+
+    @cached
+    def _spheres(self) -> dict[int, tuple[np.ndarray, np.ndarray, arb]]:
+        return {}
+
+    def layout(self, style: Style) -> str:
+        return style.lines([style("geodesic from"), style(self.start), style("to"), style(self.end)])
+
+
+class _Point(ImplicitLaw):
+    """A point on an arc. Its cells are formulas if the angle is one; sums over them are taken in balls."""
+
+    def __init__(self, path: Geodesic, t: sp.Expr) -> None:
+        p, q = path.laws
+        self.path, self.t, self.shape, self.support = path, t, p.shape, p.support | q.support
+
+    @cached
+    def identity(self) -> str:  # type: ignore[override]
+        return fingerprint([law.identity for law in self.path.laws], table_identity(objects([self.t])))
+
+    @cached
+    def _weights(self) -> tuple[sp.Expr, sp.Expr, sp.Expr]:
+        return self.path.weights(self.t)
+
+    @cached
+    def _balls(self) -> dict[int, np.ndarray]:
+        return {}
+
+    def cell(self, index: tuple[int, ...]) -> Any:
+        if self.path.cosine is None or any(law.is_implicit for law in self.path.laws):
+            return super().cell(index)
+        return _blend(self._weights, *(law.cell(index) for law in self.path.laws))
+
+    def balls(self, bits: int) -> np.ndarray:
+        if bits not in self._balls:
+            first, second, angle = self.path.sphere(bits)
+            with precision(bits + sphere.GUARD_BITS):
+                # sin(t * angle) / sin(angle), in a form that holds as the angle goes to 0
+                a, b = (t * (t * angle).sinc() / angle.sinc() for t in map(ball, (1 - self.t, self.t)))
+                point = first * a + second * b
+                self._balls[bits] = (point * point).reshape(self.shape)
+        return self._balls[bits]
+
+
+class _SymbolicPoint(Table):
+    """A point on an arc whose place or ends have parameters."""
+
+    def __init__(self, path: Geodesic, t: sp.Expr) -> None:
+        p, q = path.laws
+        weights = path.weights(t)
+        super().__init__(objects(map(partial(_blend, weights), p.cells.flat, q.cells.flat)).reshape(p.shape))
+        self.path, self.t = path, t
+
+    def subs(self, values: dict[sp.Symbol, sp.Expr]) -> FiniteLaw:
+        """The path is built again, because the formula is 0/0 where the ends come to coincide."""
+        ends = [Distribution.of(law.subs(values), self.path.space) for law in self.path.laws]
+        return geodesic(*ends)(self.t.subs(values, simultaneous=True)).finite_law("")
+
+
+def _blend(weights: tuple[sp.Expr, ...], p: Any, q: Any) -> Any:
+    terms = expression(p), expression(q), _mean_root(p, q)
+    return plain(sp.Add(*(weight * term for weight, term in zip(weights, terms))))
+
+
+def _root(cell: Any) -> sp.Expr:
+    return square_root(cell) if isinstance(cell, fmpq) else sp.sqrt(trusted(cell))
+
+
+def _mean_root(p: Any, q: Any) -> sp.Expr:
+    """`sqrt(p * q)` for two cells, which are not negative."""
+    if p == q:
+        return expression(p)
+    if isinstance(p, fmpq) and isinstance(q, fmpq):
+        return square_root(p * q)
+    return sp.sqrt(trusted(expression(p)) * trusted(expression(q)))
+
+
+def _coincide(p: FiniteLaw, q: FiniteLaw) -> bool:
+    if p is q or p.is_implicit or q.is_implicit:
+        return p is q or p.identity == q.identity
+    return all(a == b or tidy(a - b) == 0 for a, b in zip(p.cells.flat, q.cells.flat))
+
+
+def _distinct_pairs(p: FiniteLaw, q: FiniteLaw) -> Counter[tuple[Any, Any]] | None:
+    """How often each pair of cells occurs, or None if a sum over them is better left as an implicit number."""
+    is_symbolic = bool(p.parameters or q.parameters)
+    if (p.is_implicit or q.is_implicit) and not is_symbolic:
+        return None
+    pairs: Counter[tuple[Any, Any]] = Counter()
+    for pair in zip(p.cells.flat, q.cells.flat):
+        pairs[pair] += 1
+        if len(pairs) > WRITTEN_ROOTS and not is_symbolic:
+            return None
+    return pairs
+
+
+def _taylor(p: Any, change: Any, order: int) -> Any:
+    """The terms of `-p * log(1 + change / p)` from the second to `order`."""
+    return sum((-change) ** k / (k * p ** (k - 1)) for k in range(2, order + 1))
+
+
+def _expansion_ball(p: FiniteLaw, q: FiniteLaw, order: int, bits: int) -> arb:
+    first, second = p.balls(bits), q.balls(bits)
+    with precision(bits + sphere.GUARD_BITS):
+        inside = _taylor(first[p.support], (second - first)[p.support], order)
+        return arb(np.sum(inside) + second[~p.support].sum())
