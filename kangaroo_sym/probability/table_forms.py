@@ -1,0 +1,201 @@
+"""Which form a table has, and which of its columns are traits and counts. A doubt is an error, never a guess."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from kangaroo_sym import limits
+from kangaroo_sym.errors import InputError, LimitError
+from kangaroo_sym.probability.space import suggestion
+from kangaroo_sym.probability.table_sheet import Column, Sheet
+from kangaroo_sym.probability.table_values import folded, is_mostly_numeric, is_numeric
+
+FORMS = ("counts", "observations", "crosstab")
+_COUNT = re.compile(r"freq|frequency|frequencies|counts?|n|weights?|wt")
+# Shares follow from the counts, and stand in for them where there are none. `to_csv` writes the first two.
+_SHARES = ("exact", "probability", "prob", "proportion", "prop", "percent", "percentage", "pct", "%")
+_IDENTIFIER = re.compile(r"(.*[ _.])?(id|name)|index|subject|patient|person|respondent|student")
+_MANY_ROWS = 8  # from here on, a column without repeats is no accident
+_CHOOSE_TRAITS = "Name the columns to use with traits= (--traits)."
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Positions of columns. In a cross-tabulation the row labels come first, and then the counts."""
+
+    form: str
+    traits: list[int]
+    count: int | None = None
+
+
+def choose_layout(sheet: Sheet, form: str | None, count: str | None, traits: Sequence[str] | None) -> Layout:
+    head = sheet.head
+    used = [k for k, column in enumerate(head) if column.name or any(column.texts)]
+    if form is not None and form not in FORMS:
+        raise InputError(f"there is no form {form!r}. {suggestion(str(form), FORMS)}")
+    if count is not None and form not in (None, "counts"):
+        raise InputError(f"a table of the form {form!r} has no count column.")
+    named = [] if traits is None or form == "crosstab" else [k for k in used if _is_among(head[k], traits)]
+    others = [k for k in used if k not in named]
+    counted = None
+    if count is not None:
+        counted = _position(sheet, count)
+    elif form in (None, "counts"):
+        counted = _count_column(head, others)
+    if form == "crosstab" or (
+        form is None and counted is None and not named[1:] and _is_crosstab(sheet, used)
+    ):
+        if len(used) < 2:
+            raise InputError("a cross-tabulation needs a column of labels and columns of counts.")
+        return Layout("crosstab", used)
+    if traits is not None:
+        chosen = [_position(sheet, name) for name in traits]
+    else:
+        chosen = [k for k in used if k != counted and (counted is None or not _is_share(head[k]))]
+        chosen = chosen[1:] if chosen[1:] and _is_index(head[chosen[0]]) else chosen
+    if not chosen or counted in chosen:
+        raise InputError("the table needs a column of labels besides its counts.")
+    limits.check(len(chosen), limits.TRAITS, "traits", _CHOOSE_TRAITS)
+    _require_header(sheet, chosen, counted)
+    if counted is None and form != "observations":
+        suspects = others if form or traits is not None else chosen
+        _refuse_possible_counts(head, [k for k in suspects if head[k].name], chosen)
+    if counted is None and form == "counts":
+        raise InputError("no column is called Freq, count, n or weight. Name one with count= (--count).")
+    if traits is None and (counted is None or chosen[1:]):
+        for k in chosen:
+            _refuse_identifier(head[k], is_alone=not chosen[1:], has_counts=counted is not None)
+    return Layout("observations" if counted is None else "counts", chosen, counted)
+
+
+def _is_among(column: Column, names: Sequence[str]) -> bool:
+    return folded(column.name) in {folded(str(name)) for name in names}
+
+
+def _position(sheet: Sheet, name: str) -> int:
+    """Where the column called `name` stands. Letter case matters only where it tells two columns apart."""
+    found = [k for k, known in enumerate(sheet.names) if known == name]
+    found = found or [k for k, column in enumerate(sheet.head) if _is_among(column, [name])]
+    if not found:
+        raise InputError(f"there is no column {name!r}. {suggestion(str(name), filter(None, sheet.names))}")
+    if found[1:]:
+        raise InputError(f"{sheet.header_place}: two columns are called {name!r}.")
+    return found[0]
+
+
+def _count_column(head: list[Column], positions: list[int]) -> int | None:
+    found = [
+        k
+        for k in positions
+        if _COUNT.fullmatch(folded(head[k].name)) and any(map(is_numeric, head[k].texts))  # not light, heavy
+    ]
+    if found[1:]:
+        names = " and ".join(repr(head[k].name) for k in found)
+        raise InputError(f"the columns {names} could each hold the counts. Choose one with count= (--count).")
+    shares = sorted(
+        (k for k in positions if _is_share(head[k])), key=lambda k: folded(head[k].name) != "exact"
+    )
+    found += [k for k in shares if folded(head[k].name) != "exact" or all(map(is_numeric, head[k].texts))]
+    return found[0] if found else None
+
+
+def _is_share(column: Column) -> bool:
+    is_formulas = folded(column.name) == "exact" and all(re.search(r"\d|^$", text) for text in column.texts)
+    return is_formulas or (folded(column.name) in _SHARES[1:] and is_mostly_numeric(column))
+
+
+def _is_index(column: Column) -> bool:
+    """Whether this is the unnamed column of row names that R and pandas write."""
+    return not column.name and 2 * len(column.texts) > len(column.codes) + 1
+
+
+def _has_no_repeats(columns: Sequence[Column]) -> bool:
+    return len(set(zip(*(column.codes.tolist() for column in columns)))) == len(columns[0].codes)
+
+
+def _is_crosstab(sheet: Sheet, used: list[int]) -> bool:
+    labels, *body = (sheet.head[k] for k in used)
+    if not body or not all(map(is_mostly_numeric, body)):
+        return False
+    if "\\" in labels.name or sheet.spanning:
+        return True
+    has_numbered_rows = is_mostly_numeric(labels)
+    if not body[1:] or (has_numbered_rows and not _has_no_repeats([labels])):
+        return False
+    if 4 * len(labels.texts) <= 3 * len(labels.codes) or _IDENTIFIER.fullmatch(folded(labels.name)):
+        return False
+    if all(is_numeric(column.name) for column in body):
+        return True
+    # Many rows of a few distinct numbers are answers, not counts.
+    few_values = len({text for column in body for text in column.texts}) <= max(2, len(labels.codes) // 3)
+    if few_values and len(labels.codes) >= _MANY_ROWS and has_numbered_rows:
+        return False
+    if has_numbered_rows or (few_values and len(labels.codes) > 3):
+        raise InputError(
+            "this may be a cross-tabulation, or have one row per observation. Choose form='crosstab' or "
+            "form='observations' (--form), or name a column of counts with count= (--count)."
+        )
+    return True
+
+
+def _require_header(sheet: Sheet, traits: list[int], count: int | None) -> None:
+    columns = [sheet.head[k] for k in traits]
+    for k, column in zip(traits, columns):
+        if not column.name and (columns[1:] or count is None):
+            raise InputError(
+                f"{sheet.header_place}: column {k + 1} has no name. One row must name every column."
+            )
+        if column.name:
+            _position(sheet, column.name)
+    repeated = [column for column in columns if column.name and column.name in column.texts]
+    if len(repeated) == len(columns) or any(not _is_flag(column) for column in repeated[1:]):
+        raise InputError(
+            f"{repeated[0].name!r} stands in {sheet.header_place} and again in "
+            f"{repeated[0].first(repeated[0].name)}. The table needs one header, which names the columns."
+        )
+
+
+def _is_flag(column: Column) -> bool:
+    """A column such as `smoker` with the values `smoker` and `non-smoker`."""
+    return len(column.texts) == 2
+
+
+def _refuse_possible_counts(head: list[Column], suspects: list[int], traits: list[int]) -> None:
+    """Numbers beside labels that never repeat, or numbers that seldom repeat, may well be counts."""
+    for k in reversed(suspects):
+        column, rest = head[k], [head[j] for j in traits if j != k]
+        if not rest or not is_mostly_numeric(column) or _IDENTIFIER.fullmatch(folded(column.name)):
+            continue
+        is_varied = len(column.texts) > max(_MANY_ROWS, len(column.codes) // 2)
+        is_binary = set(column.texts) <= {"0", "1", "-1"}
+        is_keyed = (
+            _has_no_repeats(rest) and len(column.codes) >= np.prod([len(c.texts) / 1 for c in rest]) / 4
+        )
+        is_keyed &= (
+            len(column.codes) < _MANY_ROWS or not rest[1:] or not any(_has_no_repeats([c]) for c in rest)
+        )
+        if (is_varied and k in traits and not _is_sequence(column)) or (is_keyed and not is_binary):
+            raise InputError(
+                f"column {column.name!r} may hold counts. If it does, say count={column.name!r} (--count). "
+                "If each row is one observation, say form='observations' (--form)."
+            )
+
+
+def _is_sequence(column: Column) -> bool:
+    first = column.texts[0]
+    return first in ("0", "1") and column.texts == [str(int(first) + k) for k in range(len(column.codes))]
+
+
+def _refuse_identifier(column: Column, is_alone: bool, has_counts: bool) -> None:
+    rows, values = len(column.codes), len(column.texts)
+    is_suspect = rows >= _MANY_ROWS or is_alone or _IDENTIFIER.fullmatch(folded(column.name))
+    if is_suspect and rows > 1 and values > (rows - 1 if has_counts else 0.9 * rows):
+        advice = "Columns must be separated by commas, semicolons or tabs. " * is_alone
+        raise LimitError(
+            f"column {column.name!r} has {values:,} different values in {rows:,} rows, like an identifier and "
+            f"unlike a trait. {advice}{_CHOOSE_TRAITS}"
+        )

@@ -1,0 +1,111 @@
+"""The texts of a column as counts, or as the values of a trait."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from typing import Any
+
+import numpy as np
+from flint import fmpq
+
+from kangaroo_sym.errors import InputError, LimitError
+from kangaroo_sym.exact.reading import rational, read_decimal
+from kangaroo_sym.exact.scalars import objects
+from kangaroo_sym.probability.table_sheet import Column, require_text
+
+MISSING = {"", "NA", "N/A", "n/a", "NaN", "nan", "#N/A", "NULL", "null", "<NA>"}
+_NUMERIC = re.compile(r"[+\-−]?[.,]?\d[\d.,' ]*(?:[eE][+\-]?\d+|/\d+)? ?%?", re.ASCII)
+_PLAIN_NUMBER = re.compile(r"[+\-]?(?:0|[1-9]\d{0,30})(?:[.,]\d{1,30}|/[1-9]\d{0,30})?", re.ASCII)
+_EITHER_MARK = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+_GROUPED = {
+    ".": re.compile(r"[1-9]\d{0,2}(?:[,' ]\d{3})+(?:\.\d+)?"),
+    ",": re.compile(r"[1-9]\d{0,2}(?:[.' ]\d{3})+(?:,\d+)?"),
+}
+
+
+def is_numeric(text: str) -> bool:
+    return _NUMERIC.fullmatch(text) is not None
+
+
+def is_mostly_numeric(column: Column) -> bool:
+    """Whether at least half of the filled rows look like numbers. One bad cell does not change a column's kind."""
+    return bool(0 < 2 * column.where(is_numeric).sum() >= column.where(bool).sum())
+
+
+def folded(text: str) -> str:
+    """What is left of a label without letter case, letter width, invisible characters and a final period."""
+    visible = "".join(c for c in unicodedata.normalize("NFKC", text) if unicodedata.category(c) != "Cf")
+    return visible.casefold().removesuffix(".")
+
+
+def read_counts(column: Column, has_decimal_point: bool) -> np.ndarray:
+    """The count that each of the column's texts stands for."""
+    mark = _decimal_mark(column, has_decimal_point)
+
+    def count(text: str) -> fmpq:
+        digits = re.sub(f"[^0-9{mark}]", "", text) if _GROUPED[mark].fullmatch(text) else text
+        try:
+            if not text:
+                raise InputError("the count is empty. Write 0 if there were none.")
+            value = read_decimal(digits.replace(mark, ".").replace("−", "-"))
+            if value < 0:
+                raise InputError(f"{text} is negative.")
+        except (InputError, LimitError) as error:
+            raise type(error)(f"{_place(column, text)}: {error}") from None
+        return value
+
+    return objects(map(count, column.texts))
+
+
+def _decimal_mark(column: Column, has_decimal_point: bool) -> str:
+    """Point or comma, as the first number that can be read only one way shows."""
+    doubtful = ""
+    for text in column.texts:
+        marks = re.sub("[^.,]", "", text) if is_numeric(text) else ""
+        if _EITHER_MARK.fullmatch(text):
+            doubtful = doubtful or text
+        elif marks:
+            return {",": ".", ".": ","}[marks[-1]] if marks.count(marks[-1]) > 1 else marks[-1]
+    if doubtful and not has_decimal_point:
+        raise InputError(
+            f"{_place(column, doubtful)}: {doubtful} may have decimals or thousands. "
+            f"Write {re.sub('[.,]', '', doubtful)} or {doubtful}0."
+        )
+    return "."
+
+
+def read_values(column: Column, sort: bool) -> tuple[list[Any], np.ndarray]:
+    """A trait's values, and the position among them of each row: truth values or numbers if all are, else text."""
+    values: list[Any] = list(column.texts)
+    for text in values:
+        require_text(text, lambda text=text: column.first(text))  # type: ignore[misc]
+    if {text.lower() for text in values} <= {"true", "false"}:
+        values = [text.lower() == "true" for text in values]
+    elif all(_PLAIN_NUMBER.fullmatch(text) and not re.search(r",\d{3}$", text) for text in values):
+        numbers = [rational(read_decimal(text.replace(",", "."))) for text in values]
+        # 1 and 1.0 are one value, but 1.1 and 1.10 are the numbers of two sections or versions.
+        if len(set(numbers)) == len(numbers) or all(number.is_Integer for number in numbers):
+            values = numbers
+    distinct = list(dict.fromkeys(values))
+    if sort and not column.is_ordered and not isinstance(values[0], str | bool):
+        distinct.sort()
+    position = {value: k for k, value in enumerate(distinct)}
+    return distinct, np.array([position[value] for value in values])[column.codes]
+
+
+def refuse_near_repeats(column: Column) -> None:
+    """`Male` beside `male` is probably a slip, but `AA` beside `Aa` is not, so neither guess is made."""
+    seen: dict[str, str] = {}
+    for text in column.texts:
+        other = seen.setdefault(folded(text), text)
+        if other != text and folded(text) not in ("true", "false"):
+            raise InputError(
+                f"column {column.name!r} has {other!r} on {column.first(other)} and {text!r} on "
+                f"{column.first(text)}. Spell them alike or, if they are different values, name the column "
+                "in traits= (--traits)."
+            )
+
+
+def _place(column: Column, text: str) -> str:
+    return column.first(text) + (f", column {column.name!r}" if column.name else "")
