@@ -1,0 +1,130 @@
+"""One formula on exact inputs, in the cheapest arithmetic that keeps it exact or proves its digits."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import sympy as sp
+from flint import arb
+
+from kangaroo_sym.caching import Lazy, cached
+from kangaroo_sym.errors import LimitError
+from kangaroo_sym.exact.algebraic import Root
+from kangaroo_sym.exact.formulas import plain, tidy
+from kangaroo_sym.exact.numbers import ImplicitNumber, fingerprint, trusted
+from kangaroo_sym.exact.scalars import each, exactly, expression, is_rational, scalar_ball
+from kangaroo_sym.geometry.field import Field, Fraction
+from kangaroo_sym.numeric.precision import precision
+from kangaroo_sym.probability.laws import FiniteLaw, table_identity
+
+WRITTEN_TERMS = 120  # in any step, past which a number is implicit and not a formula
+WRITTEN_INPUTS = 400
+GUARD_BITS = 40
+
+Index = tuple[int, ...]
+Components = Callable[[Index], sp.Expr]
+
+
+def evaluate(
+    formula: Callable[..., np.ndarray], inputs: Sequence[np.ndarray | FiniteLaw], name: object
+) -> Components:
+    """The components of `formula(*inputs)`. A law stands for its cells; `name` tells the formula from others."""
+    if any(isinstance(given, FiniteLaw) and given.is_implicit and not given.parameters for given in inputs):
+        return _Balls(formula, inputs, name).component
+    arrays = [given.cells if isinstance(given, FiniteLaw) else given for given in inputs]
+    arrays = [array if is_rational(array) else each(plain, array) for array in arrays]
+    if all(map(is_rational, arrays)):
+        values = formula(*arrays)
+        return lambda index: expression(values[index])
+    parts = sp.Tuple(
+        *{expression(value) for array in arrays if not is_rational(array) for value in array.flat}
+    )
+    if parts.free_symbols:
+        return _in_field(formula, arrays, Field(parts))
+    if len(parts) <= WRITTEN_INPUTS and not parts.has(ImplicitNumber):
+        try:
+            return _in_field(
+                formula, arrays, Field(parts, terms=WRITTEN_TERMS // (4 if parts.has(Root) else 1))
+            )
+        except LimitError:
+            pass
+    return _Balls(formula, inputs, name).component
+
+
+def written(values: np.ndarray) -> Components:
+    """The components of an array of `Fraction`s."""
+
+    def component(index: Index) -> sp.Expr:
+        value = values[index]
+        if not isinstance(value, Fraction):
+            return expression(value)
+        result = value.field.expression(value)
+        if value.field.has_symbols:
+            return result
+        is_algebraic = not result.has(sp.Function, sp.NumberSymbol) and len(value.field.keys) == 1
+        return trusted(expression(tidy(result)) if is_algebraic else result)
+
+    return component
+
+
+def derivatives(tensor: np.ndarray, size: int, is_symmetric: bool) -> np.ndarray:
+    """The derivatives of a tensor of `Fraction`s, along a new last axis.
+
+    The first two indices commute. If `is_symmetric`, as for a cumulant, they all do; otherwise the later ones do.
+    """
+    result = np.empty((*tensor.shape, size), dtype=object)
+    for index in itertools.product(range(size), repeat=result.ndim):
+        least = tuple(sorted(index) if is_symmetric else sorted(index[:2]) + sorted(index[2:]))
+        result[index] = tensor[index[:-1]].diff(index[-1]) if index == least else result[least]
+    return result
+
+
+def _in_field(formula: Callable[..., np.ndarray], arrays: list[np.ndarray], field: Field) -> Components:
+    def fraction(value: Any) -> Fraction:
+        return field(expression(value))
+
+    return written(formula(*(array if array.dtype != object else each(fraction, array) for array in arrays)))
+
+
+class _Balls(Lazy):
+    """A formula's components as implicit numbers, which share one evaluation at each precision."""
+
+    def __init__(
+        self, formula: Callable[..., np.ndarray], inputs: Sequence[np.ndarray | FiniteLaw], name: object
+    ) -> None:
+        self.formula, self.inputs = formula, inputs
+        self.identity = fingerprint(
+            name, [getattr(given, "identity", None) or table_identity(given) for given in inputs]
+        )  # type: ignore[arg-type]
+        exact = (given for given in inputs if isinstance(given, np.ndarray) and not is_rational(given))
+        numbers = {
+            number
+            for array in exact
+            for value in array.flat
+            for number in expression(value).atoms(ImplicitNumber)
+        }
+        self.proved = all(number.proved for number in numbers)
+
+    @cached
+    def _values(self) -> dict[int, np.ndarray]:
+        return {}
+
+    def component(self, index: Index) -> sp.Expr:
+        return ImplicitNumber(f"{self.identity}{index}", partial(self._ball, index), proved=self.proved)
+
+    def _ball(self, index: Index, bits: int) -> arb:
+        working = -(-(bits + GUARD_BITS) // 64) * 64
+        if working not in self._values:
+            with precision(working):
+                self._values[working] = self.formula(*(_as_balls(given, working) for given in self.inputs))
+        return arb(self._values[working][index])
+
+
+def _as_balls(given: np.ndarray | FiniteLaw, bits: int) -> np.ndarray:
+    if isinstance(given, FiniteLaw):
+        return given.balls(bits)
+    return given if given.dtype != object else each(scalar_ball, exactly(given))

@@ -1,0 +1,267 @@
+"""Exponential families and their information geometry."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Callable
+from functools import partial, reduce
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from kangaroo_sym import limits
+from kangaroo_sym.caching import cached
+from kangaroo_sym.errors import InputError
+from kangaroo_sym.exact.numbers import decimal, trusted
+from kangaroo_sym.exact.reading import read_number
+from kangaroo_sym.exact.typeset import Shown, Style
+from kangaroo_sym.geometry.evaluation import Components
+from kangaroo_sym.geometry.finite import FiniteFamily
+from kangaroo_sym.geometry.manifold import Manifold, Quantity
+from kangaroo_sym.geometry.model import Model, Point
+from kangaroo_sym.geometry.tangent import TangentSpace
+from kangaroo_sym.geometry.tensors import (
+    AmariChentsov,
+    Christoffel,
+    FactoredMetric,
+    LoweredChristoffel,
+    LoweredRiemann,
+    Riemann,
+    Tensor,
+)
+from kangaroo_sym.probability.distribution import Distribution, as_distribution
+from kangaroo_sym.probability.features import Feature
+from kangaroo_sym.probability.space import Space
+
+
+class Family(Manifold, Shown):
+    """The distributions `prior * exp(λ·F) / Z` of some features `F`.
+
+    A point `at` is a sequence of multipliers, or a `Distribution` in the family. With no point, results are
+    formulas. Tensors have components along the multipliers θ or, with `coordinates="eta"`, along the means η.
+
+    >>> family = Family(Space(hand=["right", "left"], eyes=["blue", "green"]), "right", "blue", "right & blue")
+    >>> family.partition_function
+    exp(lambda_1) + exp(lambda_2) + exp(lambda_1 + lambda_2 + lambda_3) + 1
+    >>> family.scalar_curvature()
+    3/2
+    """
+
+    def __init__(self, space: Space, *features: Any, prior: Any = None) -> None:
+        if not isinstance(space, Space):
+            raise InputError(f"a Family starts with a Space, not with {space!r:.60}.")
+        limits.check(len(features), limits.STATEMENTS, "features")
+        self.space, self.dimension = space, len(features)
+        self.features = tuple(Feature.read(space, feature) for feature in features)
+        self._model: Model
+        if space.is_finite:
+            self._model = FiniteFamily(
+                space, self.features, None if prior is None else as_distribution(prior, space)
+            )
+        else:
+            from kangaroo_sym.geometry.continuous import DensityFamily
+
+            self._model = DensityFamily(space, self.features, prior)
+        self.prior = self._model.prior
+
+    @property
+    def parameters(self) -> tuple[sp.Symbol, ...]:
+        """The symbols of the multipliers, `lambda_1` and on."""
+        return self._model.parameters
+
+    @property
+    def mean_parameters(self) -> tuple[sp.Symbol, ...]:
+        """The symbols of the means, `eta_1` and on."""
+        return self._model.mean_parameters
+
+    @cached
+    def constraint_matrix(self) -> sp.ImmutableMatrix:
+        """A row for each feature and a column for each cell."""
+        self.space.require_finite("a constraint matrix")
+        cells = math.prod(self.space.shape)
+        limits.check(self.dimension * cells, limits.CELLS, "entries in the constraint matrix")
+        return sp.ImmutableMatrix(
+            self.dimension, cells, [v for feature in self.features for v in feature.vector]
+        )
+
+    @property
+    def partition_function(self) -> sp.Expr:
+        return self._model.partition
+
+    @property
+    def domain(self) -> sp.Basic:
+        """The condition on the multipliers under which the partition function is finite."""
+        return self._model.domain
+
+    def with_interactions(self, order: int | None = None) -> Family:
+        """The family that also has the products of up to `order` features, except those that add nothing."""
+        order = self.dimension if order is None else order
+        if not isinstance(order, int) or order < 0:
+            raise InputError(f"order must be a whole number, not {order!r}.")
+        sizes = range(2, min(order, self.dimension) + 1)
+        limits.check(sum(math.comb(self.dimension, k) for k in sizes), limits.MULTIPLIERS, "interactions")
+        products = [
+            reduce(Feature.__mul__, some) for k in sizes for some in itertools.combinations(self.features, k)
+        ]
+        independent = Family(self.space, *self.features, *products, prior=self.prior)._model.relations[0]
+        new = [products[k - 1 - self.dimension] for k in independent if k > self.dimension]
+        return Family(self.space, *self.features, *new, prior=self.prior)
+
+    def distribution(self, at: Any = None) -> Distribution:
+        return self._point(self.parameters if at is None else at).distribution
+
+    def means(self, at: Any = None) -> tuple[sp.Expr, ...]:
+        """The mean of each feature."""
+        if at is None:
+            return self._model.symbolic_means
+        return tuple(map(_finisher(at), self._model.means(self._point(at))))
+
+    def multipliers(self, means: Any = None) -> tuple[sp.Expr, ...]:
+        """The multipliers that give these means, or those of a `Distribution`. With neither, formulas in η."""
+        if isinstance(means, Distribution):
+            return tuple(map(_finisher(means), self._point(means).multipliers))
+        values = self.mean_parameters if means is None else self._numbers(means, "a list of means")
+        return tuple(map(trusted, self._model.match(values)[1]))
+
+    def theta(self, at: Any = None) -> tuple[sp.Expr, ...]:
+        """The multipliers, after the paper's `λ_0 = 1 - log Z`."""
+        point = None if at is None else self._point(at)
+        multipliers = self.parameters if point is None else point.multipliers
+        return tuple(map(_finisher(at), (1 - self._model.potential(point), *multipliers)))
+
+    def eta(self, at: Any = None) -> tuple[sp.Expr, ...]:
+        """The means, after the paper's `η_0 = 1`."""
+        return (sp.S.One, *self.means(at))
+
+    def potential(self, at: Any = None) -> sp.Expr:
+        """`ψ = log Z`. Its gradient in θ is η."""
+        return _finisher(at)(self._model.potential(None if at is None else self._point(at)))
+
+    def dual_potential(self, at: Any = None) -> sp.Expr:
+        """`φ = θ·η - ψ`, the negative entropy relative to the prior. Its gradient in η is θ."""
+        point = self._model.point_in_means if at is None else self._point(at)
+        return _finisher(at)(self._model.dual_potential(point))
+
+    def tangent_space(self, at: Any = None) -> TangentSpace:
+        """The basis vectors `F - E(F)`, with their lengths and angles."""
+        means = self.means(at)
+        if self.space.is_finite:
+            values = self.constraint_matrix.T
+        else:
+            values = sp.ImmutableMatrix([[feature.expression for feature in self.features]])
+        basis = sp.ImmutableMatrix(*values.shape, lambda cell, r: values[cell, r] - means[r])
+        return TangentSpace(basis, partial(self.metric, at), self.space.is_finite)
+
+    def metric(self, at: Any = None, *, coordinates: str = "theta") -> sp.ImmutableMatrix:
+        """The Fisher metric. In θ it is the covariance matrix of the features, and in η the inverse of that."""
+        is_dual = _is_dual(coordinates)
+        matrix = self._matrix(Quantity("metric", 0, is_dual), at, _finisher(at))
+        if at is None and not is_dual and self.space.is_finite:
+            return FactoredMetric.over(matrix, (self.partition_function, self._model.factored_partition))
+        return matrix
+
+    def inverse_metric(self, at: Any = None, *, coordinates: str = "theta") -> sp.ImmutableMatrix:
+        return self._matrix(Quantity("inverse", 0, _is_dual(coordinates)), at, _finisher(at))
+
+    def amari_chentsov(self, at: Any = None, *, coordinates: str = "theta") -> Tensor:
+        """The tensor `T[i, j, k]`. In θ it holds the third cumulants of the features."""
+        is_dual = _is_dual(coordinates)
+        return self._tensor(
+            AmariChentsov, Quantity("slope", 1, is_dual), at, _finisher(at, -1 if is_dual else 1)
+        )
+
+    def christoffel(
+        self, at: Any = None, *, alpha: Any = 0, coordinates: str = "theta", lowered: bool = False
+    ) -> Tensor:
+        """`Γ[k, i, j]` of the α-connection, with `k` up unless `lowered`. At `alpha=0` it is Levi-Civita's."""
+        is_dual, alpha = _is_dual(coordinates), read_number(alpha)
+        kind, name = (LoweredChristoffel, "lowered_christoffel") if lowered else (Christoffel, "christoffel")
+        return self._tensor(
+            kind, Quantity(name, 1, is_dual), at, _finisher(at, 1 + alpha if is_dual else 1 - alpha)
+        )
+
+    def riemann(
+        self, at: Any = None, *, alpha: Any = 0, coordinates: str = "theta", lowered: bool = False
+    ) -> Tensor:
+        """`R[i, j, k, l]` of the α-connection, with `i` up unless `lowered`."""
+        kind, name = (LoweredRiemann, "lowered_riemann") if lowered else (Riemann, "riemann")
+        return self._tensor(
+            kind, Quantity(name, 2, _is_dual(coordinates)), at, _curvature_finisher(at, alpha)
+        )
+
+    def ricci(self, at: Any = None, *, alpha: Any = 0, coordinates: str = "theta") -> sp.ImmutableMatrix:
+        return self._matrix(Quantity("ricci", 2, _is_dual(coordinates)), at, _curvature_finisher(at, alpha))
+
+    def scalar_curvature(self, at: Any = None, *, alpha: Any = 0, coordinates: str = "theta") -> sp.Expr:
+        """The trace of the Ricci tensor. It is 2 on the unit sphere."""
+        point = self._regular_point(at)
+        quantity = Quantity("scalar_curvature", 2, _is_dual(coordinates))
+        return _curvature_finisher(at, alpha)(self._model.scalar_curvature(quantity, point))
+
+    def sectional_curvature(
+        self, u: Any = 0, v: Any = 1, at: Any = None, *, alpha: Any = 0, coordinates: str = "theta"
+    ) -> sp.Expr:
+        """The curvature of the plane of `u` and `v`. Each is a vector, or the position of a coordinate."""
+        quantity, plane = Quantity("sectional_curvature", 2, _is_dual(coordinates)), self._plane(u, v)
+        value = self._model.sectional_curvature(quantity, self._regular_point(at), plane)
+        return _curvature_finisher(at, alpha)(value)
+
+    def layout(self, style: Style) -> str:
+        lines = [style("the exponential family of")]
+        for k in style.shown(self.dimension):
+            name = None if k is None else style(sp.Symbol(f"F_{k + 1}"))
+            lines.append(
+                style("...") if k is None else f"{name}{style.relation('=')}{style(self.features[k])}"
+            )
+        prior = [] if self.prior is None else [style("with the prior"), style(self.prior)]
+        return style.lines([*lines, style("on"), style(self.space), *prior])
+
+    @property
+    def _blocks(self) -> list[list[int]]:
+        return self._model.blocks
+
+    def _components(self, quantity: Quantity, at: Any, *arguments: np.ndarray) -> Components:
+        needs_inverse = quantity.is_dual or quantity.name not in ("metric", "slope", "lowered_christoffel")
+        point = self._regular_point(at) if needs_inverse else None if at is None else self._point(at)
+        return self._model.components(quantity, point, *arguments)
+
+    def _point(self, at: Any) -> Point:
+        if isinstance(at, Distribution):
+            return self._model.point_of(as_distribution(at, self.space))
+        return Point(self._model, self._numbers(at, "a point of multipliers", self.space.is_finite))
+
+    def _regular_point(self, at: Any) -> Point | None:
+        """A point at which the metric has an inverse."""
+        self._model.require_independent()
+        if at is None:
+            return None
+        point = self._point(at)
+        if not point.is_interior:
+            raise InputError(
+                "this point has cells that are 0, so it is on the family's edge, where the metric is singular."
+            )
+        return point
+
+
+def _is_dual(coordinates: str) -> bool:
+    if coordinates not in ("theta", "eta"):
+        raise InputError(f'coordinates must be "theta" or "eta", not {coordinates!r:.40}.')
+    return coordinates == "eta"
+
+
+def _finisher(at: Any, factor: Any = 1) -> Callable[[sp.Expr], sp.Expr]:
+    """Scales a result, and rounds it if the point is a distribution that `evalf` gave."""
+    digits = getattr(at, "digits", None)
+
+    def finish(value: sp.Expr) -> sp.Expr:
+        value = value if factor == 1 else factor * value
+        return trusted(value) if digits is None else decimal(value, digits)
+
+    return finish
+
+
+def _curvature_finisher(at: Any, alpha: Any) -> Callable[[sp.Expr], sp.Expr]:
+    """In a dually flat space the curvature of the α-connection is `1 - α²` times that of Levi-Civita's."""
+    return _finisher(at, 1 - read_number(alpha) ** 2)

@@ -1,0 +1,364 @@
+"""Exponential families on finitely many cells: the counterpart of `ContinuousFamily`."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import sympy as sp
+from flint import arb, fmpq
+
+from kangaroo_sym import limits
+from kangaroo_sym.caching import cached
+from kangaroo_sym.errors import InputError
+from kangaroo_sym.exact.balls import ball
+from kangaroo_sym.exact.formulas import plain, tidy
+from kangaroo_sym.exact.linear import row_reduce, solve
+from kangaroo_sym.exact.logarithms import log_sum
+from kangaroo_sym.exact.numbers import ImplicitNumber, fingerprint
+from kangaroo_sym.exact.scalars import (
+    each,
+    exactly,
+    expression,
+    is_rational,
+    objects,
+    parameters_in,
+    scalar_ball,
+)
+from kangaroo_sym.geometry.assembly import Assembler
+from kangaroo_sym.geometry.contraction import product
+from kangaroo_sym.geometry.evaluation import Components, evaluate
+from kangaroo_sym.geometry.field import REMEDY
+from kangaroo_sym.geometry.jets import cumulants
+from kangaroo_sym.geometry.manifold import Quantity, connected
+from kangaroo_sym.geometry.model import Model, Point
+from kangaroo_sym.numeric.precision import precision
+from kangaroo_sym.probability.laws import FiniteLaw, ImplicitLaw, Table, table_identity
+
+WRITTEN_CELLS = 64  # past these, irrational cells are implicit numbers and not formulas
+MATRIX_ENTRIES = 20_000_000  # features times cells
+MOMENT_WORK = 2_000_000_000  # cells times the square, or cube, of the number of features
+_EXACT_BITS = 20_000  # of a weight exp(λ·F) that is worked out as a fraction
+_MEMBER_BITS = 320
+
+
+class FiniteFamily(Model):
+    """The laws `prior * exp(λ·F) / Z`. Cells that the prior excludes take no part."""
+
+    @cached
+    def base(self) -> np.ndarray:
+        """The weight of each cell at λ = 0."""
+        if self.prior is None:
+            return np.broadcast_to(objects([fmpq(1)]).reshape([1] * len(self.space.shape)), self.space.shape)
+        return self.prior.finite_law("").cells
+
+    @cached
+    def support(self) -> np.ndarray:
+        return np.ones(self.space.shape, bool) if self.prior is None else self.prior.finite_law("").support
+
+    @cached
+    def tables(self) -> list[np.ndarray]:
+        """The features' tables, in machine integers where those hold them and their products."""
+        return [_compact(feature.table) for feature in self.features]
+
+    @cached
+    def matrix(self) -> np.ndarray:
+        """A row for each feature and a column for each cell of the support."""
+        cells = int(self.support.sum())
+        limits.check(len(self.features) * cells, MATRIX_ENTRIES, "values of features in cells")
+        rows = [np.broadcast_to(table, self.space.shape)[self.support] for table in self.tables]
+        return np.array(rows, dtype=np.result_type(np.int64, *self.tables)).reshape(len(rows), cells)
+
+    @cached
+    def columns(self) -> tuple[np.ndarray, np.ndarray]:
+        """The distinct columns of `matrix`, and the weight of each. The geometry depends on nothing else."""
+        weights: dict[tuple[Any, ...], Any] = Counter()
+        for column, weight in zip(self.matrix.T.tolist(), self.base[self.support]):
+            weights[tuple(column)] += weight
+        values = np.array(list(weights), dtype=self.matrix.dtype).reshape(len(weights), len(self.features))
+        return values.T, objects(weights.values())
+
+    @cached
+    def identity(self) -> str:
+        return fingerprint(
+            self.space.shape, list(map(table_identity, self.tables)), self.prior and self.prior.law.identity
+        )
+
+    @cached
+    def symbols(self) -> set[sp.Symbol]:
+        return set().union(*map(parameters_in, self.tables), self.prior.free_symbols if self.prior else ())
+
+    @cached
+    def relations(self) -> tuple[list[int], np.ndarray]:
+        rows = _with_ones(self.matrix)
+        return row_reduce(product(rows, rows.T) if is_rational(rows) else rows.T)
+
+    @cached
+    def is_saturated(self) -> bool:
+        """Independent features that take only as many distinct columns as they need to be independent."""
+        return self.matrix.shape[1] == self.dimension + 1 or len(self.columns[1]) == self.dimension + 1
+
+    @cached
+    def blocks(self) -> list[list[int]]:
+        """Features that read different traits are independent, unless the prior ties those traits together."""
+        axes = [set(feature.axes) for feature in self.features]
+        blocks = connected(self.dimension, lambda i, j: bool(axes[i] & axes[j]))
+        if self.prior is not None and len(blocks) > 1:
+            read = [set().union(*(axes[k] for k in block)) for block in blocks]
+            if not all(_are_independent(self.prior.law, one, set().union(*read) - one) for one in read):
+                return [list(range(self.dimension))]
+        return blocks
+
+    @cached
+    def partition(self) -> sp.Expr:
+        (values, weights), multipliers = self.columns, self.parameters
+        limits.check(len(weights), limits.FORMULA_TERMS, "terms in the partition function", REMEDY)
+        terms = _terms(values, weights, multipliers)
+        return Assembler().sum(terms) if _are_distinct(values, weights, multipliers) else sp.Add(*terms)
+
+    def law(self, multipliers: Sequence[sp.Expr]) -> FiniteLaw:
+        """An infinite multiplier keeps only the cells in which its feature is greatest, or least."""
+        support = self.support
+        for multiplier, table in zip(multipliers, self.tables):
+            if multiplier.is_infinite:
+                values = np.broadcast_to(table if multiplier > 0 else -table, support.shape)
+                support = support & (values == values[self.support].max())
+        if not support.any():
+            raise InputError(
+                "these infinite multipliers do not determine a distribution. Give the Distribution itself."
+            )
+        multipliers = [sp.S.Zero if multiplier.is_infinite else multiplier for multiplier in multipliers]
+        is_symbolic = bool(self.symbols or sp.Tuple(*multipliers).free_symbols)
+        if not is_symbolic and (weights := self._algebraic_weights(multipliers, support)) is not None:
+            cells = weights / weights.sum()
+            return Table(cells if is_rational(cells) else each(tidy, cells))
+        if not is_symbolic and (support.sum() > WRITTEN_CELLS or sp.Tuple(*multipliers).has(ImplicitNumber)):
+            return _Tilted(self, multipliers, support)
+        limits.check(int(support.sum()), limits.FORMULA_TERMS, "cells that are formulas", REMEDY)
+        terms = _terms(self.matrix[:, support[self.support]], self.base[support], multipliers)
+        scale = 1 / sp.Add(*terms)
+        cells = np.full(support.shape, fmpq(0), dtype=object)
+        cells[support] = objects(term * scale for term in terms)
+        return Table(cells)
+
+    def match(self, means: Sequence[Any]) -> tuple[FiniteLaw, tuple[sp.Expr, ...]]:
+        from kangaroo_sym.solving.finite import match_means
+
+        law, multipliers = match_means(self.space, list(self.features), list(means), self.prior)
+        return law, tuple(multipliers)
+
+    def means(self, point: Point) -> tuple[sp.Expr, ...]:
+        law = point.distribution.finite_law("")
+        if law.is_implicit or is_rational(law.cells):
+            return super().means(point)
+        component = evaluate(partial(_means, self.support), [self.matrix, law], "means")
+        return tuple(component((k,)) for k in range(self.dimension))
+
+    def components_at(self, quantity: Quantity, point: Point, *arguments: np.ndarray) -> Components:
+        work = self.dimension ** (3 if quantity.order else 2) * max(self.matrix.shape[1], self.dimension)
+        limits.check(work, MOMENT_WORK, "products in the moments of these features")
+        law = point.distribution.finite_law("")
+        return evaluate(
+            partial(_from_cells, quantity, self.support),
+            [self.matrix, law, *arguments],
+            (quantity, self.identity),
+        )
+
+    def potential_at(self, point: Point) -> sp.Expr:
+        """`Z` is any cell's weight over its probability."""
+        place = tuple(np.argwhere(self.support)[np.argmin((self.matrix != 0).sum(axis=0))].tolist())
+        values = (expression(np.broadcast_to(table, self.space.shape)[place]) for table in self.tables)
+        weight = expression(self.base[place]) * sp.exp(
+            sp.Add(*(a * b for a, b in zip(point.multipliers, values)))
+        )
+        return _log_of_product(
+            objects([1, -1]), [weight, expression(point.distribution.finite_law("").cell(place))]
+        )
+
+    def dual_potential(self, point: Point | None) -> sp.Expr:
+        if point is None:
+            return super().dual_potential(point)
+        law = point.distribution.law
+        return -law.entropy(None) if self.prior is None else law.mean_log(law, self.prior.law, None)
+
+    def locate(self, law: FiniteLaw) -> tuple[sp.Expr, ...] | None:
+        if (
+            isinstance(law, _Tilted)
+            and law.family.identity == self.identity
+            and law.support is law.family.support
+        ):
+            return tuple(law.multipliers)
+        if (law.support & ~self.support).any():
+            return None
+        if (law.support != self.support).any():
+            found, multipliers = self.match([law.mean(feature) for feature in self.features])
+            return multipliers if _agree(found, law) else None
+        multipliers = self.log_ratios(law)
+        is_saturated = len(self.relations[0]) == self.matrix.shape[1]
+        return multipliers if is_saturated or _agree(self.law(multipliers), law) else None
+
+    def log_ratios(self, law: FiniteLaw) -> tuple[sp.Expr, ...]:
+        """The multipliers, from `log(law / prior)` on just enough cells to determine them."""
+        cells, inverse = self._frame
+        places = [tuple(place) for place in np.argwhere(self.support)[cells].tolist()]
+        ratios = [expression(law.cell(place)) / expression(self.base[place]) for place in places]
+        found = {
+            row: _log_of_product(weights, ratios) for row, weights in zip(self.relations[0], inverse) if row
+        }
+        return tuple(found.get(row + 1, sp.S.Zero) for row in range(len(self.features)))
+
+    @cached
+    def _frame(self) -> tuple[np.ndarray, np.ndarray]:
+        """Cells on which the independent features are still independent, and the inverse of their values there."""
+        rows = _with_ones(self.matrix)[self.relations[0]]
+        order, count = np.argsort((rows != 0).sum(axis=0), kind="stable"), 2 * len(rows)
+        while len(chosen := row_reduce(rows[:, order[:count]])[0]) < len(rows):
+            count *= 4
+        return order[chosen], solve(rows[:, order[chosen]].T, np.eye(len(rows), dtype=int))
+
+    def _algebraic_weights(self, multipliers: Sequence[sp.Expr], support: np.ndarray) -> np.ndarray | None:
+        """The weights, if they are fractions of a workable size or, on few cells, algebraic."""
+        weights = np.where(support, self.base, fmpq(0))
+        for multiplier, table in zip(multipliers, self.tables):
+            if multiplier == 0:
+                continue
+            steps = exactly(table) - exactly(table).flat[0]
+            if not multiplier.has(sp.log) or multiplier.has(ImplicitNumber) or not is_rational(steps):
+                return None
+            with precision(64):
+                if not abs(ball(multiplier)) * abs(steps).max() < _EXACT_BITS:
+                    return None
+            powers = {}
+            for step in set(steps.flat):
+                power = sp.exp(sp.expand_mul(multiplier * expression(step))) if fmpq(step).q <= 2 else None
+                if power is None or not (
+                    power.is_Rational or (support.size <= WRITTEN_CELLS and _is_simple(power))
+                ):
+                    return None
+                powers[step] = plain(power)
+            weights = weights * each(powers.__getitem__, steps)
+        return weights if is_rational(weights) or support.size <= WRITTEN_CELLS else None
+
+
+class _Tilted(ImplicitLaw):
+    """A member of a family whose cells are too many, or too long, to be written out."""
+
+    def __init__(self, family: FiniteFamily, multipliers: Sequence[sp.Expr], support: np.ndarray) -> None:
+        self.family, self.multipliers, self.support, self.shape = family, multipliers, support, support.shape
+        self.identity = fingerprint(
+            family.identity, table_identity(objects(multipliers)), table_identity(support)
+        )
+
+    @cached
+    def _balls(self) -> dict[int, np.ndarray]:
+        return {}
+
+    def balls(self, bits: int) -> np.ndarray:
+        if bits not in self._balls:
+            with precision(bits + 32):
+                factors: dict[
+                    tuple[int, ...], np.ndarray
+                ] = {}  # features of the same traits are multiplied first
+                for multiplier, table in zip(map(ball, self.multipliers), self.family.tables):
+                    exponents = each(scalar_ball, table) * multiplier
+                    factors[table.shape] = factors.get(table.shape, 0) + exponents
+                weights = (
+                    self.support
+                    if self.family.prior is None
+                    else self.family.prior.law.balls(bits + 32) * self.support
+                )
+                weights = _multiplied([each(arb.exp, factor) for factor in factors.values()]) * weights
+                self._balls[bits] = weights / weights.sum()
+        return self._balls[bits]
+
+
+def _means(support: np.ndarray, matrix: np.ndarray, cells: np.ndarray) -> np.ndarray:
+    return product(matrix, cells[support])
+
+
+def _from_cells(
+    quantity: Quantity, support: np.ndarray, matrix: np.ndarray, cells: np.ndarray, *arguments: np.ndarray
+) -> np.ndarray:
+    return quantity(cumulants(matrix, cells[support], quantity.order), *arguments)
+
+
+def _are_independent(law: FiniteLaw, first: set[int], second: set[int]) -> bool:
+    a, b = tuple(sorted(first)), tuple(sorted(second))
+    if not a or not b or law.is_implicit or not is_rational(law.cells):
+        return not a or not b or law.separates(a, b)
+    return bool(
+        (np.multiply.outer(law.marginal(a).cells, law.marginal(b).cells) == law.marginal(a + b).cells).all()
+    )
+
+
+def _multiplied(tables: list[np.ndarray]) -> np.ndarray:
+    """The product of tables. Those that end at the same trait go together first, which keeps most steps small."""
+    groups: dict[int, np.ndarray] = {}
+    for table in sorted(tables, key=lambda table: table.shape, reverse=True):
+        last = max((axis for axis, size in enumerate(table.shape) if size > 1), default=0)
+        groups[last] = groups[last] * table if last in groups else table
+    return math.prod((groups[last] for last in sorted(groups)), start=objects([arb(1)]))
+
+
+def _compact(table: np.ndarray) -> np.ndarray:
+    if table.dtype != object:
+        return table.astype(np.int64)
+    if is_rational(table) and all(fmpq(value).q == 1 and abs(value) < 2**15 for value in table.flat):
+        return each(int, table).astype(np.int64)
+    return table
+
+
+def _with_ones(matrix: np.ndarray) -> np.ndarray:
+    return np.vstack([np.ones((1, matrix.shape[1]), dtype=np.int64), matrix])
+
+
+def _is_simple(power: sp.Expr) -> bool:
+    return not power.has(sp.Function, sp.NumberSymbol) and len(power.atoms(sp.Pow)) <= 1
+
+
+def _are_distinct(values: np.ndarray, weights: np.ndarray, multipliers: Sequence[sp.Expr]) -> bool:
+    """Whether SymPy would find nothing to combine in the terms `weight * exp(λ·F)`."""
+    symbols = {multiplier for multiplier in multipliers if multiplier.is_Symbol}
+    return len(symbols) == len(multipliers) and is_rational(values) and is_rational(weights)
+
+
+def _terms(values: np.ndarray, weights: np.ndarray, multipliers: Sequence[sp.Expr]) -> list[sp.Expr]:
+    """`weight * exp(λ·F)` for each column."""
+    products = [{v: x * expression(v) for v in set(row.tolist())} for x, row in zip(multipliers, values)]
+    exponents = [[row[v] for row, v in zip(products, column) if v != 0] for column in values.T.tolist()]
+    if not _are_distinct(values, weights, multipliers):
+        return [expression(weight) * sp.exp(sp.Add(*terms)) for weight, terms in zip(weights, exponents)]
+    build = Assembler()
+    return [
+        build.product(expression(w), [build.exp(terms)] if terms else [])
+        for w, terms in zip(weights, exponents)
+    ]
+
+
+def _log_of_product(powers: np.ndarray, values: list[sp.Expr]) -> sp.Expr:
+    """The sum of `power * log(value)`, as one logarithm where the powers are small fractions."""
+    if is_rational(powers):
+        root = math.lcm(*(int(fmpq(power).q) for power in powers))
+        if sum(abs(powers)) * root <= 256:
+            inside = sp.Mul(*(value ** int(power * root) for power, value in zip(powers, values)))
+            exps = [factor for factor in sp.Mul.make_args(inside) if factor.as_base_exp()[0] is sp.E]
+            exponent = sp.Add(*(factor.as_base_exp()[1] for factor in exps))
+            return (exponent + sp.log(inside / sp.Mul(*exps))) / root
+    return log_sum([(plain(power), plain(value)) for power, value in zip(powers, values) if power])
+
+
+def _agree(p: FiniteLaw, q: FiniteLaw) -> bool:
+    """Whether two laws are equal. Irrational cells count as equal if 96 digits cannot tell them apart."""
+    if (p.support != q.support).any():
+        return False
+    if (
+        p.parameters
+        or q.parameters
+        or not (p.is_implicit or q.is_implicit or not is_rational(p.cells + q.cells))
+    ):
+        return all(a == b or tidy(a - b) == 0 for a, b in zip(p.cells.flat, q.cells.flat))
+    return all(a.overlaps(b) for a, b in zip(p.balls(_MEMBER_BITS).flat, q.balls(_MEMBER_BITS).flat))
