@@ -12,6 +12,8 @@ from sympy.printing.defaults import Printable
 from sympy.printing.latex import LatexPrinter, greek_letters_set
 from sympy.printing.str import StrPrinter
 
+from kangaroo_sym.exact.glyphs import portable
+
 SCREEN_ROWS = 40
 
 # These are set in math mode, outside of \text, where pdflatex and MathJax read them alike.
@@ -22,8 +24,11 @@ _SPECIAL = {c: "\\" + c for c in "%&#$_{}"} | {
     "<": "{<}",
     ">": "{>}",
     "|": "{|}",
+    '"': r'\texttt{"}',
 }
-_SPECIAL_OR_RUN = re.compile(r"[%&#$_{}\\~^<>|]|[^%&#$_{}\\~^<>|-]*-|[^%&#$_{}\\~^<>|-]+")
+# A run of text also ends inside what TeX would join: --, '', ``, ,,, !` and ?`.
+_ORDINARY = r'[^%&#$_{}\\~^<>|"]'
+_SPECIAL_OR_RUN = re.compile(rf"{_ORDINARY}(?:(?!(?<=-)-|(?<=')'|(?<=,),|`){_ORDINARY})*|.")
 _MATH_NAME = re.compile(r"([A-Za-z]+)(?:_?(\d+)|_([A-Za-z0-9]+))?")
 
 
@@ -48,6 +53,9 @@ class _Latex(LatexPrinter):
     def _print_Symbol(self, symbol: sp.Symbol, style: str = "plain") -> str:
         return latex_name(symbol.name)
 
+    def _print_str(self, text: str) -> str:
+        return latex_text(text)
+
     def _print_Rational(self, number: sp.Rational) -> str:
         top = fmpz(abs(number.p))  # Python's own `str` refuses integers of over 4,300 digits
         return ("- " if number.p < 0 else "") + (
@@ -55,7 +63,9 @@ class _Latex(LatexPrinter):
         )
 
 
-class _Plain(StrPrinter):
+class PlainPrinter(StrPrinter):
+    """SymPy's own text, for integers of any length."""
+
     def _print_Rational(self, number: sp.Rational) -> str:
         return str(fmpz(number.p)) + (f"/{fmpz(number.q)}" if number.q > 1 else "")
 
@@ -67,7 +77,7 @@ class Style:
 
     def __init__(self, latex: bool, screen: bool = False) -> None:
         self.latex, self.screen = latex, screen
-        self._printer = _Latex() if latex else _Plain({"full_prec": True})
+        self._printer = _Latex() if latex else PlainPrinter({"full_prec": True})
 
     def __call__(self, value: Any) -> str:
         """A `str` is text; anything else is mathematics."""
@@ -81,7 +91,7 @@ class Style:
 
     def relation(self, operator: str) -> str:
         """`=`, `<=` and so on, with their spaces."""
-        names = {"<=": r"\le", ">=": r"\ge", "!=": r"\ne", "~": r"\approx"}
+        names = {"<=": r"\le", ">=": r"\ge", "!=": r"\ne", "~": r"\approx", "in": r"\in"}
         return f" {names.get(operator, operator) if self.latex else operator} "
 
     def shown(self, count: int, most: int = SCREEN_ROWS) -> list[int | None]:
@@ -120,7 +130,7 @@ class Shown(Printable):
         return self.layout(Style(latex=False, screen=True))
 
     def _latex(self, printer: Any) -> str:
-        return self.layout(Style(latex=True))
+        return portable(self.layout(Style(latex=True)))
 
     def _repr_latex_(self) -> str:
         return rf"$\displaystyle {self.layout(Style(latex=True, screen=True))}$"

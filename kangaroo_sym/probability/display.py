@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ WIDEST_TABLE = 8  # columns; a wider table is shown as rows
 
 
 def table_layout(law: Any, space: Space, style: Style, finish: Callable[[sp.Expr], sp.Expr]) -> str:
-    """The cells of a finite law. Roots and piecewise formulas are too large for a cell, and follow below it."""
+    """The cells of a finite law. Roots and piecewise formulas are too large for a cell, and go below."""
     notes: list[str] = []
 
     def value(cell: Any, index: tuple[int, ...] | None = None) -> str:
@@ -55,12 +56,20 @@ def _two_way(law: Any, space: Space, style: Style, value: Callable[..., str]) ->
 
 
 def _rows(law: Any, space: Space, style: Style, value: Callable[..., str]) -> str:
-    rows = [[*map(style, space.names), style("probability")]]
+    rows = cell_rows(space, style, ["probability"], lambda index: [value(law.cell(index), index)])
+    return style.grid(rows, labels=len(space.names))
+
+
+def cell_rows(
+    space: Space, style: Style, headings: list[str], values: Callable[[tuple[int, ...]], list[str]]
+) -> list[list[str]]:
+    """A header, and for each cell that is shown its labels and its written `values`."""
+    rows = [list(map(style, [*space.names, *headings]))]
+    labels = [cache(lambda k, trait=trait: style(label(trait.values[k]))) for trait in space.traits]
     for cell in style.shown(math.prod(space.shape)):
         if cell is None:
             rows.append([style("...")] * len(rows[0]))
         else:
             index = tuple(map(int, np.unravel_index(cell, space.shape)))
-            labels = (style(label(trait.values[k])) for trait, k in zip(space.traits, index))
-            rows.append([*labels, value(law.cell(index), index)])
-    return style.grid(rows, labels=len(space.names))
+            rows.append([*(written(k) for written, k in zip(labels, index)), *values(index)])
+    return rows

@@ -15,6 +15,7 @@ as it goes, so that absurd input is refused before it costs anything.
 from __future__ import annotations
 
 import re
+import unicodedata
 from typing import Any, NoReturn
 
 import sympy as sp
@@ -59,10 +60,12 @@ _SPELLINGS = {
 }
 _RAISED = "⁰¹²³⁴⁵⁶⁷⁸⁹⁻"
 _LOWERED = str.maketrans(_RAISED, "0123456789-")
+_ASCII_SIGNS = str.maketrans("−⁄", "-/")
 QUOTED = r"""(?:"(?:[^"]|"")*"|'(?:[^']|'')*'|[“„][^“”]*[”“]|‘[^‘’]*’)"""
-_WORD = rf"[^\W{_RAISED}]"
+_FRACTIONS = "¼-¾⅐-⅞"
+_WORD = rf"[^\W{_RAISED}{_FRACTIONS}]"
 _TOKEN = re.compile(
-    rf"\s*(?:(?P<number>(?:[0-9]+(?:\.(?!\.)[0-9]*)?|\.[0-9]+)(?:[eE][+\-−]?[0-9]+)?(?!{_WORD}))"
+    rf"\s*(?:(?P<number>(?:[0-9]+(?:\.(?!\.)[0-9]*)?|\.[0-9]+)(?:[eE][+\-−]?[0-9]+)?(?!{_WORD})|[{_FRACTIONS}])"
     rf"|(?P<name>{_WORD}+(?:\.{_WORD}+)*'*)|(?P<label>{QUOTED})|(?P<raised>[{_RAISED}]+)"
     r"|(?P<sign>->|[<>=!]=|\*\*|&&|\+/?-|\.\.|\S))"
 )
@@ -130,7 +133,7 @@ class Parser:
         raise InputError(f"cannot read {excerpt!r}: {expected} at column {at + 1}, but found {found}.{hint}")
 
     def expression(self, floor: int = 0, commas: bool = True) -> Tree:
-        """The longest expression whose operators bind tighter than `floor`. In lists, a comma is no operator."""
+        """The longest expression whose operators bind tighter than `floor`. In lists, a comma is none."""
         outer = self.depth
         tree = self._operand(commas)
         while (binding := _BINDING.get(self.word, 0)) > floor and (commas or self.word != ","):
@@ -183,7 +186,8 @@ class Parser:
             self.fail("expected a name or a number")
         self.index += 1
         if kind == "number":
-            return ("number", read_decimal(word.replace("−", "-")), word)
+            digits = word if word.isascii() else unicodedata.normalize("NFKC", word).translate(_ASCII_SIGNS)
+            return ("number", read_decimal(digits), word)
         if kind == "label":
             return ("label", unquote(word))
         if word in ("~", "not"):

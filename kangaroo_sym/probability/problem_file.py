@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +14,7 @@ from kangaroo_sym.errors import InputError, LimitError
 from kangaroo_sym.probability.features import formula
 from kangaroo_sym.probability.grammar import QUOTED, Parser, parse, unquote
 from kangaroo_sym.probability.space import Space
+from kangaroo_sym.probability.table_sheet import require_text
 
 # A quote opens a label only at the start of a word, so that `it's` and `A'` need no partner.
 _LABEL = rf"(?<![\w)']){QUOTED}"
@@ -37,8 +39,11 @@ def read_problem(text: str) -> ProblemFile:
     limits.check(len(text), limits.TEXT, "characters in one problem file")
     traits: dict[str, Any] = {}
     statements, priors = [], []
-    for number, whole in enumerate(text.removeprefix("\ufeff").splitlines(), 1):
+    for number, whole in enumerate(
+        re.split(r"\r\n|\r|\n", unicodedata.normalize("NFC", text.removeprefix("\ufeff"))), 1
+    ):
         line = _BEFORE_COMMENT.match(whole)[0].strip()  # type: ignore[index]
+        require_text(line, f"line {number}".__str__)
         declaration = _DECLARATION.fullmatch(line)
         if declaration is None:
             statements += [(number, line)] if line else []
@@ -48,12 +53,12 @@ def read_problem(text: str) -> ProblemFile:
             name = _label(declaration[1].strip())
             if name in traits:
                 raise InputError(f"line {number}: trait {name!r} is declared twice.")
-            traits[name] = _on_line(number, _trait, name, declaration[2].strip())
+            traits[name] = _on_line(number, _trait, declaration[2].strip())
+            space = _on_line(number, Space, traits)
     if not traits:
         raise InputError("the problem declares no trait. Begin with a line such as 'face: 1..6'.")
     if priors[1:]:
         raise InputError(f"line {priors[1][0]}: there is a prior already.")
-    space = Space(traits)
     return ProblemFile(
         space, statements, _on_line(priors[0][0], _prior, priors[0][1], space) if priors else None
     )
@@ -70,15 +75,12 @@ def _label(text: str) -> str:
     return unquote(text) if re.fullmatch(QUOTED, text) else text
 
 
-def _trait(name: str, text: str) -> Any:
+def _trait(text: str) -> Any:
     if text[:1] in ("[", "(") and text[-1] in "])":
-        values = _interval(text)
-    elif re.fullmatch(r"[^,\"'“]*[^.,\"']\.\.[^.,\"'][^,\"']*", text):
-        values = _integers(*(formula(parse(end), None) for end in text.split("..", 1)))
-    else:
-        values = _listed(text[1:-1] if text[:1] + text[-1:] == "{}" else text)
-    Space({name: values})
-    return values
+        return _interval(text)
+    if re.fullmatch(r"[^,\"'“]*[^.,\"']\.\.[^.,\"'][^,\"']*", text):
+        return _integers(*(formula(parse(end), None) for end in text.split("..", 1)))
+    return _listed(text[1:-1] if text[:1] + text[-1:] == "{}" else text)
 
 
 def _interval(text: str) -> sp.Interval:
@@ -111,6 +113,10 @@ def _listed(text: str) -> list[Any]:
             raise InputError(
                 f"{item!r}: put commas between values, write a range as 1..6, or quote the label."
             )
+    if len(items) == 1 and _label(items[0]) == items[0]:
+        raise InputError(
+            f"{items[0][:60]!r} would be the only value. Put commas between values, or # before a note."
+        )
     if {item.lower() for item in items} <= {"true", "false"}:
         return [item.lower() == "true" for item in items]
     if all(_NUMERIC.fullmatch(item) for item in items):

@@ -1,4 +1,4 @@
-"""Which form a table has, and which of its columns are traits and counts. A doubt is an error, never a guess."""
+"""Which form a table has, and which columns are its traits and counts. A doubt is an error, not a guess."""
 
 from __future__ import annotations
 
@@ -196,6 +196,6 @@ def _refuse_identifier(column: Column, is_alone: bool, has_counts: bool) -> None
     if is_suspect and rows > 1 and values > (rows - 1 if has_counts else 0.9 * rows):
         advice = "Columns must be separated by commas, semicolons or tabs. " * is_alone
         raise LimitError(
-            f"column {column.name!r} has {values:,} different values in {rows:,} rows, like an identifier and "
-            f"unlike a trait. {advice}{_CHOOSE_TRAITS}"
+            f"column {column.name!r} has {values:,} different values in {rows:,} rows, like an "
+            f"identifier. {advice}{_CHOOSE_TRAITS}"
         )

@@ -38,7 +38,7 @@ def read_table(
     columns of a cross-tabulation. Rows with a `missing` label are refused, unless it says "drop" or "keep".
 
     >>> from io import StringIO
-    >>> table = read_table(StringIO("hand,eyes,n\\nright,blue,3\\nright,green,6\\nleft,blue,1\\nleft,green,2"))
+    >>> table = read_table(StringIO("hand/eyes,blue,green\\nright,3,6\\nleft,1,2"))
     >>> table.probabilities, table.total
     ((1/4, 1/2, 1/12, 1/6), 12)
     """
@@ -144,7 +144,7 @@ def _data_rows(
             row = int(gaps.argmax())
             raise InputError(
                 f"{column.place(row)}: {column.name!r} is {column.text(row) or 'empty'}. Fill it in, or say "
-                "missing='drop' to leave such rows out or missing='keep' to count them as a value (--missing)."
+                "missing='drop' to leave such rows out or missing='keep' to count it as a value (--missing)."
             )
     if not kept.any():
         raise InputError("the table has no complete row of data.")

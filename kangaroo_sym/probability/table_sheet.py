@@ -33,7 +33,7 @@ Row = tuple[int, list[str]]  # a line's number and its fields
 
 @dataclass
 class Column:
-    """`texts[codes[k]]` stands in row k, which is at `place(k)`. `is_ordered` means that `texts` has an order."""
+    """`texts[codes[k]]` stands in row k, which is at `place(k)`. If `is_ordered`, `texts` keeps its order."""
 
     name: str
     texts: list[str]
@@ -117,7 +117,7 @@ class TextSheet(Sheet):
         return self._columns(itertools.chain([self._first], progress(chunks, "reading")), positions, check)
 
     def _below_header(self, rows: list[Row]) -> list[Row]:
-        """Find the header, which is the first row that reaches across the table, and return the rows below."""
+        """Find the header, the first row that reaches across the table, and return the rows below."""
         reaches = [_reach(fields) for _, fields in rows[:_TOP_LINES]]
         if not reaches:
             raise InputError("the table is empty.")
@@ -128,6 +128,8 @@ class TextSheet(Sheet):
             raise InputError(f"there are no rows below the header on line {line}.")
         if len(header) == width - 1 == len(below[0][1]) - 1 and below[0][1][0].strip() == "1":
             header = ["", *header]  # R's write.table puts nothing above the row numbers
+        elif not header[0].strip() or "\\" in header[0]:
+            header += [""] * (width - len(header))  # a cross-tabulation's last column may be its bare margin
         self.names = [_name(field) for field in header]
         self.header_place = f"line {line}"
         if start and rows[start - 1][0] == line - 1 and not rows[start - 1][1][0].strip():
@@ -268,7 +270,7 @@ def _reach(fields: Sequence[str]) -> int:
 
 
 def _is_header(rows: list[Row], k: int, width: int) -> bool:
-    """Above a header may stand comments, lines of one field, and short lines that an empty line sets apart."""
+    """Above a header may stand comments, lines of one field, and odd lines before an empty one."""
     fields = rows[k][1]
     filled = sum(bool(field.strip()) for field in fields)
     if k + 1 >= min(len(rows), _TOP_LINES):
@@ -276,4 +278,4 @@ def _is_header(rows: list[Row], k: int, width: int) -> bool:
     if fields[0].startswith("# ") or (filled == 1 and width > 2) or (filled == 1 and _reach(fields) < width):
         return False
     gap = next((j for j in range(k, min(k + 12, len(rows) - 1)) if rows[j + 1][0] > rows[j][0] + 1), None)
-    return gap is None or any(_reach(row) >= width for _, row in rows[k : gap + 1])
+    return gap is None or any(width <= _reach(row) <= len(rows[gap + 1][1]) for _, row in rows[k : gap + 1])

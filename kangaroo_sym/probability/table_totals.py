@@ -44,8 +44,8 @@ def total_rows(traits: list[Column], count: Column, has_decimal_point: bool) -> 
             row, expected = wrong
             labels = ", ".join(filter(None, (column.text(row) for column in traits)))
             raise InputError(
-                f"{count.place(row)}: {labels!r} looks like a total, but it is {count.text(row)} and its parts "
-                f"add up to {expression(expected)}. Correct it, or rename it if it is a category."
+                f"{count.place(row)}: {labels!r} looks like a total, but it is {count.text(row)} and its "
+                f"parts add up to {expression(expected)}. Correct it, or rename it if it is a category."
             )
     return summed.any(axis=0)
 
@@ -75,8 +75,8 @@ def refuse_unlabelled_total(traits: list[Column], cells: np.ndarray) -> None:
         *others, last = np.moveaxis(cells, axis, 0)
         if others[1:] and np.sum(last) >= _NO_ACCIDENT and np.all(sum(others) == last):
             raise InputError(
-                f"{trait.first(trait.texts[-1])}: the counts of {trait.texts[-1]!r} are the sums of the others. "
-                "If it is a total, call it Total. If it is a category, give the table's form with form= (--form)."
+                f"{trait.first(trait.texts[-1])}: the counts of {trait.texts[-1]!r} are the sums of the "
+                "others. If it is a total, call it Total. Otherwise give the table's form= (--form)."
             )
 
 
@@ -88,14 +88,14 @@ def last_row_is_total(traits: list[Column]) -> bool:
 
 
 def refuse_stray_rows(traits: list[Column]) -> None:
-    """Refuse a row near the top or at the end whose labels all occur nowhere else: units, a header, a note."""
+    """Refuse a row near the top or at the end whose labels occur nowhere else: units, a header, a note."""
     rows = len(traits[0].codes)
     if len(traits) < 2 or any(2 * len(column.texts) > rows for column in traits):
         return
-    for row in (0, 1, 2, 3, rows - 1):
+    for row in [*range(min(4, rows)), rows - 1]:
         if all(np.count_nonzero(column.codes == column.codes[row]) == 1 for column in traits):
             labels = ", ".join(column.text(row) for column in traits)
             raise InputError(
-                f"{traits[0].place(row)} shares no label with any other row: {labels[:80]!r}. Delete it or, if "
-                "it is data, give the table's form with form= (--form)."
+                f"{traits[0].place(row)} shares no label with any other row: {labels[:80]!r}. Delete it or, "
+                "if it is data, give the table's form with form= (--form)."
             )

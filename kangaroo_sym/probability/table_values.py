@@ -29,7 +29,7 @@ def is_numeric(text: str) -> bool:
 
 
 def is_mostly_numeric(column: Column) -> bool:
-    """Whether at least half of the filled rows look like numbers. One bad cell does not change a column's kind."""
+    """Whether half of the filled rows look like numbers: one bad cell must not change a column's kind."""
     return bool(0 < 2 * column.where(is_numeric).sum() >= column.where(bool).sum())
 
 
@@ -44,6 +44,9 @@ def read_counts(column: Column, has_decimal_point: bool) -> np.ndarray:
     mark = _decimal_mark(column, has_decimal_point)
 
     def count(text: str) -> fmpq:
+        whole, _, decimals = text.partition(mark)
+        if (whole + decimals).isdecimal() and len(text) < 30:  # survey weights come by the million
+            return fmpq(int(whole + decimals), 10 ** len(decimals))
         digits = re.sub(f"[^0-9{mark}]", "", text) if _GROUPED[mark].fullmatch(text) else text
         try:
             if not text:
@@ -76,7 +79,7 @@ def _decimal_mark(column: Column, has_decimal_point: bool) -> str:
 
 
 def read_values(column: Column, sort: bool) -> tuple[list[Any], np.ndarray]:
-    """A trait's values, and the position among them of each row: truth values or numbers if all are, else text."""
+    """A trait's values (truth values or numbers if all are, else text), and each row's position in them."""
     values: list[Any] = list(column.texts)
     for text in values:
         require_text(text, lambda text=text: column.first(text))  # type: ignore[misc]
@@ -91,7 +94,7 @@ def read_values(column: Column, sort: bool) -> tuple[list[Any], np.ndarray]:
     if sort and not column.is_ordered and not isinstance(values[0], str | bool):
         distinct.sort()
     position = {value: k for k, value in enumerate(distinct)}
-    return distinct, np.array([position[value] for value in values])[column.codes]
+    return distinct, np.array([position[value] for value in values], dtype=np.int32)[column.codes]
 
 
 def refuse_near_repeats(column: Column) -> None:
