@@ -1,0 +1,1 @@
+"""Maximum entropy for densities and series."""

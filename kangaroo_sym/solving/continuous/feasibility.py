@@ -1,0 +1,114 @@
+"""Exact tests of targets: a function that is never negative must have a mean that is not, and vanish if it is 0."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+import sympy as sp
+
+from kangaroo_sym.errors import InfeasibleError, InputError, KangarooError
+from kangaroo_sym.exact.balls import ball
+from kangaroo_sym.numeric.precision import precision
+from kangaroo_sym.solving.continuous.pieces import Piece, ceiling, decided, signs
+from kangaroo_sym.solving.continuous.quadratic import determinant
+from kangaroo_sym.solving.continuous.system import Span, System, Vector, blocks_of, on
+from kangaroo_sym.solving.continuous.terms import ONE, combined, formula_of, terms_of
+
+
+def forced_support(system: System, span: Span, vectors: Sequence[Vector]) -> tuple[Vector, sp.Basic] | None:
+    """A function with mean 0 that is positive somewhere and never negative, and the event that it is 0.
+
+    Raises InfeasibleError if the targets leave no room at all.
+    """
+    for block in blocks_of(system.regions):
+        pieces = {i: region for i in block if isinstance(region := system.regions[i], Piece)}
+        if not pieces or any(piece.parameters for piece in pieces.values()):
+            continue
+        own = [vector for vector in vectors if vector and all(index in pieces for index, _ in vector)]
+        for vector in _witnesses(pieces, span, own):
+            if (mean := span.mean(vector)) is None or not mean.is_number:
+                continue
+            centred = combined([(ONE, vector), (-mean, {(index, ONE): ONE for index in pieces})])
+            if found := _one_sided(pieces, centred):
+                side, zeros = found
+                if not zeros:
+                    shown = formula_of(on(vector, next(iter(vector))[0]))
+                    reason = f"The mean of {shown} cannot be {mean}." if len(pieces) == 1 else ""
+                    raise InfeasibleError(reason or "They put a probability or a mean outside its range.")
+                return combined([(side * ONE, centred)]), sp.Or(*(piece.event for piece in zeros))
+    return None
+
+
+def _witnesses(pieces: dict[int, Piece], span: Span, vectors: Sequence[Vector]) -> Iterator[Vector]:
+    def spread(formula: sp.Expr) -> Vector:
+        return {(i, term): c for i, piece in pieces.items() for term, c in terms_of(formula, piece).items()}
+
+    yield from vectors
+    if len(pieces) > 1:
+        yield from ({(index, ONE): ONE} for index in pieces)
+    first, *_, last = [*pieces.values()] * 2
+    x = first.x
+    if (mean := span.mean(spread(x))) is not None and mean.is_number:
+        yield spread(x)
+        above = ceiling(mean) if first.discrete else mean
+        yield spread((x - above) * (x - above + int(first.discrete)))
+        if first.discrete:
+            yield spread((x - above) ** 2)
+    if not (first.low.is_infinite or last.high.is_infinite):
+        yield spread((x - first.low) * (last.high - x))
+
+
+def _one_sided(pieces: dict[int, Piece], vector: Vector) -> tuple[int, list[Piece]] | None:
+    """The one sign that a function takes besides 0, and the pieces on which it is 0."""
+    formulas = [(piece, formula_of(on(vector, index))) for index, piece in pieces.items()]
+    try:
+        if {-1, 1} <= {side for piece, formula in formulas for side in _sampled(piece, formula)}:
+            return None
+        parts = [part for piece, formula in formulas for part in signs(formula, piece)]
+    except KangarooError:
+        return None
+    sides = {side for _, side in parts} - {0}
+    return (sides.pop(), [piece for piece, side in parts if side == 0]) if len(sides) == 1 else None
+
+
+def _sampled(piece: Piece, formula: sp.Expr) -> Iterator[int]:
+    """Signs at a few points, which show for most functions that they take both."""
+    if formula.free_symbols - {piece.x}:
+        raise InputError("the sign depends on parameters.")
+    steps = [sp.Rational(10) ** n * 3 for n in (-9, -2, -1, 0, 2, 9)]
+    if piece.is_bounded:
+        points = [piece.low + (piece.high - piece.low) * s / (1 + s) for s in steps]
+    else:
+        ends = [end if end.is_finite else sp.S.Zero for end in (piece.low, piece.high)]
+        points = [ends[0] + s for s in steps if piece.high.is_infinite]
+        points += [ends[1] - s for s in steps if piece.low.is_infinite]
+    for point in points:
+        with precision(96):
+            value = ball(formula, {piece.x: ball(ceiling(point) if piece.discrete else point)})
+        yield (value > 0) - (value < 0)
+
+
+def check_moments(system: System) -> None:
+    """Raise InfeasibleError if the known moments of one trait make a Hankel matrix that no density has.
+
+    For each weight `w` that is not negative on the support, the matrix of `E(w x^(i + j))` is positive definite.
+    """
+    first, last = system.regions[0], system.regions[-1]
+    if not (isinstance(first, Piece) and isinstance(last, Piece) and first.x == last.x):
+        return
+    x, span = first.x, system.span
+    sides = [side for side in (x - first.low, last.high - x) if not side.has(sp.oo, -sp.oo)]
+    for weight in dict.fromkeys([ONE, *sides, sp.Mul(*sides)]):
+        moments: list[sp.Expr] = []
+        while len(moments) <= len(system.features):
+            if (mean := span.mean(system.spread(weight * x ** len(moments)))) is None:
+                break
+            moments.append(mean)
+        for size in range(1, (len(moments) + 3) // 2):
+            minor = determinant(sp.Matrix([moments[i : i + size] for i in range(size)]))
+            if (side := decided(minor)) == -1 or (side == 0 and not first.discrete):
+                raise InfeasibleError(
+                    f"No distribution of {x} on this support has these moments{'' if side else ', except one without a density'}."
+                )
+            if side != 1:
+                break

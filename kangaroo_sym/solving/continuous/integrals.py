@@ -1,0 +1,378 @@
+"""The table of normalising integrals and sums, each with the conditions under which it converges.
+
+SymPy's `integrate` returns wrong values for several of these, so it is never called. An entry takes the terms
+of an exponent. A factor in front of the exponential joins the exponent, or is brought down from it by
+differentiating under the integral sign. DLMF is the NIST Digital Library of Mathematical Functions.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+
+import sympy as sp
+
+from kangaroo_sym.exact.scalars import normal
+from kangaroo_sym.solving.continuous.pieces import Piece, Plane, Region, decided
+from kangaroo_sym.solving.continuous.quadratic import determinant, inverse, quadratic_form, short
+from kangaroo_sym.solving.continuous.terms import ONE, Terms, combined, formula_of, log_terms, terms_of
+
+ZERO = sp.S.Zero
+WRITTEN_TERMS = 200  # of a finite sum that is written out
+_Y = sp.Dummy("y", positive=True)
+
+
+class _Nudge(sp.Dummy):
+    """A small change in a coefficient, with respect to which an integral is differentiated."""
+
+
+@dataclass(frozen=True)
+class Closed:
+    """The value of an integral, which converges where all of `positive` are."""
+
+    value: sp.Expr
+    positive: tuple[sp.Expr, ...] = ()
+
+    @classmethod
+    def sum(cls, parts: list[tuple[sp.Expr, Closed]]) -> Closed:
+        conditions = dict.fromkeys(c for _, part in parts for c in part.positive)
+        return cls(sp.Add(*(weight * part.value for weight, part in parts)), tuple(conditions))
+
+
+def closed_integral(region: Region, exponent: Terms, factor: sp.Expr = ONE) -> Closed | None:
+    """The integral or sum of `factor * exp(exponent)` over a region, if the table has it."""
+    for frames in _frames(region, exponent):
+        parts = []
+        for frame, old, jacobian in frames:
+            inner = dict(terms_of(formula_of(exponent).xreplace(old) + jacobian, frame) if old else exponent)
+            scale = _exp(inner.pop(ONE, ZERO))
+            for term, coefficient in terms_of(factor.xreplace(old), frame).items():
+                parts.append((scale * coefficient, _moment(frame, inner, term)))
+                if parts[-1][1] is None:
+                    break
+        if all(part for _, part in parts):
+            return Closed.sum(parts)  # type: ignore[arg-type]
+    return None
+
+
+def _exp(exponent: sp.Expr) -> sp.Expr:
+    return sp.Mul(*map(sp.exp, sp.Add.make_args(exponent))) if exponent.has(sp.log) else sp.exp(exponent)
+
+
+Frame = tuple[Region, dict[sp.Symbol, sp.Expr], sp.Expr]  # the region, the substitution, its log-Jacobian
+
+
+def _frames(region: Region, exponent: Terms) -> Iterator[list[Frame]]:
+    """Changes of variable to try. Each is a list of frames that together cover the region."""
+    if isinstance(region, Plane) or region.is_point:
+        yield [(region, {}, ZERO)]
+        return
+    x = region.x
+    if region.discrete:
+        yield [(region, {}, ZERO)]
+        if region.low.is_infinite and region.high.is_finite:
+            yield [(Piece(x, -region.high, sp.oo, True), {x: -x}, ZERO)]
+        return
+    yield [(region, {}, ZERO)]
+    for centre in dict.fromkeys(_centres(region, exponent)):
+        above, below = region.compare(centre, region.low), region.compare(centre, region.high)
+        frames: list[Frame] = []
+        if above is None and isinstance(region.low, sp.Max) and centre in region.low.args:
+            above = -1
+        if None in (above, below):
+            is_logged = sp.log(x - centre) in exponent  # which is real, so the piece is to the right
+            above, below = (-1, -1) if is_logged else (0, 0)
+        if below == -1:
+            start = ZERO if above == 1 else region.low - centre
+            frames.append((Piece(_Y, start, region.high - centre), {x: centre + _Y}, ZERO))
+        if above == 1:
+            start = ZERO if below == -1 else centre - region.high
+            frames.append((Piece(_Y, start, centre - region.low), {x: centre - _Y}, ZERO))
+        if frames:
+            yield frames
+    rates = {e.args[0].diff(x) for term in exponent for e in term.atoms(sp.exp) if e.has(x)}
+    for rate in sorted(rates, key=sp.default_sort_key):
+        if not rate.has(x) and (side := decided(rate)):
+            ends = [
+                sp.exp(side * end if end.is_infinite else rate * end) for end in (region.low, region.high)
+            ]
+            yield [(Piece(_Y, *ends[::side]), {x: sp.log(_Y) / rate}, -sp.log(_Y) - sp.log(side * rate))]
+
+
+def _centres(piece: Piece, exponent: Terms) -> Iterator[sp.Expr]:
+    """The points that a kernel may be centred on: the mean root of each polynomial, then the ends."""
+    x = piece.x
+    inner = [t.args[0] for t in exponent if isinstance(t, sp.log) or (t.is_Pow and not t.is_polynomial(x))]
+    whole = formula_of({term: c for term, c in exponent.items() if term.is_polynomial(x)})
+    for part in [*inner, whole]:
+        if part.has(x) and part.is_polynomial(x):
+            terms = terms_of(part, piece)
+            n = max(sp.degree(term, x) for term in terms)
+            if n > 1 or part is not whole:
+                yield normal(-terms.get(x ** (n - 1), ZERO) / (n * terms[x**n]))
+    yield from (end for end in (piece.low, piece.high) if not end.is_infinite)
+
+
+def _moment(region: Region, exponent: Terms, term: sp.Expr) -> Closed | None:
+    if isinstance(region, Plane):
+        return _normal_moment(region, exponent, term)
+    if region.is_point:
+        return Closed(
+            term * _exp(formula_of(exponent)).xreplace({region.x: region.low}) * int(region.discrete)
+        )
+    for absorb_all in (False, True):
+        inner, orders = [(ONE, exponent)], []
+        for factor in sp.Mul.make_args(term) if term != 1 else ():
+            base, power = factor.as_base_exp()
+            is_positive = base is sp.E or (base.is_polynomial(region.x) and _is_positive(base, region))
+            if power.is_Integer and power > 0 and not (absorb_all and is_positive):
+                orders.append((_Nudge(), power))
+                inner.append((orders[-1][0], {base: ONE}))
+            elif is_positive:
+                inner.append((ONE, log_terms(factor, region)))
+            else:
+                return None
+        if found := _look_up(region, combined(inner)):
+            value = found.value.diff(*orders) if orders else found.value
+            value = value.xreplace({nudge: ZERO for nudge, _ in orders})
+            if not value.has(sp.nan, sp.zoo, sp.I, sp.meijerg, sp.Derivative, sp.Subs):
+                return Closed(value, tuple(map(_settled, found.positive)))
+    return None
+
+
+def _is_positive(polynomial: sp.Expr, piece: Piece) -> bool:
+    if polynomial.diff(piece.x).has(piece.x):
+        return bool(polynomial.xreplace({piece.x: sp.Dummy(real=True)}).is_positive)
+    ends = [decided(polynomial.xreplace({piece.x: end})) for end in (piece.low, piece.high)]
+    return piece.x == _Y == polynomial or all(end == 1 or (end == 0 and not piece.discrete) for end in ends)
+
+
+def _settled(value: sp.Expr) -> sp.Expr:
+    return value.xreplace(dict.fromkeys(value.atoms(_Nudge), ZERO))
+
+
+def _sign(value: sp.Expr) -> int | None:
+    return decided(_settled(value))
+
+
+def _look_up(piece: Piece, exponent: Terms) -> Closed | None:
+    exponent = dict(exponent)
+    scale = _exp(exponent.pop(ONE, ZERO))
+    for entry in _SUMS if piece.discrete else _POSITIVE_INTEGRALS if piece.x == _Y else _INTEGRALS:
+        if found := entry(exponent, piece):
+            return replace(found, value=scale * found.value)
+    return None
+
+
+def _only(exponent: Terms, *terms: sp.Expr) -> list[sp.Expr] | None:
+    """The coefficients of `terms`, if the exponent has no others."""
+    return [exponent.get(term, ZERO) for term in terms] if exponent.keys() <= set(terms) else None
+
+
+def _between(piece: Piece, primitive: Callable[[sp.Expr], sp.Expr], rate: sp.Expr, origin: sp.Expr) -> Closed:
+    """The change in a primitive that vanishes at `origin` if `rate` is positive, and at `oo` if negative."""
+    needs = {origin: rate, sp.oo: -rate}
+    low, high = (ZERO if end in needs else primitive(end) for end in (piece.low, piece.high))
+    return Closed(high - low, tuple(needs[end] for end in (piece.low, piece.high) if end in needs))
+
+
+def _exponential(exponent: Terms, piece: Piece) -> Closed | None:
+    if (found := _only(exponent, piece.x)) is None:
+        return None
+    (rate,) = found
+    if _sign(rate) != 0:
+        return _between(piece, lambda x: sp.exp(rate * x) / rate, rate, -sp.oo)
+    if not piece.is_bounded:
+        return Closed(ONE, (ZERO,))
+    return Closed(piece.high - piece.low) if rate == 0 else None
+
+
+def _gaussian(exponent: Terms, piece: Piece) -> Closed | None:
+    """DLMF 7.2.1 and 7.2.2, after completing the square."""
+    x = piece.x
+    if (found := _only(exponent, x, x**2)) is None or _sign(found[1]) == 0:
+        return None
+    linear, square = found
+    side = _sign(square) if piece.is_bounded else -1
+    if side is None:
+        return None
+    scale = sp.sqrt(sp.pi / (side * square)) * sp.exp(-(linear**2) / (4 * square)) / 2
+    low, high = (sp.sqrt(side * square) * (end + linear / (2 * square)) for end in (piece.low, piece.high))
+    if piece.is_bounded:
+        error = sp.erf if side < 0 else sp.erfi
+        return Closed(scale * (error(high) - error(low)))
+    if piece.low.is_infinite and piece.high.is_infinite:
+        return Closed(2 * scale, (-square,))
+    return Closed(scale * sp.erfc(low if piece.high.is_infinite else -high), (-square,))
+
+
+def _von_mises(exponent: Terms, piece: Piece) -> Closed | None:
+    """DLMF 10.32.1, over whole periods."""
+    angles = {term.args[0] for term in exponent if isinstance(term, sp.sin | sp.cos)}
+    if len(angles) != 1 or not piece.is_bounded:
+        return None
+    (angle,), length = angles, piece.high - piece.low
+    found = _only(exponent, sp.cos(angle), sp.sin(angle))
+    if found is None or not (angle.diff(piece.x) * length / (2 * sp.pi)).is_Integer:
+        return None
+    size = sp.Add(*found) if 0 in found else sp.sqrt(found[0] ** 2 + found[1] ** 2)
+    return Closed(length * sp.besseli(0, size))
+
+
+def _power(exponent: Terms, piece: Piece) -> Closed | None:
+    if (found := _only(exponent, sp.log(_Y))) is None:
+        return None
+    shape = found[0] + 1
+    if _sign(shape) != 0:
+        return _between(piece, lambda y: y**shape / shape, shape, ZERO)
+    if piece.low == 0 or not piece.is_bounded:
+        return Closed(ONE, (ZERO,))
+    return Closed(sp.log(piece.high / piece.low)) if shape == 0 else None
+
+
+def _gamma(exponent: Terms, piece: Piece) -> Closed | None:
+    """DLMF 5.9.1 and 8.2: y^(s-1) exp(-r y^p), for a power p of either sign."""
+    others = exponent.keys() - {sp.log(_Y)}
+    if len(others) != 1:
+        return None
+    (term,) = others
+    base, power = term.as_base_exp()
+    if base != _Y or power.has(_Y):
+        return None
+    side, rate = decided(power) or 1, -exponent[term]
+    shape = (exponent.get(sp.log(_Y), ZERO) + 1) / power
+    near, far = (piece.low, piece.high)[::side]
+    from_zero, to_infinity = near in (0, sp.oo), far in (0, sp.oo)
+    if _sign(rate) == 0 or not (to_infinity or _sign(rate) == 1):
+        return None
+    if from_zero:
+        value = sp.gamma(shape) if to_infinity else sp.lowergamma(shape, rate * far**power)
+    else:
+        beyond = ZERO if to_infinity else sp.uppergamma(shape, rate * far**power)
+        value = sp.uppergamma(shape, rate * near**power) - beyond
+    conditions = (side * power, rate, shape) if from_zero else (side * power, rate)
+    return Closed(value * rate**-shape / (side * power), conditions)
+
+
+def _lognormal(exponent: Terms, piece: Piece) -> Closed | None:
+    if (found := _only(exponent, sp.log(_Y), sp.log(_Y) ** 2)) is None:
+        return None
+    line = Piece(_Y, -sp.oo if piece.low == 0 else sp.log(piece.low), sp.log(piece.high))
+    return _gaussian({_Y: found[0] + 1, _Y**2: found[1]}, line)
+
+
+def _beta(exponent: Terms, piece: Piece) -> Closed | None:
+    """DLMF 5.12.1 and 5.12.3: y^(s-1) (c - y^p)^t up to its zero, and y^(s-1) (c + y^p)^t."""
+    others = exponent.keys() - {sp.log(_Y)}
+    if len(others) != 1 or not isinstance(term := next(iter(others)), sp.log):
+        return None
+    constant, varying = term.args[0].as_independent(_Y, as_Add=True)
+    slope, varying = varying.as_independent(_Y, as_Add=False)
+    base, power = varying.as_base_exp()
+    if base != _Y or decided(power) != 1 or constant == 0:
+        return None
+    s, t = exponent.get(sp.log(_Y), ZERO) + 1, exponent[term]
+    if t.is_Integer and 0 < t <= WRITTEN_TERMS // 4:
+        return closed_integral(piece, {sp.log(_Y): s - 1}, term.args[0] ** t)
+    if (s, t, power) == (1, -1, 2) and decided(constant / slope) == 1:
+        width = sp.sqrt(constant / slope)
+        return Closed((sp.atan(piece.high / width) - sp.atan(piece.low / width)) / (slope * width))
+    a = s / power
+    if piece.low == 0 and not piece.is_bounded:
+        b, reach = -t - a, constant / slope
+    elif piece.low == 0 and normal(constant + slope * piece.high**power) == 0:
+        b, reach = t + 1, piece.high**power
+    else:
+        return None
+    value = constant**t * reach**a * sp.gamma(a) * sp.gamma(b) / sp.gamma(a + b) / power
+    return Closed(value, (a, b, reach))
+
+
+def _inverse_gaussian(exponent: Terms, piece: Piece) -> Closed | None:
+    """DLMF 10.32.10: y^(s-1) exp(-a y - b / y)."""
+    found = _only(exponent, sp.log(_Y), _Y, 1 / _Y)
+    if found is None or piece.low != 0 or piece.is_bounded or 0 in map(_sign, found[1:]):
+        return None
+    s, a, b = found[0] + 1, sp.sqrt(-found[1]), sp.sqrt(-found[2])
+    bessel = sp.besselk(s, 2 * a * b)
+    if s.is_Rational and s.q == 2 and abs(s) < WRITTEN_TERMS // 4:  # DLMF 10.49.12
+        n = abs(s) - sp.S.Half
+        series = sum(sp.rf(n - k + 1, 2 * k) / sp.factorial(k) / (4 * a * b) ** k for k in range(n + 1))
+        value = sp.sqrt(sp.pi) * b ** (s - sp.S.Half) / a ** (s + sp.S.Half) * sp.exp(-2 * a * b) * series
+        return Closed(value, (-found[1], -found[2]))
+    return Closed(2 * (b / a) ** s * bessel, (-found[1], -found[2]))
+
+
+def _finite_sum(exponent: Terms, piece: Piece) -> Closed | None:
+    if not piece.is_bounded or piece.high - piece.low >= WRITTEN_TERMS:
+        return None
+    terms = (
+        formula_of(exponent).xreplace({piece.x: sp.Integer(k)}) for k in range(piece.low, piece.high + 1)
+    )
+    return Closed(sp.Add(*map(_exp, terms)))
+
+
+def _geometric(exponent: Terms, piece: Piece) -> Closed | None:
+    if (found := _only(exponent, piece.x)) is None:
+        return None
+    (rate,) = found
+    if _sign(rate) == 0:
+        return _exponential(exponent, replace(piece, high=piece.high + 1))
+    ratio = _exp(rate)
+    return _between(replace(piece, high=piece.high + 1), lambda k: -(ratio**k) / (1 - ratio), rate, -sp.oo)
+
+
+def _hypergeometric(exponent: Terms, piece: Piece) -> Closed | None:
+    """The exponential, binomial and logarithmic series, without their first few terms."""
+    k, rate = piece.x, exponent.get(piece.x, ZERO)
+    rest = {term: c for term, c in exponent.items() if term != k}
+    below = [term for term, c in rest.items() if c == -1 and isinstance(term, sp.loggamma | sp.log)]
+    if len(below) != 1 or not piece.high.is_infinite or not (first := k + 1 - below[0].args[0]).is_Integer:
+        return None
+    if not 0 <= piece.low - first < WRITTEN_TERMS:
+        return None
+    del rest[below[0]]
+    ratio = _exp(rate)
+    if not rest and isinstance(below[0], sp.log):
+        whole = Closed(-sp.log(1 - ratio) / ratio, (-rate,))
+    elif not rest:
+        whole = Closed(sp.exp(ratio))
+    else:
+        above, weight = rest.popitem()
+        if rest or weight != 1 or {above.func, below[0].func} != {sp.loggamma} or (above.args[0] - k).has(k):
+            return None
+        order = above.args[0] - k + first
+        whole = Closed(sp.gamma(order) * (1 - ratio) ** -order, (-rate, order))
+    head = _finite_sum(exponent, replace(piece, low=first, high=piece.low - 1))
+    return head and replace(whole, value=ratio**first * whole.value - head.value)
+
+
+def _zeta(exponent: Terms, piece: Piece) -> Closed | None:
+    """DLMF 25.11.1."""
+    if len(exponent) != 1 or not piece.high.is_infinite:
+        return None
+    ((term, power),) = exponent.items()
+    if not isinstance(term, sp.log) or (shift := term.args[0] - piece.x).has(piece.x):
+        return None
+    first = piece.low + shift
+    if _sign(power + 1) in (0, 1):
+        return Closed(ONE, (ZERO,))
+    value = sp.zeta(-power) if first == 1 else sp.zeta(-power, first, evaluate=False)
+    return Closed(value, (-power - 1,))
+
+
+def _normal_moment(plane: Plane, exponent: Terms, term: sp.Expr) -> Closed | None:
+    form = quadratic_form(plane, exponent)
+    if form is None or term != 1:
+        return None
+    matrix, vector = form
+    minors = tuple(determinant(matrix[:n, :n]) for n in range(1, matrix.rows + 1))
+    if 0 in minors:
+        return Closed(ONE, (ZERO,))
+    peak = ZERO if not any(b != 0 for b in vector) else short((vector.T * inverse(matrix) * vector)[0] / 2)
+    return Closed((2 * sp.pi) ** sp.Rational(matrix.rows, 2) * sp.exp(peak) / sp.sqrt(minors[-1]), minors)
+
+
+_INTEGRALS = (_exponential, _gaussian, _von_mises)
+_POSITIVE_INTEGRALS = (_power, _gamma, _lognormal, _beta, _inverse_gaussian)
+_SUMS = (_geometric, _hypergeometric, _zeta, _finite_sum)

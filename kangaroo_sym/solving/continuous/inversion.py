@@ -1,0 +1,239 @@
+"""Multipliers in closed form: the equations for the means, solved by elimination.
+
+The dual is strictly convex, so any solution at which the integrals converge is the only one. Where an unknown
+is locked inside a special function, values are proposed for it, and kept only if algebra confirms them.
+"""
+
+from __future__ import annotations
+
+import itertools
+import random
+from collections.abc import Iterator, Sequence
+
+import sympy as sp
+
+from kangaroo_sym.errors import KangarooError
+from kangaroo_sym.exact.balls import ball
+from kangaroo_sym.exact.numbers import ImplicitNumber
+from kangaroo_sym.exact.scalars import normal
+from kangaroo_sym.numeric.precision import precision
+from kangaroo_sym.solving.continuous.forms import neat, open_conditions, vanishes
+from kangaroo_sym.solving.continuous.integrals import Closed
+from kangaroo_sym.solving.continuous.integration import closed_total
+from kangaroo_sym.solving.continuous.pieces import Plane
+from kangaroo_sym.solving.continuous.quadratic import precision_matrix, short
+from kangaroo_sym.solving.continuous.system import System, Vector, blocks_of, on
+from kangaroo_sym.solving.continuous.terms import ONE, formula_of
+
+Values = dict[sp.Symbol, sp.Expr]
+Solution = tuple[list[sp.Expr], tuple[sp.Expr, ...]]  # the multipliers, and what must be positive
+_UNKNOWNS = 6  # past which elimination is not tried, unless every feature is constant on each piece
+_OPERATIONS = 400  # in one equation
+_SHAPES = [sp.Rational(n, 2) for n in range(1, 7)]
+_SAMPLES = 40
+
+
+def partition_functions(system: System, tilt: Vector, factor: Vector | None = None) -> list[Closed] | None:
+    """For each block of traits, the integral of `factor * exp(base + tilt)`, if the table has them all."""
+    exponent, found = system.exponent(tilt), []
+    for block in blocks_of(system.regions):
+        factors = [ONE if factor is None else formula_of(on(factor, index)) for index in block]
+        closed = closed_total([(system.regions[i], on(exponent, i), f) for i, f in zip(block, factors)])
+        if closed is None:
+            return None
+        found.append(closed)
+    return found
+
+
+def invert(system: System, hints: Sequence[sp.Expr | None] = ()) -> Solution | None:
+    """Exact multipliers, if they can be found. `hints` are values to try for some of them."""
+    unknowns = sp.symbols(f"theta:{len(system.features)}", cls=sp.Dummy)
+    given = {u: hint for u, hint in zip(unknowns, hints) if hint is not None}
+    is_stepped = all(term == 1 for feature in system.features for _, term in feature)
+    if len(unknowns) - len(given) > _UNKNOWNS and not is_stepped:
+        return None
+    equations = _equations(system, unknowns, given)
+    if equations is None or any(equation.has(ImplicitNumber) for equation in equations):
+        return None
+    free = [unknown for unknown in unknowns if unknown not in given]
+    found: list[Solution] = []
+    for values in itertools.islice(_solutions(equations, free, system.targets), 8):
+        thetas = [neat((given | values)[unknown]) for unknown in unknowns]
+        if (conditions := _conditions(system, thetas)) is not None:
+            found.append((thetas, conditions))
+            if not conditions:
+                return found[-1]
+    possible = [solution for solution in found if any(_samples(solution[1]))] if found[1:] else found
+    return possible[0] if len({tuple(thetas) for thetas, _ in possible}) == 1 else None
+
+
+def _equations(system: System, unknowns: Sequence[sp.Symbol], given: Values) -> list[sp.Expr] | None:
+    tilt = system.tilt(given.get(unknown, unknown) for unknown in unknowns)
+    if (totals := partition_functions(system, tilt)) is None:
+        return None
+    if any(c.is_number and not c.is_positive for total in totals for c in total.positive):
+        return None
+    equations = []
+    for unknown, feature, target in zip(unknowns, system.features, system.targets):
+        if unknown not in given:
+            mean = sp.Add(*(log_derivative(total.value, unknown) for total in totals))
+        elif moments := partition_functions(system, tilt, feature):
+            if open_conditions(c for m in moments for c in m.positive if c.is_number) is None:
+                return None
+            mean = neat(
+                sp.Add(*(t / z.value for m, z in zip(moments, totals) for t in sp.Add.make_args(m.value)))
+            )
+        else:
+            return None
+        equations.append(mean - target)
+    return None if any(e.has(sp.Derivative, sp.Subs, sp.meijerg) for e in equations) else equations
+
+
+def log_derivative(value: sp.Expr, symbol: sp.Symbol) -> sp.Expr:
+    """The derivative of `log(value)`, factor by factor."""
+    parts = []
+    for base, power in (factor.as_base_exp() for factor in sp.Mul.make_args(value) if factor.has(symbol)):
+        parts.append(power.diff(symbol) * sp.log(base) + power * base.diff(symbol) / base)
+    return sp.Add(*parts)
+
+
+def _conditions(system: System, thetas: Sequence[sp.Expr]) -> tuple[sp.Expr, ...] | None:
+    """What must be positive for these to be real multipliers of a convergent integral. None if they are not."""
+    if any(theta.has(sp.nan, sp.zoo, sp.I, sp.oo, -sp.oo) for theta in thetas):
+        return None
+    inner = [part.args[0] for theta in thetas for part in sp.ordered(theta.atoms(sp.log))]
+    inner += [p.base for theta in thetas for p in sp.ordered(theta.atoms(sp.Pow)) if not p.exp.is_Integer]
+    try:
+        if open_conditions(part for part in inner if part.is_number) is None:
+            return None
+        totals = partition_functions(system, system.tilt(thetas))
+        return totals and open_conditions([*(neat(c) for total in totals for c in total.positive), *inner])  # type: ignore[return-value]
+    except KangarooError:
+        return None
+
+
+def _solutions(
+    equations: list[sp.Expr], unknowns: list[sp.Symbol], targets: Sequence[sp.Expr]
+) -> Iterator[Values]:
+    if any(equation.has(sp.nan, sp.zoo) for equation in equations):
+        return
+    settled = [equation for equation in equations if not equation.has(*unknowns)]
+    if not all(_may_vanish(equation) for equation in settled) or not all(map(vanishes, settled)):
+        return
+    equations = sorted((e for e in equations if e not in settled), key=sp.count_ops)
+    if not unknowns:
+        yield {}
+    if not equations or sp.count_ops(equations[0]) > _OPERATIONS:
+        return
+    for values, left, rest in _steps(equations, unknowns, targets):
+        for later in _solutions([equation.xreplace(values) for equation in left], rest, targets):
+            yield {unknown: value.xreplace(later) for unknown, value in values.items()} | later
+
+
+def _steps(
+    equations: list[sp.Expr], unknowns: list[sp.Symbol], targets: Sequence[sp.Expr]
+) -> Iterator[tuple[Values, list[sp.Expr], list[sp.Symbol]]]:
+    """Ways to be rid of an unknown: its value, with the equations and unknowns that are left."""
+    for most in (1, 2):
+        for equation, unknown in itertools.product(equations, unknowns):
+            if equation.has(unknown) and (roots := _roots(equation, unknown, most)) is not None:
+                for root in roots:
+                    left = [other for other in equations if other is not equation]
+                    yield {unknown: root}, left, [other for other in unknowns if other != unknown]
+                return
+    for values in _proposals(equations, unknowns, targets):
+        yield values, equations, [other for other in unknowns if other not in values]
+
+
+def _roots(equation: sp.Expr, unknown: sp.Symbol, most: int) -> list[sp.Expr] | None:
+    """The solutions of an equation whose factors have degree `most` in the unknown, its exponential or its root."""
+    w = sp.Dummy("w", positive=True)
+    value = w
+    powers = {e.args[0].diff(unknown) for e in equation.atoms(sp.exp) if e.has(unknown)}
+    if powers and all(power.is_Rational for power in powers):
+        value = sp.log(w) / sp.gcd(list(powers))
+    elif any(p.base == -unknown and p.exp.is_Rational and p.exp.q == 2 for p in equation.atoms(sp.Pow)):
+        value = -(w**2)
+    variable = unknown if value == w else w
+    changed = equation if value == w else sp.expand_power_exp(equation.xreplace({unknown: value}))
+    if not changed.is_rational_function(variable):
+        return None
+    opaque = [p for p in changed.atoms(sp.Function, sp.Pow) if not (p.is_Pow and p.exp.is_Integer)]
+    hidden = {part: sp.Dummy() for part in opaque}
+    top = sp.numer(sp.cancel(changed.xreplace(hidden)))
+    factors = [sp.Poly(f, variable) for f, _ in sp.factor_list(top)[1] if f.has(variable) and f != w]
+    if any(factor.degree() > most for factor in factors):
+        return None
+    roots = []
+    for factor in factors:
+        *a, b, c = factor.all_coeffs()
+        spread = sp.sqrt(sp.factor(b * b - 4 * a[0] * c)) if a else None
+        roots += [(side * spread - b) / (2 * a[0]) for side in (1, -1)] if a else [sp.factor(-c / b)]
+    roots = [root.xreplace({dummy: part for part, dummy in hidden.items()}) for root in roots]
+    return roots if value == w else [value.xreplace({w: root}) for root in roots if not root.is_nonpositive]
+
+
+def _proposals(
+    equations: list[sp.Expr], unknowns: list[sp.Symbol], targets: Sequence[sp.Expr]
+) -> Iterator[Values]:
+    """Values that make the special functions in the equations the same as those in the targets."""
+    inside = {
+        kind: [f.args[1] for t in targets for f in sp.ordered(t.atoms(kind))]
+        for kind in (sp.polygamma, sp.besseli)
+    }
+    if any(equation.has(sp.besseli) for equation in equations):
+        for size in dict.fromkeys(inside[sp.besseli]):  # a von Mises density points along its mean
+            length = sp.besseli(1, size) / sp.besseli(0, size)
+            means = [-equation.as_independent(*unknowns, as_Add=True)[0] for equation in equations]
+            for order in itertools.permutations(means) if len(means) == len(unknowns) <= 2 else ():
+                yield {unknown: size * mean / length for unknown, mean in zip(unknowns, order)}
+    arguments = {f.args[1] for equation in equations for f in equation.atoms(sp.polygamma)}
+    for argument in sorted(arguments, key=sp.count_ops):
+        own = [unknown for unknown in unknowns if argument.has(unknown)]
+        if len(own) == 1 and not (slope := argument.diff(own[0])).has(*own):
+            for shape in dict.fromkeys([*inside[sp.polygamma], *_SHAPES]):
+                yield {own[0]: sp.expand((shape - argument.xreplace({own[0]: 0})) / slope)}
+            return
+
+
+def _may_vanish(value: sp.Expr) -> bool:
+    """A quick test at one point, which spares the algebra for most wrong proposals."""
+    point = {s: sp.Rational(19 + 6 * k, 7) for k, s in enumerate(sp.ordered(value.free_symbols))}
+    try:
+        with precision(128):
+            return bool(ball(value.xreplace(point)).contains(0))
+    except KangarooError:
+        return bool(point)
+
+
+def _samples(conditions: Sequence[sp.Expr]) -> Iterator[bool]:
+    """Whether the conditions hold, at each of some scattered values of the parameters."""
+    symbols = list(sp.ordered(set().union(*(condition.free_symbols for condition in conditions))))
+    choice = random.Random(0).choice
+    for _ in range(_SAMPLES):
+        point = {s: choice((1, 1, -1)) * sp.Rational(7, 3) ** choice(range(-3, 4)) for s in symbols}
+        yield all(condition.xreplace(point).is_positive for condition in conditions)
+
+
+def invert_normal(system: System) -> Solution | None:
+    """The multipliers of several joined traits, where the statements fix means and covariances one by one."""
+    plane, span = system.regions[0], system.span
+    if len(system.regions) > 1 or not isinstance(plane, Plane) or any(term != 1 for _, term in system.base):
+        return None
+    xs = plane.variables
+    means = [span.mean({(0, x): ONE}) for x in xs]
+    products = {(i, j): span.mean({(0, a * b): ONE}) for i, a in enumerate(xs) for j, b in enumerate(xs)}
+    known = [mean for mean in means if mean is not None]
+    fixed = len(known) + sum(value is not None for (i, j), value in products.items() if i <= j)
+    if 0 < len(known) < len(xs) or fixed < len(system.features):
+        return None
+    centre = sp.Matrix(known or [0] * len(xs))
+    covariances = {
+        (i, j): normal(v - centre[i] * centre[j]) for (i, j), v in products.items() if v is not None
+    }
+    if (found := precision_matrix(len(xs), covariances)) is None:
+        return None
+    matrix, minors = found
+    tilt = {(0, xs[i] * xs[j]): -matrix[i, j] / (1 + (i == j)) for i, j in covariances}
+    tilt |= {(0, x): short(value) for x, value in zip(xs, matrix * centre)}
+    return span.coordinates(tilt), open_conditions(minors) or ()

@@ -1,0 +1,305 @@
+"""The law of a density or a series."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Any
+
+import sympy as sp
+from flint import fmpq
+
+from kangaroo_sym.caching import cached
+from kangaroo_sym.errors import InfeasibleError, InputError
+from kangaroo_sym.exact.logarithms import log_sum
+from kangaroo_sym.exact.numbers import ImplicitNumber
+from kangaroo_sym.exact.scalars import normal
+from kangaroo_sym.exact.typeset import Style
+from kangaroo_sym.probability.features import Feature
+from kangaroo_sym.probability.laws import Axes, Law
+from kangaroo_sym.probability.space import Space
+from kangaroo_sym.solving.continuous.blocks import Block, Normal, block_of
+from kangaroo_sym.solving.continuous.forms import as_condition, joined, neat, open_conditions
+from kangaroo_sym.solving.continuous.implicit import as_one_number
+from kangaroo_sym.solving.continuous.pieces import Piece, Plane
+from kangaroo_sym.solving.continuous.system import Layout, Span, rename, weighted_pieces
+from kangaroo_sym.solving.continuous.terms import ONE, formula_of, log_terms, logarithm
+
+Fact = tuple[sp.Expr, sp.Expr]  # a formula and its mean
+
+
+class Density(Law):
+    """The density that is proportional to `weight`.
+
+    It has the means in `facts`. It is valid where the formulas in `positive` are, and `assumed` holds.
+    """
+
+    def __init__(
+        self,
+        space: Space,
+        weight: sp.Expr,
+        facts: Sequence[Fact] = (),
+        positive: Sequence[sp.Expr] = (),
+        assumed: sp.Basic = sp.true,
+    ) -> None:
+        self.space, self.weight, self.facts = space, weight, tuple(facts)
+        self.positive, self.assumed = tuple(positive), assumed
+        self.variables = tuple(map(space.symbol, space.names))
+
+    @cached
+    def blocks(self) -> list[Block]:
+        layout = Layout(self.space, [], self.weight)
+        return [block_of(*pair, self.positive) for pair in zip(layout.supports, layout.priors)]
+
+    @cached
+    def total(self) -> sp.Expr:
+        """The integral of the weight."""
+        return self._short(sp.Mul(*(block.total for block in self.blocks)))
+
+    @cached
+    def density(self) -> sp.Expr:
+        return joined(self._signed(self.weight * as_one_number(1 / self.total)))
+
+    @property
+    def parameters(self) -> set[sp.Symbol]:
+        ends = [trait.support.free_symbols for trait in self.space.traits]  # type: ignore[union-attr]
+        means = [mean.free_symbols for _, mean in self.facts]
+        return set(self.weight.free_symbols).union(*ends, *means) - set(self.variables)
+
+    def _signed(self, value: sp.Expr) -> sp.Expr:
+        """A formula with the roots and maxima resolved that the parameters' known signs allow."""
+        signed = {s: sp.Dummy(positive=True) for s in self.positive if s.is_Symbol}
+        return value.xreplace(signed).xreplace({dummy: s for s, dummy in signed.items()})
+
+    def _short(self, value: sp.Expr) -> sp.Expr:
+        return as_one_number(neat(self._signed(value)))
+
+    def mean(self, feature: Feature) -> sp.Expr:
+        return self.expect(feature.expression)
+
+    def expect(self, formula: sp.Expr) -> sp.Expr:
+        """The mean of a formula in the traits."""
+        formula = formula.xreplace(
+            {s: x for s in formula.free_symbols for x in self.variables if s.name == x.name}
+        )
+        if (fixed := self._fixed(formula)) is not None:
+            return self._short(fixed)
+        if len(self._read(formula)) <= 1:
+            return self._short(self._term(formula))
+        opened = formula.replace(
+            lambda part: isinstance(part, sp.Piecewise) and self._read(part)[1:] != [], _as_sum
+        )
+        terms = sp.Add.make_args(sp.expand(opened, log=False))
+        return self._short(sp.Add(*(self._term(t) if (m := self._fixed(t)) is None else m for t in terms)))
+
+    def _fixed(self, formula: sp.Expr) -> sp.Expr | None:
+        """The mean, if it follows from the facts."""
+        if self.facts:
+            with suppress(InputError):
+                layout = Layout(self.space, [formula, *(f for f, _ in self.facts)], self.zeros)
+                vector, *known = layout.vectors
+                return Span(layout.system.regions, known, [mean for _, mean in self.facts]).mean(vector)
+        return None
+
+    @cached
+    def zeros(self) -> sp.Expr:
+        """A weight that is 0 where this one is."""
+        return sp.Mul(*(f for f in sp.Mul.make_args(self.weight) if isinstance(f, sp.Piecewise)))
+
+    def _read(self, formula: sp.Basic) -> list[Block]:
+        return [block for block in self.blocks if formula.has(*block.variables)]
+
+    def _term(self, term: sp.Expr) -> sp.Expr:
+        read = self._read(term)
+        if len(read) <= 1:
+            return read[0].expect(term) if read else term
+        if all(len(self._read(factor)) <= 1 for factor in sp.Mul.make_args(term)):
+            shares = [block.expect(term.as_independent(*block.variables, as_Add=False)[1]) for block in read]
+            return sp.Mul(term.as_independent(*self.variables, as_Add=False)[0], *shares)
+        plane, weight = Plane(tuple(x for b in read for x in b.variables)), sp.Mul(*(b.weight for b in read))
+        try:  # independent normal traits are jointly normal too
+            Layout(self.space, [sp.Add(*plane.variables) ** 2], self.weight)
+        except InputError:
+            raise InputError(f"the mean of {term} is not supported: it does not separate by trait.") from None
+        return Normal(plane, weight, self.positive).expect(term)
+
+    @cached
+    def log_weight(self) -> sp.Expr:
+        """The logarithm of the weight, where that is not 0."""
+        logs = []
+        for block in self.blocks:
+            *before, (_, last, _) = block.parts
+            pieces = [(formula_of(terms), region.x <= region.high) for region, terms, _ in before]  # type: ignore[union-attr]
+            logs.append(sp.Piecewise(*pieces, (formula_of(last), True)))
+        return sp.Add(*logs)
+
+    def mean_log(self, top: Density | None, bottom: Density, base: Any) -> sp.Expr:
+        unit = log_sum([(fmpq(1), sp.E)], base)
+        bottom = bottom._on(self.space)
+        if bottom is not self and not bottom._covers(self):
+            return sp.oo * unit
+        logs = [(-ONE, bottom)] if top is None else [(ONE, top), (-ONE, bottom)]
+        mean = self.expect(sp.Add(*(side * law.log_weight for side, law in logs)))
+        totals = sp.Add(*(side * logarithm(law.total) for side, law in logs))
+        if mean.has(sp.oo, -sp.oo, sp.Integral, sp.Sum, sp.Piecewise):
+            return (mean if mean.is_infinite else mean - totals) * unit
+        value = (mean - totals).replace(
+            sp.log, lambda inner: sp.log(inner) if inner.is_number else logarithm(inner)
+        )
+        value = self._short(normal(value) if value.is_number and not value.has(ImplicitNumber) else value)
+        return sp.Add(*(term * unit for term in sp.Add.make_args(value)))
+
+    def _on(self, space: Space) -> Density:
+        """The same law in the symbols of another space."""
+        if self.variables == tuple(map(space.symbol, self.space.names)):
+            return self
+        own = self.space.knowing(map(space.symbol, self.space.names))
+        facts = [(rename(formula, own), mean) for formula, mean in self.facts]
+        return Density(own, rename(self.weight, own), facts, self.positive, self.assumed)
+
+    def _covers(self, other: Density) -> bool:
+        """Whether this density is positive wherever the other is."""
+        for block in self.blocks:
+            if isinstance(own := block.support, Piece):
+                theirs = other.marginal((other.variables.index(own.x),)).blocks[0]
+                if own.discrete != theirs.support.discrete:
+                    raise InputError(f"{own.x} takes whole numbers in one distribution and not in the other.")
+                weight = (
+                    block.weight
+                    if own == theirs.support
+                    else sp.Piecewise((block.weight, own.event), (0, True))
+                )
+                if any(
+                    branch == 0
+                    for _, _, (branch,) in weighted_pieces(theirs.support, theirs.weight, [weight])
+                ):
+                    return False
+        return True
+
+    def marginal(self, axes: Axes) -> Density:
+        if axes == tuple(range(len(self.variables))):
+            return self
+        kept = [self.variables[axis] for axis in axes]
+        weights = [b.marginal(own) for b in self.blocks if (own := [x for x in b.variables if x in kept])]
+        facts = [fact for fact in self.facts if not fact[0].has(*(set(self.variables) - set(kept)))]
+        return Density(self.space.subspace(axes), sp.Mul(*weights), facts, self.positive, self.assumed)
+
+    def given(self, event: Feature) -> Density:
+        if self.mean(event) == 0:
+            raise InputError(f"the condition {event} is impossible: its probability is 0.")
+        if not isinstance(indicator := rename(event.expression, self.space), sp.Piecewise):
+            return self
+        parts = [sp.Piecewise((1, part), (0, True)) for part in sp.And.make_args(indicator.args[0].cond)]
+        if any(self._read(part)[1:] or isinstance(self._read(part)[0], Normal) for part in parts):
+            raise InputError(
+                f"the density given {event} is not supported: the condition joins several traits."
+            )
+        return Density(self.space, sp.Mul(self.weight, *parts), (), self.positive, self.assumed)
+
+    def separates(self, first: Axes, second: Axes) -> bool:
+        a, b = ({self.variables[axis] for axis in axes} for axes in (first, second))
+        return not any(a & set(block.variables) and b & set(block.variables) for block in self.blocks)
+
+    def mixed(self, other: Density) -> Density:
+        other = other._on(self.space)
+        if self.density == other.density and self.space == other.space:
+            return self
+        if len(self.variables) > 1 or self.blocks[0].support != other.blocks[0].support:
+            raise InputError("a mixture of densities is supported only for one trait on one support.")
+        # As p (1 + q / p), whose logarithm can be bounded however fast both fall.
+        pieces = []
+        for region, _, weights in weighted_pieces(self.blocks[0].support, ONE, [self.weight, other.weight]):
+            logs = [
+                formula_of(log_terms(weight, region)) - logarithm(law.total)
+                for weight, law in zip(weights, (self, other))
+                if weight != 0
+            ]
+            both = (
+                sp.exp(logs[0]) * (1 + sp.exp(logs[1] - logs[0])) if logs[1:] else sp.Add(*map(sp.exp, logs))
+            )
+            pieces.append((both, region.high.is_infinite or region.x <= region.high))  # type: ignore[union-attr]
+        mixture = Density(self.space, sp.Piecewise(*pieces[:-1], (pieces[-1][0], True)), (), self.positive)
+        mixture.total = 2 * ONE
+        return mixture
+
+    def subs(self, values: dict[sp.Symbol, sp.Expr]) -> Density:
+        def put(formula: sp.Basic) -> Any:
+            return formula.subs(values, simultaneous=True)
+
+        left = [put(formula) for formula in self.positive]
+        positive = None if any(f.has(sp.nan, sp.zoo, sp.I) for f in left) else open_conditions(left)
+        supports = {trait.name: put(trait.support) for trait in self.space.traits}
+        is_empty = any(support.is_finite_set for support in supports.values())
+        if positive is None or is_empty or put(self.assumed) is sp.false:
+            needed = "a support that is not empty" if is_empty else as_condition(self.positive) & self.assumed
+            raise InfeasibleError(f"at {values} this is no density: it needs {needed}.")
+        space = Space(supports).knowing(self.variables)
+        facts = [(put(formula), put(mean)) for formula, mean in self.facts]
+        return Density(space, put(self.weight), facts, positive, put(self.assumed)).normalised()
+
+    def normalised(self) -> Density:
+        """This law, once its weight is known to have a finite integral."""
+        if any(block.total in (sp.oo, sp.nan) for block in self.blocks):
+            raise InputError(
+                f"there is no density here: {self.weight} has no finite integral on the support."
+            )
+        return self
+
+    def random_variable(self, space: Space, name: str) -> sp.Expr:
+        from sympy import stats
+
+        if len(self.variables) > 1:
+            raise InputError("a sympy.stats variable needs one numeric trait. Take a marginal first.")
+        (x,), symbol = self.variables, sp.Symbol(name)
+        kind = stats.DiscreteRV if self.blocks[0].support.discrete else stats.ContinuousRV
+        return kind(symbol, self.density.xreplace({x: symbol}), space.traits[0].support)
+
+    def layout(self, space: Space, style: Style, finish: Callable[[sp.Expr], sp.Expr]) -> str:
+        names = ", ".join(map(style, self.variables))
+        lines = [f"p({names}){style.relation('=')}{style(finish(self.density))}"]
+        within = style.pick(" in ", r" \in ")
+        supports = [
+            style(x) + within + _support_layout(Piece.of(space, k), style)
+            for k, x in enumerate(self.variables)
+        ]
+        if (conditions := as_condition(self.positive) & self.assumed) is not sp.true:
+            supports += map(style, sp.ordered(sp.And.make_args(conditions)))
+        return style.lines(
+            [*lines, style("for") + style.pick(" ", r"\ ") + style.pick(", ", r",\ ").join(supports)]
+        )
+
+
+def _support_layout(piece: Piece, style: Style) -> str:
+    low, high = piece.low, piece.high
+    if not piece.discrete:
+        return (
+            ("(" if low.is_infinite else "[")
+            + f"{style(low)}, {style(high)}"
+            + (")" if high.is_infinite else "]")
+        )
+    first = low if low.is_finite else high - 2 if high.is_finite else -ONE
+    dots = style.pick("...", r"\ldots")
+    items = (
+        [dots] * bool(low.is_infinite)
+        + [style(first + k) for k in range(3)]
+        + [dots] * bool(high.is_infinite)
+    )
+    return style.pick("{", r"\{") + ", ".join(items) + style.pick("}", r"\}")
+
+
+def _as_sum(piecewise: sp.Piecewise) -> sp.Expr:
+    """A piecewise formula as a polynomial in the indicators of single comparisons."""
+
+    def indicator(event: sp.Basic) -> sp.Expr:
+        if isinstance(event, sp.And):
+            return sp.Mul(*map(indicator, event.args))
+        if isinstance(event, sp.Or):
+            return 1 - sp.Mul(*(1 - indicator(part) for part in event.args))
+        if event.is_Relational or not event.args:
+            return sp.Piecewise((1, event), (0, True))
+        return indicator(event.to_nnf(simplify=False))
+
+    total, rest = sp.S.Zero, ONE
+    for value, event in piecewise.args:
+        total, rest = total + rest * indicator(event) * value, rest * (1 - indicator(event))
+    return total

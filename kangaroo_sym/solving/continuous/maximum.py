@@ -1,0 +1,259 @@
+"""The maximum of the entropy for a system, or the reason that there is none.
+
+The supremum is the minimum of the dual `log Z - theta . targets` over the multipliers at which `Z` is finite.
+If that minimum lies on an edge of this set, the density there misses a target. Ever less mass, ever farther
+out, then makes up the difference, and the supremum is approached but not reached (Cover and Thomas, Elements of
+Information Theory, 12.3).
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from fractions import Fraction
+
+import sympy as sp
+
+from kangaroo_sym import limits
+from kangaroo_sym.errors import InputError, NoMaximumError, PrecisionError
+from kangaroo_sym.exact.balls import sign
+from kangaroo_sym.exact.scalars import normal
+from kangaroo_sym.solving.continuous.ends import Edge, edges_of
+from kangaroo_sym.solving.continuous.feasibility import check_moments
+from kangaroo_sym.solving.continuous.forms import open_conditions, vanishes
+from kangaroo_sym.solving.continuous.implicit import as_one_number
+from kangaroo_sym.solving.continuous.integration import integrate, quotient
+from kangaroo_sym.solving.continuous.inversion import invert, invert_normal, partition_functions
+from kangaroo_sym.solving.continuous.multipliers import FIRST_BITS, Multipliers
+from kangaroo_sym.solving.continuous.pieces import Piece, Plane, decided
+from kangaroo_sym.solving.continuous.quadratic import ZERO
+from kangaroo_sym.solving.continuous.symmetry import even_part
+from kangaroo_sym.solving.continuous.system import System, Vector, blocks_of, on, vector_of
+from kangaroo_sym.solving.continuous.terms import ONE, combined, formula_of, logarithm, terms_of
+
+NUMERICAL_MULTIPLIERS = 60
+_DENOMINATOR = 10**6  # of a fraction that is tried in place of a numerical multiplier
+
+
+@dataclass(frozen=True)
+class Fit:
+    """The minimiser of the dual: `theta . features`, valid where all of `positive` are.
+
+    Unless `escapes` is empty, its density misses some targets, and those are the edges at which it does.
+    """
+
+    tilt: Vector
+    positive: tuple[sp.Expr, ...] = ()
+    escapes: tuple[Edge, ...] = ()
+
+
+def maximise(system: System) -> Fit:
+    """Raises InfeasibleError if no density has the means, and NoMaximumError if the entropy has no bound."""
+    parts = system.independent_parts()
+    if len(parts) > 1:
+        return _separately(parts)
+    check_moments(system)
+    if solution := invert_normal(system) or invert(system):
+        return Fit(system.tilt(solution[0]), solution[1])
+    if not system.has_symbolic_terms:
+        if even := even_part(system):
+            return maximise(even)
+        edges = edges_of(system)
+        if _never_converges(system, edges):
+            raise _unbounded(system, edges)
+        if fit := _on_an_edge(system, edges):
+            return fit
+    if system.is_symbolic:
+        if not system.features and _never_converges(system, []):
+            raise _unbounded(system, [])
+        raise InputError(
+            "the multipliers have no closed form that is known here. Give the parameters values."
+        )
+    return _inside(system, edges)
+
+
+def _separately(parts: Sequence[tuple[list[int], System]]) -> Fit:
+    fits, unbounded = [], None
+    for indexes, part in parts:
+        try:
+            fits.append((indexes, maximise(part)))
+        except NoMaximumError as error:
+            unbounded = error  # a later part may yet be infeasible
+    if unbounded:
+        raise unbounded
+    return Fit(
+        {(indexes[i], term): c for indexes, fit in fits for (i, term), c in fit.tilt.items()},
+        tuple(condition for _, fit in fits for condition in fit.positive),
+        tuple(edge for _, fit in fits for edge in fit.escapes),
+    )
+
+
+def _integrals(system: System, tilt: Vector, factor: Vector | None = None) -> list[sp.Expr]:
+    exponent = system.exponent(tilt)
+    return [
+        integrate(
+            [
+                (system.regions[i], on(exponent, i), ONE if factor is None else formula_of(on(factor, i)))
+                for i in block
+            ]
+        ).value
+        for block in blocks_of(system.regions)
+    ]
+
+
+def mean_under(system: System, tilt: Vector, feature: Vector) -> sp.Expr:
+    return sp.Add(*map(quotient, _integrals(system, tilt, feature), _integrals(system, tilt)))
+
+
+def supremum(system: System, fit: Fit) -> sp.Expr:
+    """The dual at its minimum: the entropy relative to the base measure."""
+    value = sp.Add(*map(logarithm, _integrals(system, fit.tilt))) - system.span.mean(fit.tilt)
+    return as_one_number(normal(value))
+
+
+def _ratio(row: Sequence[sp.Expr], other: Sequence[sp.Expr]) -> sp.Expr | None:
+    """The number `r` with `other = r * row`, if there is one and it is not 0."""
+    ratio = next((b / a for a, b in zip(row, other) if a != 0), ZERO)
+    return ratio if ratio != 0 and all(normal(b - ratio * a) == 0 for a, b in zip(row, other)) else None
+
+
+def _never_converges(system: System, edges: Sequence[Edge]) -> bool:
+    thetas = sp.symbols(f"theta:{len(system.features)}", cls=sp.Dummy)
+    if not edges and (totals := partition_functions(system, system.tilt(thetas))):
+        return open_conditions(c for total in totals for c in total.positive) is None
+
+    def is_hopeless(constant: sp.Expr, *which: Edge) -> bool:
+        return sign(constant) > 0 or (sign(constant) == 0 and all(edge.is_last for edge in which))
+
+    for first, second in itertools.combinations(edges, 2):
+        ratio = _ratio(first.row[1:], second.row[1:])
+        if (
+            ratio is not None
+            and sign(ratio) < 0
+            and is_hopeless(second.row[0] - ratio * first.row[0], first, second)
+        ):
+            return True
+    return any(not any(a != 0 for a in edge.row[1:]) and is_hopeless(edge.row[0], edge) for edge in edges)
+
+
+def tame(system: System) -> System:
+    """The system with a base measure that is finite, which changes nothing about what is feasible."""
+
+    def base(region: Piece | Plane) -> sp.Expr:
+        if isinstance(region, Plane):
+            return -sp.Add(*(x**2 for x in region.variables))
+        return ZERO if region.is_bounded else -sp.log(1 + region.x**2)
+
+    return replace(system, base=vector_of(terms_of(base(region), region) for region in system.regions))
+
+
+def _unbounded(system: System, edges: Sequence[Edge]) -> NoMaximumError:
+    if system.features and not system.is_symbolic:
+        maximise(tame(system))
+    names = ", ".join(dict.fromkeys(str(x) for region in system.regions for x in region.variables))
+    return NoMaximumError(
+        f"there is no maximum: the entropy has no bound, as nothing keeps the mass of {names} from spreading "
+        "out. Bound the support, or state a mean that holds the mass in, such as that of a square.",
+        sp.oo,
+    )
+
+
+def _on_an_edge(system: System, edges: Sequence[Edge]) -> Fit | None:
+    """The minimiser of the dual, if it is where the multiplier of a fastest-growing feature leaves off."""
+    for position, edge in enumerate(edges):
+        constant, *row = edge.row
+        ratios = [_ratio(edge.row, other.row) for other in edges]
+        if edge.is_steep or not any(a != 0 for a in row) or any(ratios[:position]):
+            continue
+        # `fastest` grows like the edge's monomial. The other features are freed of that growth.
+        j = max(k for k, a in enumerate(row) if a != 0)
+        fastest, target = combined([(1 / row[j], system.features[j])]), system.targets[j] / row[j]
+        others = [k for k in range(len(row)) if k != j]
+        face = System(
+            system.regions,
+            combined([(ONE, system.base), (-constant, fastest)]),
+            tuple(combined([(ONE, system.features[k]), (-row[k], fastest)]) for k in others),
+            tuple(normal(system.targets[k] - row[k] * target) for k in others),
+        )
+        is_forced = any(ratio is not None and sign(ratio) < 0 for ratio in ratios)  # as for x^3 on the line
+        try:
+            fit = maximise(face)
+        except (NoMaximumError, PrecisionError, InputError):
+            if is_forced:
+                raise
+            continue
+        places = {(other.x, other.place) for other, ratio in zip(edges, ratios) if ratio}
+        is_same_end = any((other.x, other.place) in places for other in fit.escapes)
+        if is_same_end and not is_forced:
+            continue
+        excess = sp.nan if is_same_end else target - mean_under(face, fit.tilt, fastest)
+        side = _side(excess)
+        if side in (0, 1) or is_forced:
+            tilt = combined([(ONE, fit.tilt), (-constant, fastest)])
+            return Fit(tilt, fit.positive, fit.escapes + (edge,) * (side != 0))
+    return None
+
+
+def _side(excess: sp.Expr) -> int | None:
+    if excess.has(sp.nan, sp.oo, -sp.oo):
+        return None
+    return 0 if vanishes(excess) else decided(excess)
+
+
+def _inside(system: System, edges: Sequence[Edge]) -> Fit:
+    limits.check(len(system.features), NUMERICAL_MULTIPLIERS, "multipliers of a density have no closed form")
+    if not system.features:
+        return Fit({})
+    multipliers = Multipliers(system, edges, list(dict.fromkeys(_starts(system, edges))))
+    hints = []
+    for box in multipliers.balls(FIRST_BITS):
+        centre = box.mid().fmpq()
+        guess = Fraction(int(centre.p), int(centre.q)).limit_denominator(_DENOMINATOR)
+        hints.append(sp.Rational(guess) if (box * guess.denominator).contains(guess.numerator) else None)
+    if any(hint is not None for hint in hints):
+        with suppress(PrecisionError):
+            if solution := invert(system, hints):
+                return Fit(system.tilt(solution[0]))
+    return Fit(system.tilt(multipliers.numbers()))
+
+
+def _starts(system: System, edges: Sequence[Edge]) -> Iterator[tuple[sp.Expr, ...]]:
+    """Multipliers to start from. Some need not converge."""
+    count = len(system.features)
+    yield (ZERO,) * count
+    rows = [edge.row for edge in edges if any(a != 0 for a in edge.row[1:])]
+    inside = [ZERO] * count
+    if rows:  # as near as least squares comes to a slope of -1 at every edge
+        matrix = sp.Matrix(
+            [[sp.Rational(a.evalf(30)) if not a.is_Rational else a for a in row] for row in rows]
+        )
+        inside = list(matrix[:, 1:].pinv() * -(matrix[:, 0] + sp.ones(len(rows), 1)))
+        yield tuple(inside)
+    span, exponents = system.span, []
+    for block in blocks_of(system.regions):
+        for x in system.regions[block[0]].variables:
+
+            def spread(formula: sp.Expr, block: list[int] = block) -> Vector:
+                return {
+                    (i, term): c for i in block for term, c in terms_of(formula, system.regions[i]).items()
+                }
+
+            mean = span.mean(spread(x)) or ZERO
+            variance = span.mean(spread((x - mean) ** 2))
+            if variance is not None and sign(variance) > 0:
+                z = (x - mean) / sp.sqrt(variance)
+                top = max(n for n in range(2, count + 3) if span.mean(spread(x**n)) is not None or n == 2)
+                reach = min((abs(z.xreplace({x: end})) for end in _hull(system, block)), default=ONE)
+                weight = 1 / (sp.factorial(top) * (1 + reach * (top % 2)) ** (top - 2)) if top > 2 else 0
+                exponents.append((ONE, spread(-(z**2) / 2 - weight * z**top)))
+    if exponents:  # a bell with the right mean and variance, as far as the features can make one
+        bell = span.coordinates(combined(exponents))
+        yield tuple(bell)
+        yield tuple(a + b / 64 for a, b in zip(bell, inside))
+
+
+def _hull(system: System, block: Sequence[int]) -> list[sp.Expr]:
+    first, last = system.regions[block[0]], system.regions[block[-1]]
+    return [end for end in (getattr(first, "low", sp.oo), getattr(last, "high", sp.oo)) if end.is_finite]

@@ -1,0 +1,199 @@
+"""Statements about a density or a series, solved. `Problem` hands over every space that is not finite."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import sympy as sp
+
+from kangaroo_sym import limits
+from kangaroo_sym.caching import Lazy, cached
+from kangaroo_sym.errors import InfeasibleError, InputError, KangarooError, NoMaximumError
+from kangaroo_sym.exact.numbers import trusted
+from kangaroo_sym.exact.scalars import Scalar, expression, scalar
+from kangaroo_sym.probability.features import Feature
+from kangaroo_sym.probability.space import Space
+from kangaroo_sym.probability.statements import Constraint, Statement
+from kangaroo_sym.solving.continuous.equations import Equation, Solution, solve_equations
+from kangaroo_sym.solving.continuous.forms import as_condition, open_conditions, vanishes
+from kangaroo_sym.solving.continuous.law import Density
+from kangaroo_sym.solving.continuous.pieces import decided
+from kangaroo_sym.solving.continuous.steps import Step, derivation
+from kangaroo_sym.solving.continuous.system import Layout, Span, knowing, read_prior, rename
+from kangaroo_sym.solving.continuous.terms import ONE
+
+INEQUALITIES = 8  # statements; a range is one
+
+
+class _Side(NamedTuple):
+    """One constraint, with the position of its statement."""
+
+    owner: int
+    equation: Equation
+    constraint: Constraint
+
+
+def fixed_mean(statements: Sequence[Statement], feature: Feature) -> Scalar | None:
+    """The mean of `feature`, if the equations among the statements fix it."""
+    fixing = [c for statement in statements for c in statement.constraints if c.sense == 0]
+    space = knowing(feature.space, [c.feature for c in fixing], None)
+    layout = Layout(
+        space, [rename(f.expression, space) for f in (feature, *(c.feature for c in fixing))], ONE
+    )
+    vector, *known = layout.vectors
+    mean = Span(layout.system.regions, known, [expression(c.target) for c in fixing]).mean(vector)
+    return None if mean is None else scalar(mean)
+
+
+class ContinuousSolver(Lazy):
+    """The density or series of maximum entropy. `prior` is None, text, a formula or a density."""
+
+    def __init__(self, space: Space, statements: Sequence[Statement], prior: Any = None) -> None:
+        constraints = [(k, c) for k, statement in enumerate(statements) for c in statement.constraints]
+        self.space = knowing(space, [c.feature for _, c in constraints], prior)
+        self.statements, self.prior = statements, read_prior(self.space, prior)
+        self.sides = [
+            _Side(k, Equation(rename(c.feature.expression, self.space), expression(c.target)), c)
+            for k, c in constraints
+        ]
+        assumptions = (statement.assumption for statement in statements if statement.assumption is not None)
+        self.assumed = [part for assumption in assumptions for part in sp.And.make_args(assumption)]
+
+    def law(self) -> Density:
+        return self._solved[0].law
+
+    def multipliers(self) -> tuple[sp.Expr, ...]:
+        """One for each statement. It is 0 for an inequality that is slack, and for an assumption."""
+        solution, active = self._solved
+        values = {side.owner: value for side, value in zip(active, solution.multipliers)}
+        return tuple(trusted(values.get(k, sp.S.Zero)) for k in range(len(self.statements)))
+
+    def conditions(self) -> sp.Basic:
+        """The values of the parameters for which the solution holds."""
+        return as_condition(self.law().positive) & self.law().assumed
+
+    def steps(self) -> list[Step]:
+        solution, active = self._solved
+        slack = [
+            s for k, s in enumerate(self.statements) if s.constraints and all(a.owner != k for a in active)
+        ]
+        return derivation(self.space, self.prior, {a.owner: a.equation for a in active}, slack, solution)
+
+    @cached
+    def _solved(self) -> tuple[Solution, list[_Side]]:
+        try:
+            solution, active = self._optimum(self.sides, self.prior)
+        except InfeasibleError as error:
+            raise self._conflict(error) from None
+        solution.attained()
+        for side in active:
+            statement, given = self.statements[side.owner], side.constraint.given
+            if side.constraint.strict:
+                law = solution.law
+                base = Density(self.space, self.prior)
+                raise NoMaximumError(
+                    f"there is no maximum: it would need equality in {statement}. Write <= or >= there.",
+                    trusted(law.entropy(None) + law.expect(base.log_weight)),
+                )
+            if given is not None and solution.law.mean(given) == 0:
+                raise InfeasibleError(f"the condition in {statement} has probability 0.", (statement.source,))
+        return solution, active
+
+    def _optimum(
+        self, sides: Sequence[_Side], prior: sp.Expr, is_tame: bool = False
+    ) -> tuple[Solution, list[_Side]]:
+        """The solution and the constraints that are active in it, by the Karush-Kuhn-Tucker conditions."""
+        if not any(side.constraint.sense for side in sides):
+            return solve_equations(self.space, prior, [side.equation for side in sides], self.assumed), list(
+                sides
+            )
+        is_open, doubt = False, None
+        for active in _active_sets(sides):
+            try:
+                solution = solve_equations(
+                    self.space, prior, [side.equation for side in active], self.assumed
+                )
+                if _is_optimal(solution, active, [side for side in sides if side not in active]):
+                    return solution, active
+            except InfeasibleError:
+                if not any(side.constraint.sense for side in active):
+                    raise
+            except NoMaximumError:
+                is_open = True
+            except KangarooError as error:
+                doubt = doubt or error
+        if doubt:
+            raise doubt
+        if not is_open or is_tame:
+            raise InfeasibleError("No density meets all the inequalities.")
+        self._optimum(sides, self._tame_prior(), is_tame=True)
+        raise NoMaximumError(
+            "there is no maximum: the entropy has no bound, as the inequalities leave the mass free to spread out.",
+            sp.oo,
+        )
+
+    def _tame_prior(self) -> sp.Expr:
+        """A prior with the same zeros that has a finite integral, and every moment of a normal density."""
+        zeros = Density(self.space, self.prior).zeros
+        return zeros * sp.exp(-sp.Add(*(self.space.symbol(name) ** 2 for name in self.space.names)))
+
+    def _conflict(self, error: InfeasibleError) -> InfeasibleError:
+        """The error for statements that cannot hold together, once no one of them can be left out."""
+        owners = list(dict.fromkeys(side.owner for side in self.sides))
+        for owner in owners[::-1] if owners[1:] else ():
+            try:
+                self._optimum(
+                    [side for side in self.sides if side.owner in owners and side.owner != owner], self.prior
+                )
+            except InfeasibleError as smaller:
+                owners, error = [other for other in owners if other != owner], smaller
+            except KangarooError:
+                continue
+        conflict = [self.statements[owner] for owner in owners]
+        opening = "these statements cannot hold together" if conflict[1:] else "this statement cannot hold"
+        lines = "".join(f"\n  {statement}" for statement in conflict)
+        return InfeasibleError(
+            f"{opening}:{lines}\n{error}", tuple(statement.source for statement in conflict)
+        )
+
+
+def _active_sets(sides: Sequence[_Side]) -> Iterator[list[_Side]]:
+    """The equations with each choice of inequalities to hold as equations, the fewest first."""
+    unequal = [side for side in sides if side.constraint.sense]
+    owners = {side.owner for side in unequal}
+    limits.check(len(owners), INEQUALITIES, "inequalities about a density")
+    for count in range(len(owners) + 1):
+        for chosen in itertools.combinations(unequal, count):
+            if len({side.owner for side in chosen}) == count:
+                yield [side for side in sides if side in chosen or not side.constraint.sense]
+
+
+def _is_optimal(solution: Solution, active: Sequence[_Side], slack: Sequence[_Side]) -> bool:
+    """Whether each active multiplier pushes the right way, and each other inequality holds."""
+    law = solution.law
+
+    def margins() -> Iterator[sp.Expr]:
+        yield from (
+            side.constraint.sense * m
+            for side, m in zip(active, solution.multipliers)
+            if side.constraint.sense
+        )
+        for side in slack:
+            yield side.constraint.sense * (law.expect(side.equation.formula) - side.equation.mean)
+
+    unknown = False
+    for margin in margins():
+        if margin.is_number or vanishes(margin):
+            if margin.is_number and not (margin.is_finite and vanishes(margin)) and decided(margin) == -1:
+                return False
+        elif (left := open_conditions([margin], law.positive)) is None:
+            return False
+        else:
+            unknown = unknown or bool(left)
+    if unknown:
+        raise InputError("which inequalities are active depends on the parameters. Give them values.")
+    if solution.failure and any(side.owner not in {a.owner for a in active} for side in slack):
+        raise InputError("these inequalities are not supported: the equations alone have no maximum.")
+    return True

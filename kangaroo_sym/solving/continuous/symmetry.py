@@ -1,0 +1,71 @@
+"""Mirror symmetry, which makes odd multipliers and odd means exactly 0. No number of digits could show that."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+import sympy as sp
+
+from kangaroo_sym.errors import InputError
+from kangaroo_sym.exact.scalars import normal
+from kangaroo_sym.solving.continuous.pieces import Piece, Region
+from kangaroo_sym.solving.continuous.system import System, Vector, on, vector_of
+from kangaroo_sym.solving.continuous.terms import ONE, combined, formula_of, terms_of
+
+
+def _centres(regions: Sequence[Region], vectors: Sequence[Vector]) -> Iterator[sp.Expr]:
+    """Twice each point that the pieces mirror about, and that the functions may."""
+    pieces = [region for region in regions if isinstance(region, Piece)]
+    if len(pieces) < len(regions) or len({piece.x for piece in pieces}) > 1:
+        return
+    ends = [(a.low, b.high) for a, b in zip(pieces, pieces[::-1])]
+    if any(
+        low.is_infinite != high.is_infinite and not (low.is_finite and high.is_finite) for low, high in ends
+    ):
+        return
+    sums = {normal(low + high) for low, high in ends if not low.is_infinite}
+    if sums:
+        yield from sums if len(sums) == 1 else ()
+        return
+    yield sp.S.Zero
+    x = pieces[0].x
+    for terms in (on(vector, 0) for vector in vectors):
+        degree = max((sp.degree(term, x) for term in terms if term.is_polynomial(x)), default=0)
+        if degree and x ** (degree - 1) in terms:
+            doubled = normal(-2 * terms[x ** (degree - 1)] / (degree * terms[x**degree]))
+            if doubled.is_Integer or not pieces[0].discrete:
+                yield doubled
+
+
+def mirrored(regions: Sequence[Region], vector: Vector, doubled: sp.Expr) -> Vector:
+    """A function at `doubled - x`."""
+    (x,), last = regions[0].variables, len(regions) - 1
+    return vector_of(
+        terms_of(formula_of(on(vector, last - index)).xreplace({x: doubled - x}), region)
+        for index, region in enumerate(regions)
+    )
+
+
+def mirrors(regions: Sequence[Region], base: Vector, hints: Sequence[Vector]) -> Iterator[sp.Expr]:
+    """Twice each point about which a weight with the logarithm `base` is symmetric."""
+    for doubled in dict.fromkeys(_centres(regions, hints)):
+        try:
+            if not combined([(ONE, base), (-ONE, mirrored(regions, base, doubled))]):
+                yield doubled
+        except InputError:
+            continue
+
+
+def even_part(system: System) -> System | None:
+    """The system with only its even features, if its statements are symmetric and it has others."""
+    span, regions = system.span, system.regions
+    centred = [combined([(ONE, f), (-t, {(0, ONE): ONE})]) for f, t in zip(system.features, system.targets)]
+    for doubled in mirrors(regions, system.base, centred):
+        images = [mirrored(regions, feature, doubled) for feature in system.features]
+        means = [span.mean(image) for image in images]
+        if all(mean is not None and normal(mean - t) == 0 for mean, t in zip(means, system.targets)):
+            halves = [combined([(ONE / 2, f), (ONE / 2, image)]) for f, image in zip(system.features, images)]
+            even = system.fixing(halves, system.targets)
+            if len(even.features) < len(system.features):
+                return even
+    return None
