@@ -27,6 +27,8 @@ _LATER = {
     "Metric": "geometry.metric",
     "bhattacharyya_angle": "geometry.simplex",
     "fisher_distance": "geometry.simplex",
+    "square_root_embedding": "geometry.simplex",
+    "kl_expansion": "geometry.simplex",
     "geodesic": "geometry.simplex",
     "Curve": "geometry.curves",
     "Comparison": "inference.comparison",

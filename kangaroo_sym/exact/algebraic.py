@@ -81,6 +81,9 @@ class Algebraic:
     def __sub__(self, other: Any) -> Algebraic:
         return self._with(operator.sub, other)
 
+    def __rsub__(self, other: Any) -> Algebraic:
+        return (self - other) * -1
+
     def __mul__(self, other: Any) -> Algebraic:
         return self._with(operator.mul, other)
 
@@ -150,6 +153,10 @@ class Root(BallNumber, sp.CRootOf):
 
     def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
         return _root, ([int(c) for c in reversed(self.poly.all_coeffs())], self.index, self.element)
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        return sp.CRootOf  # `minimal_polynomial` asks for this very class, and refuses a subclass
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, sp.CRootOf) and self._hashable_content() == other._hashable_content()

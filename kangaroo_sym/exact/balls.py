@@ -71,7 +71,7 @@ def _evaluate(value: sp.Expr, known: dict[sp.Expr, arb]) -> arb:
     if value.is_Pow:
         base, exponent = ball(value.base, known), value.exp
         if exponent.is_Integer:
-            return base ** int(exponent)
+            return (flint.acb(base) ** int(exponent)).real  # a real power of a ball around 0 is NaN
         return base.sqrt() if exponent is sp.S.Half else base ** ball(exponent, known)
     if value.func in _FUNCTIONS:
         return _FUNCTIONS[value.func](*(ball(argument, known) for argument in value.args))

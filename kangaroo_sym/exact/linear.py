@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import numpy as np
 from flint import fmpq, fmpq_mat, fmpz_mat
 
 from kangaroo_sym.exact.scalars import Scalar, exactly, is_rational, objects
+from kangaroo_sym.numeric.gram import earliest_independent, least_eigenvalue
 
 
 class Echelon:
@@ -69,6 +72,31 @@ def row_reduce(matrix: np.ndarray) -> tuple[list[int], np.ndarray]:
     return pivots, rows
 
 
+def dependencies(gram: np.ndarray) -> tuple[list[int], np.ndarray]:
+    """`row_reduce` of a Gram matrix. Floats propose integer relations, which are then checked exactly."""
+    if gram.dtype != object and len(gram) > 24 and np.abs(gram).max() < 2**40:
+        matrix = gram.astype(float)
+        pivots = earliest_independent(matrix)
+        if least_eigenvalue(matrix[np.ix_(pivots, pivots)], 0) > 0:
+            rows = np.rint(np.linalg.solve(matrix[np.ix_(pivots, pivots)], matrix[pivots]))
+            is_earliest = not rows[np.array(pivots)[:, None] > np.arange(len(gram))].any()
+            is_exact = np.abs(rows).sum(axis=0).max() * matrix.max() < 2**53  # so no product below is rounded
+            if is_earliest and is_exact and np.array_equal(matrix[:, pivots] @ rows, matrix):
+                return pivots, rows.astype(np.int64)
+    return row_reduce(gram)
+
+
+def independent_columns(
+    block: Callable[[np.ndarray], np.ndarray], order: np.ndarray, rank: int
+) -> np.ndarray:
+    """The earliest `rank` independent columns in `order`, of a wide matrix that `block(columns)` gives in pieces."""
+    chosen, start, width = order[:0], 0, 2 * rank + 16
+    while len(chosen) < rank and start < len(order):
+        candidates = np.concatenate([chosen, order[start : start + width]])
+        chosen, start = candidates[row_reduce(block(candidates))[0]], start + width
+    return chosen
+
+
 def solve(matrix: np.ndarray, right: np.ndarray) -> np.ndarray:
     """The solution of a square system, for a vector or a matrix. Raises ZeroDivisionError if it is singular."""
     size = len(matrix)
@@ -87,4 +115,5 @@ def combine(matrix: np.ndarray, right: np.ndarray) -> np.ndarray:
     """`matrix @ right`, passing over zeros, which matters where each operation goes through SymPy."""
     if right.ndim == 2:
         return np.stack([combine(matrix, column) for column in right.T], axis=1)
-    return objects(sum((a * b for a, b in zip(row, right) if a != 0), fmpq(0)) for row in exactly(matrix))
+    used = matrix != 0
+    return objects(sum(exactly(row[some]) * right[some], fmpq(0)) for row, some in zip(matrix, used))

@@ -6,6 +6,7 @@ primes where that is quick, which makes the form the same from one call to the n
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import lru_cache
@@ -58,6 +59,8 @@ def _log(number: int) -> sp.Expr:
 def _spread(weight: Any, log: sp.Expr) -> sp.Expr:
     if isinstance(weight, fmpq):
         return rational(weight) * log
+    if isinstance(weight, sp.CRootOf) and sign(weight) < 0:  # or r*log(r) and (-r)*log(r) would not cancel
+        return sp.Mul(-1, -weight, log)
     return sp.Add(*(term * log for term in sp.Add.make_args(weight))) if weight.is_number else weight * log
 
 
@@ -104,7 +107,7 @@ def _unit(base: Any) -> tuple[sp.Expr, dict[fmpz, int]]:
     """The logarithm of the base, and the base's prime exponents if it is rational."""
     if base is None:
         return sp.S.One, {}
-    base = read_number(base)
+    base = sp.E if isinstance(base, float) and base == math.e else read_number(base)
     if base.is_number and (sign(base) <= 0 or sign(base - 1) == 0):
         raise InputError(f"the base of a logarithm must be positive and not 1, but it is {base}.")
     if not base.is_Rational:

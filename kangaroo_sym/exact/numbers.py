@@ -39,6 +39,9 @@ class BallNumber(sp.Expr):
     def __float__(self) -> float:
         return nearest_float(self)
 
+    def __format__(self, spec: str) -> str:
+        return format(decimal(self, 40), spec) if spec and spec[-1] in "eEfFgG%" else format(str(self), spec)
+
     def _sign(self) -> int | None:
         for enclosure in narrowing(self, 16):
             if enclosure.is_zero() or not enclosure.contains(0):
@@ -152,6 +155,19 @@ class Guarded(BallNumber):
         return rf"\left({printer._print(self.formula)}\right)" + (f"^{{{exp}}}" if exp else "")
 
 
+def _absorb(value: sp.Expr) -> sp.Expr:
+    """A sum or multiple of guarded formulas is guarded as a whole, so its terms cancel and its sign is proved."""
+    if not isinstance(value, sp.Add | sp.Mul) or not value.is_number or value.has(sp.oo, -sp.oo, sp.nan):
+        return value
+    if value.is_Mul and not (len(value.args) == 2 and value.args[0].is_Rational):
+        return value
+    whole = value.func(*(part.formula if isinstance(part, Guarded) else part for part in value.args))
+    return whole if whole.is_Atom or isinstance(whole, BallNumber) else Guarded(whole)
+
+
+sp.Basic._constructor_postprocessor_mapping[Guarded] = {"Add": [_absorb], "Mul": [_absorb]}
+
+
 def trusted(value: sp.Expr) -> sp.Expr:
     """`value`, guarded if SymPy could get its digits or sign wrong. Every returned formula passes through here.
 
@@ -169,7 +185,11 @@ def trusted(value: sp.Expr) -> sp.Expr:
 
     with precision(192):
         unsafe = lost(value) > 120 or any(lost(part) > 14 for part in known if part.is_Function)
-    return Guarded(value) if unsafe else value
+    # Values made from long fractions can be so close that SymPy could not evaluate their difference.
+    is_long = any(part.is_Function for part in known) and any(
+        max(abs(number.p), number.q).bit_length() > 64 for number in value.atoms(sp.Rational)
+    )
+    return Guarded(value) if unsafe or is_long else value
 
 
 def fingerprint(*parts: object) -> str:

@@ -6,6 +6,8 @@ once. A `Real` that turns out to be rational becomes one again.
 
 from __future__ import annotations
 
+import itertools
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -140,3 +142,35 @@ def parameters_in(values: np.ndarray) -> set[sp.Symbol]:
     if is_rational(values):
         return set()
     return {symbol for value in values.flat for symbol in expression(value).free_symbols}
+
+
+def floats(values: np.ndarray) -> np.ndarray:
+    """Scalars as floats, each within two roundings. One that is too large or small to compute with is NaN."""
+    if values.dtype != object:
+        return values.astype(float)
+    try:
+        result = values.astype(float)
+    except OverflowError:
+        return np.full(values.shape, np.nan)
+    size = np.abs(result)
+    doubtful = (size < 1e-140) | (size > 1e140)
+    doubtful[doubtful] = values[doubtful].astype(bool)
+    return np.where(doubtful, np.nan, result)
+
+
+def cleared(values: np.ndarray) -> tuple[np.ndarray, int]:
+    """Rationals as integers over a common denominator, which are much quicker to add. Others stay as they are."""
+    if not is_rational(values):
+        return values, 1
+    denominator = math.lcm(*{int(value.denominator) for value in values.flat})
+    return each(
+        lambda value: int(value.numerator) * (denominator // int(value.denominator)), values
+    ), denominator
+
+
+def is_modest(values: np.ndarray) -> bool:
+    """Whether the values are rationals with a common denominator small enough for exact sums to be cheap."""
+    if values.dtype != object or not is_rational(values):
+        return values.dtype != object
+    denominators = {int(value.denominator) for value in values.flat}
+    return all(common.bit_length() < 20_000 for common in itertools.accumulate(denominators, math.lcm))

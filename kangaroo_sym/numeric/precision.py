@@ -10,6 +10,7 @@ from functools import lru_cache
 
 import flint
 import mpmath
+import numpy as np
 from flint import arb
 
 _FLINT = threading.RLock()
@@ -18,7 +19,8 @@ _FLINT = threading.RLock()
 @contextmanager
 def precision(bits: int) -> Iterator[None]:
     """Do ball arithmetic at `bits`. FLINT has one precision for the process, so threads take turns."""
-    with _FLINT:
+    # FLINT's integers leave floating-point flags set, which NumPy would report as warnings.
+    with _FLINT, np.errstate(all="ignore"):
         saved = flint.ctx.prec
         try:
             flint.ctx.prec = bits

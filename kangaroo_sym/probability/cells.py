@@ -44,9 +44,15 @@ def read_cells(values: Any, space: Space | None) -> tuple[np.ndarray, np.ndarray
             cell = fmpq(*item.as_integer_ratio()) if use_bits else read_scalar(item)
         except InputError as error:
             raise InputError(f"cell {index + 1}: {error}") from None
-        if cell < 0 if isinstance(cell, fmpq) else cell.is_number and sign(cell) < 0:
+        if not isinstance(cell, fmpq):
+            cell = adopt(cell)
+            if cell.is_number and not cell.atoms(sp.Function) - cell.atoms(sp.log):
+                cell = tidy(cell)  # so that equal cells, and zeros, are seen to be such
+            cell = plain(cell)
+        direction = cell if isinstance(cell, fmpq) else sign(cell) if cell.is_number else 1
+        if direction < 0:
             raise InputError(f"cell {index + 1} is negative: {item}.")
-        cells[index] = cell if isinstance(cell, fmpq) else plain(adopt(cell))
+        cells[index] = cell if direction else fmpq(0)
     return cells.reshape(space.shape), errors.reshape(space.shape), space
 
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ import sympy as sp
 from kangaroo_sym import limits
 from kangaroo_sym.caching import Lazy, cached
 from kangaroo_sym.errors import InputError
+from kangaroo_sym.exact.balls import sign
 from kangaroo_sym.exact.formulas import tidy
 from kangaroo_sym.exact.numbers import decimal, trusted
 from kangaroo_sym.exact.reading import read_number
@@ -40,6 +42,9 @@ class Distribution(Lazy, Shown):
     space: Space
     digits: int | None = None  # set by evalf: every number that comes out is rounded to these
     total: sp.Expr | None = None  # set by from_counts: the sum of the counts
+
+    origin: Callable[[dict[sp.Symbol, sp.Expr]], Distribution] | None = None  # solves again for `subs`
+    origin_parameters: frozenset[sp.Symbol] = frozenset()
 
     def __init__(self, values: Any, space: Space | None = None) -> None:
         cells, errors, self.space = reading.read_cells(
@@ -80,7 +85,7 @@ class Distribution(Lazy, Shown):
     @property
     def free_symbols(self) -> set[sp.Symbol]:
         """The parameters."""
-        return set(self.law.parameters)
+        return self.law.parameters | self.origin_parameters
 
     def probability(self, event: Any) -> sp.Expr:
         """The probability of an event. Text may have a condition, as in `"blue | left"`."""
@@ -107,24 +112,28 @@ class Distribution(Lazy, Shown):
         variances = [self._covariance(feature, feature) for feature in (f, g)]
         if 0 in variances:
             raise InputError(f"there is no correlation with {(f, g)[variances.index(0)]}: its variance is 0.")
+        covariance, product = self._covariance(f, g), expression(tidy(variances[0] * variances[1]))
+        if (
+            tidy(covariance**2 - product) == 0
+            and (slope := expression(tidy(covariance / variances[0]))).is_number
+        ):
+            return self.finish(sp.Integer(sign(slope)))
         if variances[0] == variances[1]:
-            return self.finish(expression(tidy(self._covariance(f, g) / variances[0])))
-        return self.finish(self._covariance(f, g) / sp.sqrt(expression(tidy(variances[0] * variances[1]))))
+            return self.finish(expression(tidy(covariance / variances[0])))
+        return self.finish(covariance / sp.sqrt(product))
 
     def marginal(self, *traits: Any) -> Distribution:
         """The distribution of some traits, in the given order."""
         axes = self.space.axes(traits[0] if len(traits) == 1 else traits)
-        result = (
-            Distribution.of(self.law.marginal(axes), self.space.subspace(axes), self.digits) if axes else None
-        )
-        if result is None:
+        if not axes:
             raise InputError("name at least one trait to keep.")
+        result = self._derived(self.law.marginal(axes), self.space.subspace(axes), "marginal", axes)
         result.total = self.total
         return result
 
     def given(self, event: Any) -> Distribution:
         """The conditional distribution, on the same space."""
-        return Distribution.of(self.law.given(Feature.read(self.space, event, True)), self.space, self.digits)
+        return self._derived(self.law.given(self._feature(event, True)), self.space, "given", event)
 
     def margins(self, which: int | Iterable[Any]) -> tuple[sp.Eq, ...]:
         """Statements that fix all margins of `which` traits, or those of each list of traits in `which`."""
@@ -151,15 +160,17 @@ class Distribution(Lazy, Shown):
 
     def evalf(self, digits: int = 15) -> Distribution:
         """The same distribution, giving every number as a float of `digits` proved digits."""
-        result = Distribution.of(self.law, self.space, limits.check_digits(digits))
-        result.total = self.total
+        result = self._derived(self.law, self.space, "evalf", digits)
+        result.total, result.digits = self.total, limits.check_digits(digits)
         return result
 
     def subs(self, *arguments: Any, **by_name: Any) -> Distribution:
         """Give parameters values, as in SymPy's `subs`. They match by name."""
-        values = substitutions(self.law.parameters, arguments, by_name)
+        values = substitutions(self.free_symbols, arguments, by_name)
         if not values:
             return self
+        if self.origin:
+            return self.origin(values)
         law = self.law.subs(values)
         return Distribution.of(law, getattr(law, "space", self.space), self.digits)
 
@@ -219,6 +230,13 @@ class Distribution(Lazy, Shown):
         self.space.require_finite(what)
         assert isinstance(self.law, FiniteLaw)
         return self.law
+
+    def _derived(self, law: Law, space: Space, method: str, argument: Any) -> Distribution:
+        result = Distribution.of(law, space, self.digits)
+        if self.origin:
+            result.origin = partial(_then, self.origin, method, argument)
+            result.origin_parameters = self.origin_parameters
+        return result
 
     def _feature(self, source: Any, is_event: bool = False) -> Feature:
         return Feature.read(self.space.knowing(self.law.parameters), source, is_event)
@@ -284,6 +302,10 @@ def substitutions(
         name = next(iter(values))
         raise InputError(f"there is no parameter {name!r}. {suggestion(name, sorted(known))}")
     return {known[name]: value for name, value in values.items() if name in known}
+
+
+def _then(origin: Callable[[Any], Distribution], method: str, argument: Any, values: Any) -> Distribution:
+    return getattr(origin(values), method)(argument)
 
 
 def _values(values: Any) -> Any:

@@ -1,7 +1,7 @@
 """What stands behind a `Distribution`: something that integrates.
 
 Means, statistics and information measures are written once against `Law`. Finite laws differ in how they hold
-their cells: written out (`Table`), as independent blocks (`Product`), or as balls on demand (`ImplicitLaw`).
+their cells: written out (`Table`), as independent blocks (`Product`), or as balls on demand (see `implicit`).
 """
 
 from __future__ import annotations
@@ -23,7 +23,6 @@ from kangaroo_sym.exact.logarithms import log_sum
 from kangaroo_sym.exact.numbers import ImplicitNumber, fingerprint
 from kangaroo_sym.exact.scalars import (
     each,
-    exactly,
     expression,
     is_rational,
     objects,
@@ -123,6 +122,13 @@ class FiniteLaw(Law):
     def mean(self, feature: Feature) -> sp.Expr:
         return self.total(feature.table)
 
+    def conditional_mean(self, feature: Feature, given: Feature) -> sp.Expr | None:
+        return self.ratio(feature.table, given.table)
+
+    def ratio(self, table: np.ndarray, event: np.ndarray) -> sp.Expr | None:
+        """`conditional_mean` on tables."""
+        return None
+
     def total(self, table: np.ndarray) -> sp.Expr:
         """The mean of a feature's table."""
         axes = read_axes(table)
@@ -142,12 +148,16 @@ class FiniteLaw(Law):
     def given(self, event: Feature) -> FiniteLaw:
         if not (self.support & event.table).any():
             raise InputError(f"the condition {event} is impossible: its probability is 0.")
+        if np.count_nonzero(inside := self.support & event.table) == 1:
+            return Table(each(fmpq, inside.astype(int)))
         total = plain(self.total(event.table))
         divide = (lambda cell: cell / total) if self.is_implicit else (lambda cell: tidy(cell / total))
         return Table(each(divide, np.where(event.table, self.cells, fmpq(0))))
 
     def separates(self, first: Axes, second: Axes) -> bool:
-        if self.is_implicit or set(first) & set(second) or is_rational(self.cells):
+        if self.is_implicit:  # a trait with one possible value is independent of everything
+            return any(np.count_nonzero(summed(self.support, axes)) == 1 for axes in (first, second))
+        if set(first) & set(second) or is_rational(self.cells):
             return False  # fractions need no test: their logarithms cancel by themselves
         if not first or not second:
             return True
@@ -157,14 +167,15 @@ class FiniteLaw(Law):
     def mixed(self, other: FiniteLaw) -> FiniteLaw:
         if self.identity == other.identity:
             return self
-        return Table(each(tidy, (self.cells + other.cells.reshape(self.shape)) / 2))
+        cells = objects(tidy((a + b) / 2) for a, b in zip(self.cells.flat, other.cells.flat))
+        return Table(cells.reshape(self.shape))
 
     def mean_log(self, top: FiniteLaw | None, bottom: FiniteLaw, base: Any) -> sp.Expr:
         support = self.support.ravel()
         if (support & ~bottom.support.ravel()).any():
             return sp.oo * log_sum([(fmpq(1), fmpq(2))], base)
         if top is not None and (top is bottom or top.identity == bottom.identity):
-            return sp.S.Zero
+            return log_sum([], base)
         if not (self.is_implicit or bottom.is_implicit) or self.parameters or bottom.parameters:
             weights: dict[Any, Any] = {}
             for p, q in zip(self.cells.ravel()[support], bottom.cells.ravel()[support]):
@@ -182,6 +193,9 @@ class FiniteLaw(Law):
         p, q = self.balls(bits).ravel()[support], bottom.balls(bits).ravel()[support]
         with precision(bits + 24):
             return p @ np.log(p / q) if is_ratio else -(p @ np.log(q))
+
+    def closed_form(self, degree: int) -> FiniteLaw:
+        return self
 
     def subs(self, values: dict[sp.Symbol, sp.Expr]) -> FiniteLaw:
         cells = each(lambda cell: expression(cell).subs(values, simultaneous=True), self.cells)
@@ -273,13 +287,21 @@ class Product(FiniteLaw):
     def floats(self) -> np.ndarray:
         return self._outer(lambda law: law.floats())
 
-    def total(self, table: np.ndarray) -> sp.Expr:
+    def _within(self, *tables: np.ndarray) -> tuple[FiniteLaw, list[np.ndarray]] | None:
+        """The block that holds all the traits that `tables` read, if one does, and the tables on its axes."""
+        read = {axis for table in tables for axis in read_axes(table)}
         for axes, law in self.blocks:
-            if set(read_axes(table)) <= set(axes):
-                return law.total(
-                    np.moveaxis(table, axes, range(len(axes))).reshape([table.shape[a] for a in axes])
-                )
-        return super().total(table)
+            if read <= set(axes):
+                return law, [summed(table, axes).astype(table.dtype) for table in tables]
+        return None
+
+    def total(self, table: np.ndarray) -> sp.Expr:
+        found = self._within(table)
+        return found[0].total(*found[1]) if found else super().total(table)
+
+    def ratio(self, table: np.ndarray, event: np.ndarray) -> sp.Expr | None:
+        found = self._within(table, event)
+        return found[0].ratio(*found[1]) if found else None
 
     def marginal(self, axes: Axes) -> FiniteLaw:
         kept = [(own, law, [axis for axis in axes if axis in own]) for own, law in self.blocks]
@@ -298,106 +320,7 @@ class Product(FiniteLaw):
         return not any(set(axes) & set(first) and set(axes) & set(second) for axes, _ in self.blocks)
 
     def closed_form(self, degree: int) -> FiniteLaw:
-        return Product([(axes, law.closed_form(degree)) for axes, law in self.blocks])  # type: ignore[misc]
-
-
-class ImplicitLaw(FiniteLaw):
-    """Cells that are known as balls of any precision. A subclass gives `balls`, `support` and `identity`."""
-
-    is_implicit = True
-
-    def equations(self) -> tuple[sp.Basic, ...]:
-        """The equations that define the cells."""
-        return ()
-
-    def number(self, what: object, compute: Callable[[int], arb]) -> ImplicitNumber:
-        return ImplicitNumber(fingerprint(self.identity, what), compute, self.equations)
-
-    def cell(self, index: Axes) -> Any:
-        if not self.support[index]:
-            return fmpq(0)
-        return ImplicitNumber(
-            f"{self.identity}{tuple(map(int, index))}", partial(self._cell_ball, index), self.equations
-        )
-
-    def _cell_ball(self, index: Axes, bits: int) -> arb:
-        return self.balls(bits)[index]
-
-    def floats(self) -> np.ndarray:
-        return self.balls(64).astype(float)
-
-    def total(self, table: np.ndarray) -> sp.Expr:
-        if parameters_in(table):
-            return super().total(table)
-        values = set(np.broadcast_to(table, self.shape)[self.support].tolist())
-        if len(values) == 1:
-            return expression(values.pop())
-        return self.number(table_identity(table), partial(self._total_ball, table))
-
-    def _total_ball(self, table: np.ndarray, bits: int) -> arb:
-        balls = self.balls(bits)
-        with precision(bits + 24):
-            return each(scalar_ball, exactly(table)).ravel() @ np.ravel(summed(balls, read_axes(table)))
-
-    def marginal(self, axes: Axes) -> FiniteLaw:
-        return self if axes == tuple(range(len(self.shape))) else _Marginal(self, axes)
-
-    def given(self, event: Feature) -> FiniteLaw:
-        inside = self.support & event.table
-        return super().given(event) if inside.sum() <= 64 else _Conditional(self, inside)
-
-    def subs(self, values: dict[sp.Symbol, sp.Expr]) -> FiniteLaw:
-        return self
-
-
-class _Derived(ImplicitLaw):
-    """A law whose balls are computed from those of an implicit `source`."""
-
-    source: ImplicitLaw
-
-    def derive(self, cells: np.ndarray) -> np.ndarray:
-        raise NotImplementedError
-
-    @cached
-    def _balls(self) -> dict[int, np.ndarray]:
-        return {}
-
-    def balls(self, bits: int) -> np.ndarray:
-        if bits not in self._balls:
-            with precision(bits + 24):
-                self._balls[bits] = self.derive(self.source.balls(bits))
-        return self._balls[bits]
-
-    def floats(self) -> np.ndarray:
-        return self.derive(self.source.floats())
-
-    def equations(self) -> tuple[sp.Basic, ...]:
-        return self.source.equations()
-
-    def closed_form(self, degree: int) -> FiniteLaw:
-        return Table(each(tidy, self.derive(self.source.closed_form(degree).cells)))  # type: ignore[attr-defined]
-
-
-class _Marginal(_Derived):
-    def __init__(self, source: ImplicitLaw, axes: Axes) -> None:
-        self.source, self.axes = source, axes
-        self.support = summed(source.support, axes) > 0
-        self.shape, self.identity = self.support.shape, fingerprint(source.identity, axes)
-
-    def derive(self, cells: np.ndarray) -> np.ndarray:
-        return summed(cells, self.axes)
-
-
-class _Conditional(_Derived):
-    def __init__(self, source: ImplicitLaw, inside: np.ndarray) -> None:
-        self.source, self.support, self.shape = source, inside, source.shape
-        self.identity = fingerprint(source.identity, table_identity(inside))
-
-    def derive(self, cells: np.ndarray) -> np.ndarray:
-        return cells * self.support / cells[self.support].sum()
-
-    def floats(self) -> np.ndarray:
-        return self.balls(64).astype(float)  # the source's floats may underflow
+        return Product([(axes, law.closed_form(degree)) for axes, law in self.blocks])
 
 
 def summed(cells: np.ndarray, axes: Axes) -> np.ndarray:

@@ -5,8 +5,10 @@ Sums of logarithms of fractions come back in a canonical form, so that equal val
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
+import numpy as np
 import sympy as sp
 from flint import fmpq
 
@@ -16,7 +18,9 @@ from kangaroo_sym.exact.formulas import plain
 from kangaroo_sym.exact.logarithms import log_sum
 from kangaroo_sym.exact.numbers import trusted
 from kangaroo_sym.exact.reading import read_number
+from kangaroo_sym.exact.scalars import is_rational
 from kangaroo_sym.probability.distribution import Distribution, as_distribution, as_pair
+from kangaroo_sym.probability.laws import FiniteLaw
 
 
 def information_content(probability: Any, *, base: Any = None) -> sp.Expr:
@@ -74,10 +78,22 @@ def mutual_information(
     if first is None or second is None:
         raise InputError(f"name two traits, or two lists of traits, from: {', '.join(p.space.names)}.")
     a, b, known = map(p.space.axes, (first, second, given))
-    if p.law.separates(a + known, b) or p.law.separates(a, b + known):
+    if p.law.separates(a + known, b) or p.law.separates(a, b + known) or _factorises(p, a, b, known):
         return log_sum([], base)
     apart = _entropy(p, a + known, base) + _entropy(p, b + known, base)
     return p.finish(apart - _entropy(p, a + b + known, base) - _entropy(p, known, base))
+
+
+def _factorises(p: Distribution, a: tuple[int, ...], b: tuple[int, ...], known: tuple[int, ...]) -> bool:
+    """Whether a table of fractions has `P(a, b, known) P(known) = P(a, known) P(b, known)` throughout."""
+    axes = known + a + b
+    if not isinstance(p.law, FiniteLaw) or p.law.is_implicit or not 0 < len(set(axes)) == len(axes):
+        return False
+    sizes = [math.prod(p.space.shape[axis] for axis in part) for part in (known, a, b)]
+    joint = p.law.marginal(axes).cells.reshape(sizes)
+    return is_rational(joint) and all(
+        (layer * layer.sum() == np.multiply.outer(layer.sum(1), layer.sum(0))).all() for layer in joint
+    )
 
 
 def _entropy(p: Distribution, axes: tuple[int, ...], base: Any) -> sp.Expr:

@@ -1,0 +1,159 @@
+"""The derivation for a finite space, computed from the problem."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import sympy as sp
+
+from kangaroo_sym import limits
+from kangaroo_sym.errors import InputError, LimitError
+from kangaroo_sym.exact.scalars import each, expression
+from kangaroo_sym.inference.derivation import Step
+from kangaroo_sym.solving.custom import read_principle
+from kangaroo_sym.solving.finite import FiniteSolver
+from kangaroo_sym.solving.principles import ENTROPY, Principle, Q
+
+if TYPE_CHECKING:
+    from kangaroo_sym.inference.problem import Problem
+
+REGION_SHOWN = 8  # free cells; the chain of a larger region is too long to read
+
+
+class _Writer:
+    """The problem's rows as SymPy expressions, and one method for each step."""
+
+    def __init__(self, problem: Problem, solver: FiniteSolver, principle: Principle) -> None:
+        self.problem, self.principle, system = problem, principle, solver.system
+        self.rows, self.cells = system.rows, problem.space.symbols
+        limits.check(
+            len(self.rows) * len(self.cells), limits.FORMULA_TERMS // 10, "terms are in this derivation"
+        )
+        self.matrix = [
+            np.broadcast_to(each(expression, row.table), system.shape).ravel() for row in self.rows
+        ]
+        self.weights = (
+            [sp.S.One] * len(self.cells) if system.prior is None else list(map(expression, system.prior))
+        )
+        self.support = np.flatnonzero(solver.blocks.support)
+        self.values = problem.multipliers() if principle is ENTROPY else None
+        # One row for each statement: the ends of a range share their multiplier.
+        self.used = [j for j, row in enumerate(self.rows) if not j or row.origin != self.rows[j - 1].origin]
+        self.symbols = {j: sp.Symbol(f"lambda_{self.rows[j].origin + 1}") for j in self.used}
+        self.solution = solver.distribution(principle)
+        self.targets = {j: self._target(j) for j in self.used}
+
+    def _target(self, j: int) -> sp.Expr | None:
+        """The value that a statement's row is held to, or None if it is slack."""
+        row = self.rows[j]
+        if not row.sense or self.solution.free_symbols:
+            return expression(row.target)
+        mean = self.solution.finite_law("a derivation").total(row.table)
+        return next(
+            (mean for end in self.rows if end.origin == row.origin and expression(end.target) == mean), None
+        )
+
+    def total(self, j: int, cells: Any = None) -> sp.Expr:
+        return sp.Add(
+            *(self.matrix[j][i] * self.cells[i] for i in (self.support if cells is None else cells))
+        )
+
+    def equations(self) -> Step:
+        relation = {0: "==", 1: ">=", -1: "<="}
+        lines: list[Any] = ["The cells are numbered with the last trait changing fastest. None is negative."]
+        for j, row in [*list(enumerate(self.rows))[1:], (0, self.rows[0])]:
+            sign = relation[row.sense][: 1 if row.strict else 2]
+            lines.append(
+                sp.Rel(self.total(j, range(len(self.cells))), expression(row.target), sign, evaluate=False)
+            )
+        return Step("Equations", lines)
+
+    def region(self) -> Step:
+        dimension = self.problem.dimension
+        lines: list[Any] = [f"The statements leave {dimension} free cell{'s' * (dimension != 1)}."]
+        try:
+            lines += [self.problem.reduce()] if dimension <= REGION_SHOWN else []
+        except (InputError, LimitError) as error:
+            lines.append(f"The region is not written out: {error}")
+        zeros = [_equal(cell, 0) for i, cell in enumerate(self.cells) if i not in self.support]
+        return Step(
+            "Feasible region",
+            lines + (["These cells are forced to 0, and are left out below:", *zeros] if zeros else []),
+        )
+
+    def _term(self, i: int) -> sp.Expr:
+        return self.weights[i] * self.principle.term.subs(Q, self.cells[i] / self.weights[i])
+
+    @property
+    def active(self) -> list[int]:
+        return [j for j in self.used if self.targets[j] is not None]
+
+    def lagrangian(self) -> Step:
+        terms = [
+            sp.Mul(self.symbols[j], self.total(j) - self.targets[j], evaluate=False) for j in self.active
+        ]
+        goal = "maximised" if self.principle.is_maximised else "minimised"
+        lines: list[Any] = [f"The objective is {goal}, with one multiplier for each equation."]
+        lines += [
+            f"Statement {self.rows[j].origin + 1} holds with room to spare, so its multiplier is 0."
+            for j in self.used
+            if j not in self.active
+        ]
+        return Step(
+            "Lagrangian", [*lines, _equal(sp.Symbol("L"), sp.Add(*map(self._term, self.support), *terms))]
+        )
+
+    def _score(self, i: int, rows: list[int]) -> sp.Expr:
+        return sp.Add(*(self.symbols[j] * self.matrix[j][i] for j in rows))
+
+    def stationarity(self) -> Step:
+        positive = [i for i in self.support if self.solution[i] != 0]
+        lines: list[Any] = ["The derivative of L by each positive cell vanishes."]
+        lines += [
+            _equal(self._term(i).diff(self.cells[i]) + self._score(i, self.active), 0) for i in positive
+        ]
+        resting = [_equal(self.cells[i], 0) for i in self.support if i not in positive]
+        return Step(
+            "Stationarity", lines + (["The other cells rest on their bound:", *resting] if resting else [])
+        )
+
+    def _unnormalised(self, i: int) -> sp.Expr:
+        return self.weights[i] * sp.exp(self._score(i, self.active[1:]))
+
+    def partition_function(self) -> Step:
+        z = sp.Symbol("Z")
+        lines = ["So each cell is an exponential, and Z makes them sum to 1."]
+        lines += [_equal(self.cells[i], self._unnormalised(i) / z) for i in self.support]
+        lines += [
+            _equal(z, sp.Add(*map(self._unnormalised, self.support))),
+            _equal(self.symbols[0], 1 - sp.log(z)),
+        ]
+        return Step("Partition function", lines)
+
+    def multipliers(self) -> Step:
+        assert self.values is not None
+        lines: list[Any] = [
+            "The cells, put into the statements, fix the multipliers."
+            if self.active[1:]
+            else "There are none."
+        ]
+        for j in self.active[1:]:
+            total = sp.Add(*(self.matrix[j][i] * self._unnormalised(i) for i in self.support))
+            lines.append(_equal(total / sp.Symbol("Z"), self.targets[j]))
+        values = [_equal(self.symbols[j], self.values[self.rows[j].origin]) for j in self.used[1:]]
+        if any(value.is_infinite for value in self.values):
+            values.append("An infinite multiplier is what it takes to drive the forced cells to 0.")
+        return Step("Multipliers", lines + values)
+
+
+def finite_steps(problem: Problem, solver: FiniteSolver, principle: Any) -> list[Step]:
+    writer = _Writer(problem, solver, read_principle(principle, problem.prior))
+    steps = [writer.equations(), writer.region(), writer.lagrangian(), writer.stationarity()]
+    if writer.principle is ENTROPY:
+        steps += [writer.partition_function(), writer.multipliers()]
+    return [*steps, Step("Solution", [writer.solution])]
+
+
+def _equal(left: Any, right: Any) -> sp.Eq:
+    return sp.Eq(left, right, evaluate=False)

@@ -1,0 +1,166 @@
+"""One pipeline for a system without parameters: split it, find its face, solve, and map the multipliers back."""
+
+from __future__ import annotations
+
+import numpy as np
+import sympy as sp
+
+from kangaroo_sym.caching import Lazy, cached
+from kangaroo_sym.errors import PrecisionError
+from kangaroo_sym.exact.balls import sign
+from kangaroo_sym.exact.numbers import ImplicitNumber
+from kangaroo_sym.exact.scalars import expression
+from kangaroo_sym.probability.laws import Axes, FiniteLaw, Product
+from kangaroo_sym.solving.face import Face, find_face
+from kangaroo_sym.solving.inequalities import Solution, solve_on
+from kangaroo_sym.solving.margins import Decomposable, decomposable
+from kangaroo_sym.solving.multipliers import multipliers_of
+from kangaroo_sym.solving.principles import ENTROPY, Principle
+from kangaroo_sym.solving.programs import clearance
+from kangaroo_sym.solving.system import Span, System
+
+
+class Block(Lazy):
+    """A system that is solved as one. Each method raises Contradiction if it has no feasible table."""
+
+    def __init__(self, system: System) -> None:
+        self.system = system
+
+    @cached
+    def margins(self) -> Decomposable | None:
+        return decomposable(self.system)
+
+    @cached
+    def face(self) -> Face:
+        return find_face(self.system)
+
+    @cached
+    def _solutions(self) -> dict[Principle, Solution]:
+        return {}
+
+    def solution(self, principle: Principle) -> Solution:
+        if principle not in self._solutions:
+            self._solutions[principle] = solve_on(self.face, principle)
+        return self._solutions[principle]
+
+    @property
+    def support(self) -> np.ndarray:
+        """The cells that some feasible table makes positive."""
+        return self.margins.support if self.margins else self.face.span.support.reshape(self.system.shape)
+
+    @property
+    def rank(self) -> int:
+        """The number of independent equations on the support."""
+        return self.margins.rank if self.margins else self.face.span.design.size
+
+    def law(self, principle: Principle) -> FiniteLaw:
+        if self.margins and (principle is ENTROPY or len(self.margins.cliques) == 1):
+            return self.margins
+        return self.solution(principle).optimum.law
+
+    def interior_point(self) -> np.ndarray:
+        """Exact cells that satisfy every row, with room to spare where any table has it."""
+        span, rows = self.face.span, self.system.rows
+        senses = [0] * len(span.independent) + [rows[j].sense for j in self.face.loose]
+        return clearance(self.system, span.independent + self.face.loose, senses, span.support).cells
+
+    def touched(self, principle: Principle) -> list[int]:
+        """The statements whose strict inequality the optimum would turn into an equation."""
+        rows = self.system.rows
+        return (
+            [rows[j].origin for j in self.solution(principle).touched] if any(r.strict for r in rows) else []
+        )
+
+    def multipliers(self) -> dict[int, sp.Expr]:
+        """The entropy's multiplier for each statement whose multiplier is not 0."""
+        if self.margins:
+            equations, finite = self.system, multipliers_of(self.face.span, ENTROPY, self.margins)
+        else:
+            solution = self.solution(ENTROPY)
+            equations, finite = solution.equations, dict(solution.optimum.multipliers)
+            finite |= dict.fromkeys(self._proved_zeros(equations, finite), sp.S.Zero)
+        return {
+            equations.rows[j].origin: value for j, value in finite.items() if j
+        } | self.infinite_multipliers()
+
+    def _proved_zeros(self, equations: System, multipliers: dict[int, sp.Expr]) -> list[int]:
+        """Implicit multipliers are 0 if the optimum without their rows is proved to satisfy those rows."""
+        tiny = [
+            j
+            for j, y in multipliers.items()
+            if j and isinstance(y, ImplicitNumber) and y.compute(80).contains(0)
+        ]
+        if not tiny:
+            return []
+        rest = equations.with_rows(
+            [equations.rows[j] for j in multipliers if j and j not in tiny], self.face.span.support
+        )
+        law = Blocks(rest).law(ENTROPY)
+        try:
+            holds = all(
+                not sign(law.total(equations.rows[j].table) - expression(equations.rows[j].target))
+                for j in tiny
+            )
+        except PrecisionError:
+            return []
+        return tiny if holds else []
+
+    def infinite_multipliers(self) -> dict[int, sp.Expr]:
+        """`oo` or `-oo` for each statement in a direction that exposes the face."""
+        system, found = self.system, {}
+        if self.face.directions:
+            nulls = Span(
+                system, [j for j, row in enumerate(system.rows) if not row.sense], system.allowed
+            ).nulls
+        for direction in reversed(self.face.directions):
+            earliest = dict(direction)  # the same direction, without the rows that follow from earlier ones
+            for j in direction.keys() & nulls.keys():
+                for i, value in nulls[j].items():
+                    earliest[i] = earliest.get(i, 0) - direction[j] * value
+            by_statement: dict[int, sp.Expr] = {}
+            for j, value in earliest.items():
+                by_statement[system.rows[j].origin] = by_statement.get(system.rows[j].origin, 0) + value
+            found |= {
+                k: sp.oo if value > 0 else -sp.oo for k, value in by_statement.items() if k >= 0 and value
+            }
+        return found
+
+
+class Blocks(Lazy):
+    """A system and its independent blocks. The entropy is the only principle under which they stay independent."""
+
+    def __init__(self, system: System) -> None:
+        self.system = system
+        self.parts: list[tuple[Axes, Block]] = [(axes, self.block(part)) for axes, part in system.blocks()]
+        self.whole = self.parts[0][1] if len(self.parts) == 1 else self.block(system)
+
+    @staticmethod
+    def block(system: System) -> Block:
+        return Block(system)
+
+    def check(self) -> None:
+        for _, block in self.parts:
+            _ = block.rank
+
+    @property
+    def support(self) -> np.ndarray:
+        support = np.ones(self.system.shape, dtype=bool)
+        for axes, block in self.parts:
+            support &= np.expand_dims(block.support, [a for a in range(support.ndim) if a not in axes])
+        return support
+
+    @property
+    def dimension(self) -> int:
+        return int(np.count_nonzero(self.support)) - 1 - int(sum(block.rank - 1 for _, block in self.parts))
+
+    def law(self, principle: Principle) -> FiniteLaw:
+        if principle is ENTROPY:
+            return Product.of([(axes, block.law(principle)) for axes, block in self.parts])
+        return self.whole.law(principle)
+
+    def touched(self, principle: Principle) -> list[int]:
+        blocks = [block for _, block in self.parts] if principle is ENTROPY else [self.whole]
+        return [origin for block in blocks for origin in block.touched(principle)]
+
+    def multipliers(self) -> dict[int, sp.Expr]:
+        return {origin: value for _, block in self.parts for origin, value in block.multipliers().items()}

@@ -1,0 +1,100 @@
+"""The smallest face of the simplex that holds every feasible table: forced zeros and forced equalities.
+
+A row whose target is its least or greatest value settles cells by itself. After that, an enclosure of the
+maximum-entropy table proves that no other cell is forced to zero, which spares large problems a linear program.
+Only where it fails does one find a direction that exposes a smaller face, or that refutes the system.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from flint import fmpq
+
+from kangaroo_sym.exact.scalars import exactly
+from kangaroo_sym.solving.dual import Dual
+from kangaroo_sym.solving.principles import ENTROPY
+from kangaroo_sym.solving.programs import clearance
+from kangaroo_sym.solving.system import Contradiction, Direction, Row, Span, System
+
+
+@dataclass
+class Face:
+    """`span` has the support and the rows that hold with equality; `loose` are the other rows.
+
+    The multipliers run off along `directions`, the first the fastest. `dual` maximises the entropy under `span`.
+    """
+
+    span: Span
+    loose: list[int]
+    directions: list[Direction]
+    dual: Dual
+
+    @property
+    def dimension(self) -> int:
+        return self.span.design.count - self.span.design.size
+
+
+def find_face(system: System) -> Face:
+    """Raises Contradiction if there is no feasible table."""
+    support, directions = system.allowed, []
+    while True:
+        support = _settle_rows(system, support, directions)
+        forced = {j for direction in directions for j in direction}
+        if any(system.rows[j].strict for j in forced):
+            raise Contradiction(system, directions)
+        loose = [j for j, row in enumerate(system.rows) if row.sense and j not in forced]
+        span = Span(system, sorted(set(range(len(system.rows))) - set(loose)), support)
+        for j, gap in span.gaps().items():
+            sign = 1 if gap > 0 else -1
+            raise Contradiction(
+                system, [*directions, {i: value * sign for i, value in span.nulls[j].items()}]
+            )
+        face = Face(span, loose, directions, Dual.of(span, ENTROPY))
+        if not loose and (span.design.size == 1 or face.dual.is_interior):
+            return face
+        if (ray := face.dual.refutation()) is not None:
+            raise Contradiction(system, [*directions, dict(zip(span.independent, ray))])
+        senses = [0] * len(span.independent) + [system.rows[j].sense for j in loose]
+        found = clearance(system, span.independent + loose, senses, support)
+        if found.room > 0:
+            return face
+        directions.append(found.direction)
+        support = found.support
+        if found.room < 0:
+            raise Contradiction(system, directions)
+
+
+def _settle_rows(system: System, support: np.ndarray, directions: list[Direction]) -> np.ndarray:
+    """Take out the cells that a single row forces to zero, until no row does."""
+    changed = True
+    while changed:
+        changed = False
+        for j, row in enumerate(system.rows[1:], 1):
+            if row.table.dtype == bool and 0 < row.target < 1:
+                continue
+            sign, gap = _pressed_side(row, support.reshape(system.shape))
+            if not sign:
+                continue
+            left = (support.reshape(system.shape) & (gap == 0)).ravel()
+            if np.count_nonzero(left) < np.count_nonzero(support):
+                directions.append({j: fmpq(sign), 0: -sign * row.target})
+                support, changed = left, True
+            if not left.any():
+                raise Contradiction(system, directions)
+    return support
+
+
+def _pressed_side(row: Row, support: np.ndarray) -> tuple[int, np.ndarray]:
+    """1 if the row asks for its greatest value on the support or more, -1 likewise for its least, else 0."""
+    unread = tuple(axis for axis, size in enumerate(row.table.shape) if size == 1)
+    if row.table.dtype == bool and row.target in (0, 1):
+        sign = 1 if row.target else -1
+        return (sign if row.sense in (0, sign) else 0), row.table != bool(row.target)
+    gap = exactly(row.table) - row.target
+    present = gap[support.any(axis=unread, keepdims=True)]
+    for sign in (1, -1):
+        if row.sense in (0, sign) and not any(value > 0 if sign > 0 else value < 0 for value in present):
+            return sign, gap.astype(bool)
+    return 0, gap

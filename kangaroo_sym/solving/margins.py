@@ -1,0 +1,152 @@
+"""Decomposable margins, whose maximum-entropy table is the product of the cliques over that of the separators.
+
+They are recognised from what the statements determine, so it makes no difference how those were written.
+"""
+
+from __future__ import annotations
+
+import math
+from functools import reduce
+from typing import Any
+
+import numpy as np
+import sympy as sp
+from flint import fmpq
+
+from kangaroo_sym.caching import cached
+from kangaroo_sym.exact.formulas import plain, tidy
+from kangaroo_sym.exact.linear import Echelon
+from kangaroo_sym.exact.numbers import ImplicitNumber, fingerprint
+from kangaroo_sym.exact.scalars import Scalar, each, exactly, expression, is_rational, objects, parameters_in
+from kangaroo_sym.probability.features import read_axes
+from kangaroo_sym.probability.laws import Axes, FiniteLaw, Table, summed, table_identity
+from kangaroo_sym.solving.system import Row, System
+
+
+class Decomposable(FiniteLaw):
+    """`cliques` are tables of scalars in running-intersection order. `gaps` must vanish for them to be right."""
+
+    def __init__(self, shape: Axes, cliques: list[np.ndarray], gaps: list[Scalar]) -> None:
+        self.shape, self.cliques, self.gaps = shape, cliques, gaps
+        self.factors: list[np.ndarray] = []  # each clique given its separator
+        self.rank, seen = 1, set[int]()
+        for clique in cliques:
+            separator = clique.sum(axis=tuple(set(range(len(shape))) - seen), keepdims=True)
+            pairs = np.broadcast(each(tidy, clique), each(tidy, separator))
+            self.factors.append(objects(_quotient(*pair) for pair in pairs).reshape(clique.shape))
+            self.rank += np.count_nonzero(clique) - np.count_nonzero(separator)
+            seen |= set(read_axes(clique))
+        self.is_implicit = any(
+            expression(v).has(ImplicitNumber) for f in self.factors if not is_rational(f) for v in f.flat
+        )
+
+    @cached
+    def cells(self) -> np.ndarray:
+        with np.errstate(all="ignore"):
+            cells = reduce(np.multiply, self.factors)
+        return cells if is_rational(cells) else each(_short, cells)
+
+    def cell(self, index: Axes) -> Any:
+        return _short(math.prod(np.broadcast_to(factor, self.shape)[index] for factor in self.factors))
+
+    @cached
+    def support(self) -> np.ndarray:
+        return reduce(np.logical_and, (factor != 0 for factor in self.factors))
+
+    @cached
+    def identity(self) -> str:
+        return fingerprint(list(map(table_identity, self.factors)))
+
+    @cached
+    def parameters(self) -> set[sp.Symbol]:  # type: ignore[override]
+        return set().union(*map(parameters_in, self.factors))
+
+    def floats(self) -> np.ndarray:
+        return reduce(np.multiply, (Table(factor).floats() for factor in self.factors))
+
+    def marginal(self, axes: Axes) -> FiniteLaw:
+        for clique in self.cliques:
+            if len(axes) < len(self.shape) and set(axes) <= set(read_axes(clique)):
+                return Table(each(tidy, summed(clique, axes)))
+        return super().marginal(axes)
+
+
+def _quotient(top: Any, bottom: Any) -> Any:
+    return fmpq(0) if bottom == 0 else _short(top / bottom)
+
+
+def _short(value: Any) -> Any:
+    return tidy(value) if isinstance(value, sp.Basic) and value.is_number else plain(value)
+
+
+def decomposable(system: System) -> Decomposable | None:
+    """The maximum-entropy law, if the rows are consistent and determine decomposable margins."""
+    if system.prior is not None or not system.allowed.all() or any(row.sense for row in system.rows):
+        return None
+    by_scope: dict[frozenset[int], list[Row]] = {}
+    for row in system.rows:
+        by_scope.setdefault(frozenset(read_axes(row.table)), []).append(row)
+    order = _running_intersection(list(by_scope))
+    if order is None or set().union(*order) != {axis for axis, size in enumerate(system.shape) if size > 1}:
+        return None
+    solved: dict[frozenset[int], np.ndarray] = {}
+    gaps: list[Scalar] = []
+    while len(solved) < len(order):
+        count = len(solved)
+        for clique in (clique for clique in order if clique not in solved):
+            rows = [row for scope, rows in by_scope.items() if scope <= clique for row in rows]
+            rows += [row for table in solved.values() for row in _margin_rows(table, clique)]
+            shape = [size if axis in clique else 1 for axis, size in enumerate(system.shape)]
+            if (found := _determined(rows, shape)) is not None:
+                solved[clique] = found[0]
+                gaps += found[1]
+        if len(solved) == count:
+            return None
+    numbers = [value for table in solved.values() for value in table.flat if _is_number(value)]
+    if any(value < 0 for value in numbers) or any(map(_is_number, gaps)):
+        return None
+    return Decomposable(system.shape, [solved[clique] for clique in order], gaps)
+
+
+def _is_number(value: Scalar) -> bool:
+    return isinstance(value, fmpq | int) or expression(value).is_number
+
+
+def _running_intersection(scopes: list[frozenset[int]]) -> list[frozenset[int]] | None:
+    """The maximal scopes, each meeting the earlier ones inside one of them (maximum cardinality search)."""
+    pending = [scope for scope in scopes if not any(scope < other for other in scopes)]
+    order: list[frozenset[int]] = []
+    seen: frozenset[int] = frozenset()
+    while pending:
+        clique = max(pending, key=lambda scope: len(scope & seen))
+        if order and not any(clique & seen <= earlier for earlier in order):
+            return None
+        pending.remove(clique)
+        order.append(clique)
+        seen |= clique
+    return order
+
+
+def _margin_rows(table: np.ndarray, clique: frozenset[int]) -> list[Row]:
+    """What a solved clique says about the traits that it shares with another."""
+    margin = table.sum(axis=tuple(set(range(table.ndim)) - clique), keepdims=True)
+    return [
+        Row(np.arange(margin.size).reshape(margin.shape) == k, value) for k, value in enumerate(margin.flat)
+    ]
+
+
+def _determined(rows: list[Row], shape: list[int]) -> tuple[np.ndarray, list[Scalar]] | None:
+    size = math.prod(shape)
+    if len(rows) < size:
+        return None
+    echelon, gaps = Echelon(), []
+    for row in sorted(
+        rows, key=lambda row: np.count_nonzero(row.table) / row.table.size
+    ):  # sparse rows first
+        values = np.broadcast_to(row.table, shape).ravel()
+        cells = np.flatnonzero(values)
+        if gap := echelon.add(dict(zip(cells.tolist(), exactly(values[cells]))), row.target):
+            gaps.append(gap)
+    if len(echelon.solved) < size:
+        return None
+    return objects(echelon.solved[cell][1] for cell in range(size)).reshape(shape), gaps

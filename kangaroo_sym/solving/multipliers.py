@@ -1,0 +1,109 @@
+"""Multipliers from exact cells, and the equations that define multipliers which have no closed form."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+import sympy as sp
+from flint import fmpq
+
+from kangaroo_sym import limits
+from kangaroo_sym.exact.algebraic import Root
+from kangaroo_sym.exact.formulas import factored, plain, tidy
+from kangaroo_sym.exact.linear import independent_columns, solve
+from kangaroo_sym.exact.scalars import exactly, expression, is_rational
+from kangaroo_sym.probability.laws import FiniteLaw
+from kangaroo_sym.solving.principles import ENTROPY, Principle, Q
+from kangaroo_sym.solving.system import Span
+
+_LARGEST_POWER = 200
+
+
+def multipliers_of(span: Span, principle: Principle, law: FiniteLaw) -> dict[int, sp.Expr]:
+    """Solve `y @ A = f'(Q / w)` on as many independent cells as there are rows."""
+    design, prior = span.design, span.system.prior
+    # Cells that few features see give a sparse system, and so short formulas.
+    crowding = design.over(lambda values: (values != 0).astype(float)).forward(np.ones(design.size))
+    basis = independent_columns(design.block, np.argsort(crowding, kind="stable"), design.size)
+    inverse = solve(design.block(basis).T, np.eye(design.size, dtype=np.int64))
+    densities = [
+        plain(law.cell(np.unravel_index(cell, law.shape)) / (1 if prior is None else plain(prior[cell])))
+        for cell in design.cells[basis]
+    ]
+    if principle is ENTROPY:
+        return {j: _log_of_product(densities, row) for j, row in zip(span.independent, inverse)}
+    scores = [principle.derivative.subs(Q, expression(density)) for density in densities]
+    return {
+        j: sp.Add(*(expression(c) * s for c, s in zip(row, scores)))
+        for j, row in zip(span.independent, inverse)
+    }
+
+
+def _log_of_product(values: list[Any], exponents: np.ndarray) -> sp.Expr:
+    """`sum(exponent * log(value))`, as one logarithm where that is short."""
+    powers: dict[Any, Any] = {}
+    for k in np.flatnonzero(exponents != 0):
+        powers[values[k]] = powers.get(values[k], 0) + exponents[k]
+    powers = {value: power for value, power in powers.items() if power}
+    root = math.lcm(*(int(getattr(power, "q", 1)) for power in powers.values()))
+    if not is_rational(np.array([*powers.values()], dtype=object)) or any(
+        abs(power) * root > _LARGEST_POWER for power in powers.values()
+    ):
+        pivot = expression(next(iter(powers))) if not sum(powers.values()) else 1
+        logs = (
+            expression(power) * sp.log(_short(expression(value) / pivot)) for value, power in powers.items()
+        )
+        return sp.Add(*logs)
+    fields = {value.element.field.key if isinstance(value, Root) else None for value in powers}
+    if len(fields) == 1 and None not in fields:
+        product = math.prod(
+            value.element ** int(power * root) for value, power in powers.items()
+        ).expression()
+    else:
+        product = _short(sp.Mul(*(expression(value) ** int(power * root) for value, power in powers.items())))
+    if product.is_Rational and root > 1 and (exact := product ** sp.Rational(1, root)).is_Rational:
+        return sp.log(exact)
+    return sp.log(product) / root
+
+
+def _short(value: sp.Expr) -> sp.Expr:
+    """Products of a parameter's linear forms are as short as they get, and keep their signs."""
+    if value.is_number:
+        return expression(tidy(value))
+    return min(value, factored(value), key=sp.count_ops) if sp.count_ops(value) < 200 else value
+
+
+def multiplier_symbols(span: Span) -> list[sp.Symbol]:
+    """`lambda_j` for the j-th statement, and `lambda_0` for the normalisation."""
+    return [sp.Symbol(f"lambda_{span.system.rows[j].origin + 1}") for j in span.independent]
+
+
+def defining_equations(span: Span, principle: Principle) -> tuple[sp.Basic, ...]:
+    """The equations for the multipliers, then those that give the cells."""
+    design, prior = span.design, span.system.prior
+    limits.check(design.size * design.count, limits.FORMULA_TERMS, "terms are in these equations")
+    matrix = [[expression(value) for value in row] for row in exactly(design.block(np.arange(design.count)))]
+    symbols, cells = multiplier_symbols(span), [sp.Symbol(f"Q_{cell + 1}") for cell in design.cells]
+    weights = [expression(fmpq(1) if prior is None else prior[cell]) for cell in design.cells]
+    scores = [sp.Add(*(y * a for y, a in zip(symbols, column))) for column in zip(*matrix)]
+    targets = [expression(target) for target in span.targets]
+    if principle is not ENTROPY:
+        linear = [
+            _equation(sp.Add(*(a * q for a, q in zip(row, cells))), b) for row, b in zip(matrix, targets)
+        ]
+        return *linear, *(
+            _equation(principle.derivative.subs(Q, q / w), s) for q, w, s in zip(cells, weights, scores)
+        )
+    terms = [weight * sp.exp(score - symbols[0]) for weight, score in zip(weights, scores)]
+    z = sp.Symbol("Z")
+    means = [
+        _equation(sp.Add(*(a * t for a, t in zip(row, terms))) / z, b)
+        for row, b in zip(matrix[1:], targets[1:])
+    ]
+    return *means, _equation(z, sp.Add(*terms)), *(_equation(q, term / z) for q, term in zip(cells, terms))
+
+
+def _equation(left: sp.Expr, right: sp.Expr) -> sp.Eq:
+    return sp.Eq(left, right, evaluate=False)

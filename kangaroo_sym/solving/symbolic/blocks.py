@@ -1,0 +1,177 @@
+"""The pipeline for a system with parameters. It answers the same questions as `solving.blocks`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+import sympy as sp
+from flint import fmpq
+
+from kangaroo_sym.caching import cached
+from kangaroo_sym.errors import InputError, LimitError
+from kangaroo_sym.exact.formulas import tidy
+from kangaroo_sym.exact.scalars import expression, objects, parameters_in
+from kangaroo_sym.probability.laws import FiniteLaw, Table
+from kangaroo_sym.solving.blocks import Block, Blocks
+from kangaroo_sym.solving.lumps import Lumps
+from kangaroo_sym.solving.multipliers import multipliers_of
+from kangaroo_sym.solving.principles import ENTROPY, Power, Principle
+from kangaroo_sym.solving.shape import Shape, linearised
+from kangaroo_sym.solving.symbolic.formulas import explicit_densities
+from kangaroo_sym.solving.symbolic.piecewise import least_squares_densities
+from kangaroo_sym.solving.symbolic.waiting import Waiting, WaitingLaw
+from kangaroo_sym.solving.system import Contradiction, Row, Span, System
+
+FORMULA_LUMPS = 16  # beyond the number of equations
+CHECKED_CELLS = 32  # up to which it is checked at once that some values of the parameters are feasible
+BRANCHES = 4  # inequalities in one piecewise formula
+
+
+class SymbolicBlock(Block):
+    """What is said of the support and the rank holds for generic feasible values."""
+
+    @cached
+    def numeric(self) -> Block:
+        """The rows without parameters. The cells that they force to 0 are 0 for all values."""
+        rows = [row for row in self.system.rows[1:] if not row.is_symbolic]
+        return Block(System(self.system.shape, rows, None, self.system.allowed))
+
+    @cached
+    def shape(self) -> Shape | None:
+        """The joint polyhedron, if it is cheap."""
+        if len(self.system.allowed) > CHECKED_CELLS:
+            return None
+        try:
+            return _shape(self.system, ())
+        except (InputError, LimitError):
+            return None
+
+    @cached
+    def _support(self) -> np.ndarray:
+        support, shape = self.numeric.support.ravel(), self.shape
+        if shape is not None and not shape.polyhedron.is_empty:
+            cells = range(shape.first_cell, len(shape.names))
+            support = support & [any(shape.polyhedron.value(cell).values()) for cell in cells]
+        return support
+
+    @property
+    def support(self) -> np.ndarray:
+        return self.margins.support if self.margins else self._support.reshape(self.system.shape)
+
+    @cached
+    def span(self) -> Span:
+        return _equations(self.system, self._support)
+
+    @property
+    def rank(self) -> int:
+        if self.margins:
+            return self.margins.rank
+        if self.shape is None or self.shape.polyhedron.is_empty:
+            return self.span.design.size
+        return np.count_nonzero(self._support) - sum(
+            k >= self.shape.first_cell for k in self.shape.polyhedron.free
+        )
+
+    def law(self, principle: Principle) -> FiniteLaw:
+        if self.margins and (principle is ENTROPY or len(self.margins.cliques) == 1):
+            return self.margins
+        return self._explicit(principle) or WaitingLaw(self.span, principle)
+
+    def _explicit(self, principle: Principle) -> FiniteLaw | None:
+        system = self.system
+        inequalities = [row for row in system.rows if row.sense]
+        if inequalities:
+            return _by_cases(system, inequalities[-1], principle) if len(inequalities) <= BRANCHES else None
+        linear = linearised(system)
+        span = self.span if linear is None else _equations(linear, self._support)
+        weights = None if system.prior is None else system.prior[span.support]
+        lumps = Lumps.of(span.design, weights, span.design.size + FORMULA_LUMPS)
+        densities = None if lumps is None else explicit_densities(span, lumps, principle)
+        is_linear = isinstance(principle, Power) and principle.exponent == 1
+        if densities is None and lumps and linear and is_linear and not parameters_in(lumps.weights):
+            densities = least_squares_densities(span, lumps)
+        if lumps is None or densities is None:
+            return None
+        return Table(span.design.padded(lumps.cells(densities), fmpq(0)).reshape(system.shape))
+
+    def touched(self, principle: Principle) -> list[int]:
+        return []
+
+    def multipliers(self) -> dict[int, sp.Expr]:
+        law, rows = self.law(ENTROPY), self.system.rows
+        is_regular = not any(row.sense for row in rows) and (self.support == self.numeric.support).all()
+        if isinstance(law, WaitingLaw) or not is_regular:
+            waiting = WaitingLaw(self.span, ENTROPY)
+            return {row.origin: waiting.multiplier(row.origin) for row in rows[1:]}
+        finite = multipliers_of(self.span, ENTROPY, law)
+        return {
+            rows[j].origin: value for j, value in finite.items() if j
+        } | self.numeric.infinite_multipliers()
+
+    def conditions(self) -> sp.Basic:
+        if self.margins and self.shape is None:
+            cells = {expression(tidy(cell)) for clique in self.margins.cliques for cell in clique.flat}
+            return sp.And(
+                *(cell >= 0 for cell in cells), *(sp.Eq(expression(gap), 0) for gap in self.margins.gaps)
+            )
+        return (self.shape or _shape(self.system, ())).conditions()
+
+
+class SymbolicBlocks(Blocks):
+    def __init__(self, system: System, assumptions: Sequence[sp.Basic]) -> None:
+        self.assumptions = assumptions
+        super().__init__(system)
+
+    @staticmethod
+    def block(system: System) -> Block:
+        return SymbolicBlock(system) if system.parameters else Block(system)
+
+    def is_possible(self) -> bool:
+        """False only if no values of the parameters make the statements possible. Large blocks are not asked."""
+        shapes = [block.shape for _, block in self.parts if isinstance(block, SymbolicBlock)]
+        if any(shape is not None and shape.polyhedron.is_empty for shape in shapes):
+            return False
+        known = [shape.conditions() for shape in shapes if shape is not None]
+        if len(known) + len(self.assumptions) < 2:
+            return True
+        return not _shape(System((1,), []), [*known, *self.assumptions]).polyhedron.is_empty
+
+    def conditions(self) -> sp.Basic:
+        found = [block.conditions() for _, block in self.parts if isinstance(block, SymbolicBlock)]
+        return sp.And(*found, *self.assumptions)
+
+
+def _shape(system: System, assumptions: Sequence[sp.Basic]) -> Shape:
+    Shape.check_size(len(system.allowed))
+    return Shape(system, sp.symbols(f"q:{len(system.allowed)}", cls=sp.Dummy), assumptions)
+
+
+def _equations(system: System, support: np.ndarray) -> Span:
+    return Span(system, [j for j, row in enumerate(system.rows) if not row.sense], support)
+
+
+def _by_cases(system: System, inequality: Row, principle: Principle) -> FiniteLaw | None:
+    """By convexity, the optimum without an inequality either satisfies it or gives way to one that is tight."""
+    others = [row for row in system.rows[1:] if row is not inequality]
+    laws = []
+    for rows in (
+        others,
+        [row for row in others if row.origin != inequality.origin] + [inequality.tightened()],
+    ):
+        blocks = SymbolicBlocks(system.with_rows(rows), ())
+        try:
+            blocks.check()
+            laws += [blocks.law(principle)] if blocks.is_possible() else []
+        except Contradiction:
+            continue
+    if not laws or any(
+        law.is_implicit or any(expression(c).has(Waiting) for c in law.cells.flat) for law in laws
+    ):
+        return None
+    slack = (laws[0].total(inequality.table) - expression(inequality.target)) * inequality.sense
+    cases = zip(laws[0].cells.flat, laws[-1].cells.flat)
+    cells = objects(
+        sp.Piecewise((expression(free), slack >= 0), (expression(tight), True)) for free, tight in cases
+    )
+    return Table(cells.reshape(system.shape))

@@ -1,0 +1,72 @@
+"""Explicit optima in the parameters, for equations. Each holds wherever the problem is feasible."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+import sympy as sp
+from flint import fmpq
+
+from kangaroo_sym.exact.formulas import factored, tidy
+from kangaroo_sym.exact.linear import row_reduce, solve
+from kangaroo_sym.exact.scalars import each, exactly, expression, is_rational, objects
+from kangaroo_sym.solving.lumps import Lumps
+from kangaroo_sym.solving.principles import ENTROPY, Principle
+from kangaroo_sym.solving.system import Span
+
+
+def explicit_densities(span: Span, lumps: Lumps, principle: Principle) -> np.ndarray | None:
+    """`Q / w` on each lump, if one of the known kinds of formula gives it."""
+    free = len(lumps) - span.design.size
+    if free == 0:
+        return each(tidy, solve(lumps.matrix, span.targets) / lumps.weights)
+    if principle is not ENTROPY:
+        return None
+    found = _quadratic(span, lumps) if free == 1 and is_rational(lumps.matrix) else None
+    return _two_sided(span, lumps) if found is None and span.design.size == 2 else found
+
+
+def _quadratic(span: Span, lumps: Lumps) -> np.ndarray | None:
+    """With one free lump `x`, stationarity is one polynomial equation. It is solved if its degree is 1 or 2.
+
+    The cells move along a direction `u`, and `prod(Q / w)**u` rises through 1 at the optimum. So with
+    `g(x)` its numerator minus its denominator, the root that is wanted is the one where `g` rises.
+    """
+    pivots, combinations = row_reduce(lumps.matrix)
+    spare = next(k for k in range(len(lumps)) if k not in pivots)
+    direction, start = np.full(len(lumps), fmpq(1), dtype=object), np.full(len(lumps), fmpq(0), dtype=object)
+    direction[pivots], start[pivots] = -combinations[:, spare], solve(lumps.matrix[:, pivots], span.targets)
+    powers = [int(u * math.lcm(*(int(v.q) for v in direction))) for u in direction]
+    if sum(map(abs, powers)) > 12:
+        return None
+    x = sp.Dummy()
+    densities = [
+        (expression(a) + expression(u) * x) / expression(w)
+        for a, u, w in zip(start, direction, lumps.weights)
+    ]
+    sides = [
+        sp.Mul(*(d ** (side * n) for d, n in zip(densities, powers) if side * n > 0)) for side in (1, -1)
+    ]
+    coefficients = [sp.factor(c) for c in sp.Poly(sp.expand(sides[0] - sides[1]), x).all_coeffs()]
+    if len(coefficients) == 2:
+        return objects(tidy(d.subs(x, -coefficients[1] / coefficients[0])) for d in densities)
+    if len(coefficients) != 3 or not coefficients[0].is_number:
+        return None
+    a, b, c = coefficients
+    content, radicand = sp.expand(b * b - 4 * a * c).as_content_primitive()
+    root = (-b + sp.sqrt(content) * sp.sqrt(radicand)) / (2 * a)
+    return objects(sp.expand_mul(d.subs(x, root)) for d in densities)
+
+
+def _two_sided(span: Span, lumps: Lumps) -> np.ndarray | None:
+    """One statement whose feature, less its target, is 0 but on two lumps, as for `P(a | b) = c`."""
+    gaps = exactly(lumps.matrix[1]) - span.targets[1]
+    sides = [k for k, gap in enumerate(gaps) if gap]
+    if len(sides) != 2:
+        return None
+    (f, v), (g, w) = ((expression(gaps[k]), expression(lumps.weights[k])) for k in sides)
+    growth = factored(-g * w / (f * v))  # f v t**f + g w t**g = 0, so this is t**(f - g)
+    relative = [growth ** expression(tidy(expression(gap) / (f - g))) for gap in gaps]
+    total = sp.Add(*(r * expression(weight) for r, weight in zip(relative, lumps.weights)))
+    return objects(r / total for r in relative)

@@ -1,0 +1,187 @@
+"""Answers with no explicit formula in the parameters. They show their equations, and solve them after `subs`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import sympy as sp
+from flint import fmpq
+from sympy.core.basic import Atom
+
+from kangaroo_sym.caching import cached
+from kangaroo_sym.errors import InfeasibleError, LimitError
+from kangaroo_sym.exact.formulas import plain
+from kangaroo_sym.exact.numbers import fingerprint, trusted
+from kangaroo_sym.exact.reading import read_number
+from kangaroo_sym.exact.scalars import exactly, expression, parameters_in
+from kangaroo_sym.exact.typeset import Style
+from kangaroo_sym.probability.laws import Axes, FiniteLaw, Table, table_identity
+from kangaroo_sym.solving.blocks import Blocks
+from kangaroo_sym.solving.multipliers import defining_equations
+from kangaroo_sym.solving.principles import ENTROPY, Principle
+from kangaroo_sym.solving.system import Contradiction, Span
+
+
+class WaitingLaw(FiniteLaw):
+    """The optimum of a system with parameters. `span` holds its equations on the cells that may be positive."""
+
+    def __init__(self, span: Span, principle: Principle) -> None:
+        self.span, self.system, self.principle = span, span.system, principle
+        self.shape, self.support = self.system.shape, span.support.reshape(self.system.shape)
+        self.identity = fingerprint(self.system.identity, principle.derivative)
+        self.symbols = sorted(self.system.parameters, key=str)
+
+    @property
+    def parameters(self) -> set[sp.Symbol]:
+        return set(self.symbols)
+
+    @cached
+    def equations(self) -> tuple[sp.Basic, ...]:
+        """With inequalities these are the statements alone, since which of them are active depends on the values."""
+        rows = self.system.rows
+        if not any(row.sense for row in rows) and not self.principle.is_clipped:
+            return defining_equations(self.span, self.principle)
+        relation = {0: "==", 1: ">=", -1: "<="}
+        return tuple(
+            sp.Rel(self._sum(r.table), expression(r.target), relation[r.sense], evaluate=False) for r in rows
+        )
+
+    def _sum(self, table: np.ndarray) -> sp.Expr:
+        values = np.broadcast_to(exactly(table), self.shape).flat
+        return sp.Add(
+            *(expression(value) * sp.Symbol(f"Q_{i + 1}") for i, value in enumerate(values) if value)
+        )
+
+    def cell(self, index: Axes) -> Any:
+        if not self.support[index]:
+            return fmpq(0)
+        table = np.zeros(self.shape, dtype=bool)
+        table[index] = True
+        return plain(self.total(table))
+
+    def total(self, table: np.ndarray) -> sp.Expr:
+        fixed = self.span.fixed([table])[0]
+        if fixed is not None:
+            return expression(fixed)
+        if parameters_in(table):
+            return super().total(table)
+        return Waiting(_Question(self, table), *self.symbols)
+
+    def ratio(self, table: np.ndarray, event: np.ndarray) -> sp.Expr | None:
+        value = self.span.fixed_ratio(table, event)
+        return None if value is None else expression(value)
+
+    def marginal(self, axes: Axes) -> FiniteLaw:
+        if axes == tuple(range(len(self.shape))):
+            return self
+        cells = np.empty([self.shape[axis] for axis in axes], dtype=object)
+        for index in np.ndindex(cells.shape):
+            table = np.zeros(
+                [size if axis in axes else 1 for axis, size in enumerate(self.shape)], dtype=bool
+            )
+            table[tuple(index[axes.index(axis)] if axis in axes else 0 for axis in range(table.ndim))] = True
+            cells[index] = self.total(table)
+        return Table(cells)
+
+    def multiplier(self, origin: int) -> sp.Expr:
+        return Waiting(_Question(self, origin), *self.symbols)
+
+    def closed_form(self, degree: int) -> FiniteLaw:
+        raise LimitError("there is no explicit formula in the parameters. Give them values with subs first.")
+
+    @cached
+    def _latest(self) -> dict[tuple[sp.Expr, ...], Blocks]:
+        return {}
+
+    def answer(self, subject: Any, values: tuple[sp.Expr, ...]) -> sp.Expr:
+        """The mean of a table, or the multiplier of a statement, at `values`."""
+        given = dict(zip(self.symbols, values))
+        blocks = self._latest.get(values) or Blocks(self.system.subs(given))
+        self._latest.clear()
+        self._latest[values] = blocks
+        try:
+            with np.errstate(all="ignore"):
+                if isinstance(subject, int):
+                    return trusted(blocks.multipliers().get(subject, sp.S.Zero))
+                return trusted(blocks.law(self.principle).total(subject))
+        except Contradiction:
+            raise InfeasibleError(f"the statements cannot hold at {given}.") from None
+
+
+class _Question(Atom):
+    """Which number of a `WaitingLaw` is meant."""
+
+    __slots__ = ("key", "law", "subject")
+    law: WaitingLaw
+    subject: Any
+    key: str
+
+    def __new__(cls, law: WaitingLaw, subject: Any) -> _Question:
+        question = Atom.__new__(cls)
+        question.law, question.subject = law, subject
+        question.key = f"{law.identity} {subject if isinstance(subject, int) else table_identity(subject)}"
+        return question
+
+    def __getnewargs__(self) -> tuple[Any, ...]:
+        return self.law, self.subject
+
+    def _hashable_content(self) -> tuple[str]:
+        return (self.key,)
+
+    def _sympystr(self, printer: Any) -> str:
+        return self.key
+
+
+class Waiting(sp.Expr):
+    """An implicit number whose equations hold parameters. It becomes a number when they all have values."""
+
+    __slots__ = ()
+    is_commutative = True
+    is_number = False
+
+    def __new__(cls, question: _Question, *values: Any) -> sp.Expr:
+        exact = tuple(map(read_number, values))
+        if all(value.is_number for value in exact):
+            return question.law.answer(question.subject, exact)
+        return sp.Expr.__new__(cls, question, *exact)
+
+    @property
+    def equations(self) -> tuple[sp.Basic, ...]:
+        """The equations that define the number."""
+        law = self.args[0].law
+        given = dict(zip(law.symbols, self.args[1:]))
+        return tuple(
+            e.func(*(side.xreplace(given) for side in e.args), evaluate=False) for e in law.equations
+        )
+
+    @property
+    def subject(self) -> sp.Expr:
+        """What the number is, in terms of the cells or the multipliers."""
+        question = self.args[0]
+        if isinstance(question.subject, int):
+            return sp.Symbol(f"lambda_{question.subject + 1}")
+        return question.law._sum(question.subject)
+
+    def _written(self, style: Style) -> str:
+        """A short system is shown with the number: for the entropy, that of the multipliers alone."""
+        law, subject = self.args[0].law, self.subject
+        if len(law.span.independent) * law.support.size > 64:
+            return style(subject if subject.is_Symbol else sp.UnevaluatedExpr(subject)) + style(self.args[1:])
+        equations, cells = self.equations, {}
+        if law.principle is ENTROPY and sp.Symbol("Z") in (e.lhs for e in equations):
+            count = len(law.span.independent) - 1
+            z = {equations[count].lhs: equations[count].rhs}
+            cells = {e.lhs: e.rhs.xreplace(z) for e in equations[count + 1 :]}
+            equations = tuple(sp.Eq(e.lhs.xreplace(z), e.rhs, evaluate=False) for e in equations[:count])
+        written = (
+            style(e.lhs) + style.relation(e.rel_op.replace("==", "=")) + style(e.rhs) for e in equations
+        )
+        where, value = style.pick(", ", r",\ ").join(written), style(subject.xreplace(cells))
+        return style.pick(f"Implicit({value} where {where})", rf"\left[{value} \;\middle|\; {where}\right]")
+
+    def _sympystr(self, printer: Any) -> str:
+        return self._written(Style(latex=False))
+
+    def _latex(self, printer: Any, exp: str | None = None) -> str:
+        return self._written(Style(latex=True)) + (f"^{{{exp}}}" if exp else "")

@@ -1,0 +1,195 @@
+"""The standard form that every finite problem is compiled to: linear rows over the cells, and weights."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import sympy as sp
+from flint import fmpq
+
+from kangaroo_sym import limits
+from kangaroo_sym.caching import Lazy, cached
+from kangaroo_sym.errors import InfeasibleError
+from kangaroo_sym.exact.linear import combine, dependencies, row_reduce
+from kangaroo_sym.exact.numbers import fingerprint
+from kangaroo_sym.exact.scalars import Real, Scalar, each, exactly, expression, objects, parameters_in, scalar
+from kangaroo_sym.numeric.gram import least_eigenvalue
+from kangaroo_sym.probability.features import read_axes
+from kangaroo_sym.probability.laws import Axes, table_identity
+from kangaroo_sym.solving.design import Design
+
+Direction = dict[int, Scalar]  # a combination of rows
+
+
+@dataclass(frozen=True, eq=False)
+class Row:
+    """The mean of `table` is equal to (`sense` 0), at least (1) or at most (-1) `target`."""
+
+    table: np.ndarray
+    target: Scalar
+    sense: int = 0
+    strict: bool = False
+    origin: int = -1  # the position of the statement
+
+    @property
+    def is_symbolic(self) -> bool:
+        return bool(parameters_in(self.table)) or (
+            isinstance(self.target, Real) and not self.target.value.is_number
+        )
+
+    def tightened(self) -> Row:
+        return replace(self, sense=0, strict=False)
+
+
+class Contradiction(Exception):
+    """The rows cannot hold together. The last direction shows it, on the cells that the earlier ones leave."""
+
+    def __init__(self, system: System, directions: list[Direction]) -> None:
+        self.directions = directions
+        self.origins = {system.rows[j].origin for direction in directions for j in direction} - {-1}
+
+
+class System(Lazy):
+    """Rows over the cells of `shape`. Row 0 says that the cells sum to 1; the constructor adds it.
+
+    `prior` is a flat array of scalars, or None for equal weights. Cells outside `allowed` must be 0.
+    """
+
+    def __init__(
+        self,
+        shape: Axes,
+        rows: Iterable[Row],
+        prior: np.ndarray | None = None,
+        allowed: np.ndarray | None = None,
+    ) -> None:
+        self.shape, self.prior = shape, prior
+        self.rows = [Row(np.ones((1,) * len(shape), dtype=bool), fmpq(1)), *rows]
+        if allowed is None:
+            allowed = np.ones(math.prod(shape), dtype=bool) if prior is None else prior != 0
+        self.allowed = allowed
+
+    def with_rows(self, rows: Iterable[Row], allowed: np.ndarray | None = None) -> System:
+        return System(self.shape, rows, self.prior, self.allowed if allowed is None else allowed)
+
+    @cached
+    def identity(self) -> str:
+        rows = [(table_identity(row.table), repr(row.target), row.sense) for row in self.rows]
+        return fingerprint(
+            self.shape, rows, self.prior is None or table_identity(self.prior), self.allowed.tobytes()
+        )
+
+    @cached
+    def parameters(self) -> set[sp.Symbol]:
+        parts = [self.targets(range(len(self.rows))), *(row.table for row in self.rows)]
+        return set().union(*map(parameters_in, parts if self.prior is None else [*parts, self.prior]))
+
+    def subs(self, values: dict[sp.Symbol, sp.Expr]) -> System:
+        def put(value: Scalar) -> Scalar:
+            result = expression(value).subs(values, simultaneous=True)
+            if result.has(sp.nan, sp.zoo, sp.oo, -sp.oo, sp.I):
+                raise InfeasibleError(f"{expression(value)} has no real value at {values}.")
+            return scalar(result)
+
+        def put_all(table: np.ndarray) -> np.ndarray:
+            return each(put, table) if parameters_in(table) else table
+
+        rows = [replace(row, table=put_all(row.table), target=put(row.target)) for row in self.rows[1:]]
+        prior = None if self.prior is None else put_all(self.prior)
+        if prior is not None and any(expression(weight).is_number and weight < 0 for weight in prior):
+            raise InfeasibleError(f"at {values}, the prior has a negative cell.")
+        return System(self.shape, rows, prior)
+
+    def targets(self, rows: Iterable[int]) -> np.ndarray:
+        return objects(self.rows[j].target for j in rows)
+
+    def design(self, rows: Iterable[int], support: np.ndarray, *more: np.ndarray) -> Design:
+        tables = [*(self.rows[j].table for j in rows), *more]
+        limits.check(len(tables), 2 * limits.MULTIPLIERS, "statements are coupled in one block")
+        return Design(self.shape, tables, support)
+
+    def blocks(self, joined: Axes = ()) -> list[tuple[Axes, System]]:
+        """The system split over groups of traits that no row, nor `joined`, links. A prior links them all."""
+        axes = tuple(range(len(self.shape)))
+        if self.prior is not None or not self.allowed.all():
+            return [(axes, self)]
+        scopes = [read_axes(row.table) for row in self.rows[1:]]
+        groups = [{axis} for axis in axes]
+        for scope in {*scopes, joined} - {()}:
+            linked = [group for group in groups if not group.isdisjoint(scope)]
+            groups = [group for group in groups if group not in linked] + [set().union(*linked)]
+        if len(groups) == 1:
+            return [(axes, self)]
+        blocks = []
+        for own in sorted(tuple(sorted(group)) for group in groups):
+            rows = [row for row, scope in zip(self.rows[1:], scopes) if (scope or (0,))[0] in own]
+            rows = [replace(row, table=restricted(row.table, own)) for row in rows]
+            blocks.append((own, System(tuple(self.shape[axis] for axis in own), rows)))
+        return blocks
+
+
+class Span(Lazy):
+    """Equations on a support: the earliest `independent` ones, and each other as a combination of those."""
+
+    def __init__(self, system: System, rows: Sequence[int], support: np.ndarray) -> None:
+        self.system, self.support = system, support
+        design = system.design(rows, support)
+        pivots, combinations = relations(design)
+        self.independent = [rows[k] for k in pivots]
+        self.design = design if len(pivots) == len(rows) else system.design(self.independent, support)
+        self.targets = system.targets(self.independent)
+        # For each dependent row, the combination of rows that vanishes on the support, with 1 on that row.
+        self.nulls: dict[int, Direction] = {}
+        for k in sorted(set(range(len(rows))) - set(pivots)):
+            used = np.flatnonzero(combinations[:, k])
+            values = (-combinations[used, k]).tolist()
+            self.nulls[rows[k]] = {rows[k]: fmpq(1)} | {self.independent[i]: v for i, v in zip(used, values)}
+
+    def gaps(self) -> dict[int, Scalar]:
+        """By how much the target of each inconsistent row is above what the others imply."""
+        rows = self.system.rows
+        gaps = {j: sum(rows[i].target * value for i, value in null.items()) for j, null in self.nulls.items()}
+        return {j: gap for j, gap in gaps.items() if gap}
+
+    def fixed(self, tables: Sequence[np.ndarray]) -> list[Scalar | None]:
+        """The mean of each table, where the equations fix it."""
+        rank = len(self.independent)
+        pivots, combinations = relations(self.system.design(self.independent, self.support, *tables))
+        if len(pivots) == rank + len(tables):
+            return [None] * len(tables)
+        values = combine(combinations[:rank, rank:].T, self.targets)
+        return [
+            None if column.any() else value
+            for value, column in zip(values, combinations[rank:, rank:].T != 0)
+        ]
+
+    def fixed_ratio(self, table: np.ndarray, event: np.ndarray) -> Scalar | None:
+        """The mean of `table` given `event`, where the equations fix it but perhaps not the event's probability."""
+        rank = len(self.independent)
+        joint = table & event if table.dtype == bool else np.where(event, table, 0)
+        pivots, combinations = relations(self.system.design(self.independent, self.support, event, joint))
+        if pivots != list(range(rank + 1)) or combine(combinations[None, :rank, -1], self.targets)[0]:
+            return None
+        return exactly(combinations)[rank, -1]
+
+
+def relations(design: Design) -> tuple[list[int], np.ndarray]:
+    """The earliest independent rows, and every row as a combination of those. Its Gram matrix has the same."""
+    if design.size == 1 and design.count:
+        return [0], np.ones((1, 1), dtype=np.int64)
+    if design.matrix.dtype != object and design.coefficients.dtype != object:
+        return dependencies(design.gram(np.ones(design.count, dtype=np.int64)))
+    if not any(map(parameters_in, (design.matrix, design.coefficients))):
+        with np.errstate(all="ignore"):
+            if least_eigenvalue(design.in_floats.gram(np.ones(design.count)), design.roundings) > 0:
+                return list(range(design.size)), np.eye(design.size, dtype=np.int64)
+    if design.is_modest and design.count > design.size:
+        return row_reduce(design.exact.gram(np.ones(design.count, dtype=object)))
+    return row_reduce(design.exact.block(np.arange(design.count)).T)
+
+
+def restricted(table: np.ndarray, axes: Axes) -> np.ndarray:
+    """A table that reads only `axes`, without the other axes."""
+    return table.reshape([table.shape[axis] for axis in axes])
