@@ -27,7 +27,8 @@ from kangaroo_sym.exact.typeset import Shown, Style
 from kangaroo_sym.geometry import sphere
 from kangaroo_sym.numeric.precision import precision
 from kangaroo_sym.probability.distribution import Distribution, as_distribution, as_pair
-from kangaroo_sym.probability.laws import FiniteLaw, ImplicitLaw, Table, table_identity
+from kangaroo_sym.probability.implicit import ImplicitLaw
+from kangaroo_sym.probability.laws import FiniteLaw, Table, table_identity
 
 WRITTEN_ROOTS = 100  # distinct square roots, past which an angle is an implicit number and not a formula
 EXPANSION_ORDER = 100
