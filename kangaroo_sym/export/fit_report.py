@@ -1,0 +1,99 @@
+"""The reports of `kangaroo-sym fit`: a log-linear model of a table, or a sample raked to known margins."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import sympy as sp
+
+from kangaroo_sym.errors import InputError
+from kangaroo_sym.exact.numbers import decimal
+from kangaroo_sym.export.cell_table import CellTable
+from kangaroo_sym.export.report import Named, Report, decimals
+from kangaroo_sym.inference.problem import Problem
+from kangaroo_sym.probability.distribution import Distribution
+from kangaroo_sym.probability.measures import kl_divergence
+from kangaroo_sym.probability.space import Space, label, suggestion
+
+
+def fit_report(data: Distribution, margins: int | Sequence[Sequence[str]], digits: int) -> Report:
+    """The table of greatest entropy with these margins of `data`, and how well it fits."""
+    if not isinstance(margins, int):
+        margins = [[_trait_name(data.space, name) for name in group] for group in margins]
+    problem = Problem(data.space, *data.margins(margins))
+    fit = _with_total(problem.solve(), data.total)
+    report = Report("", digits, fit)
+    named = f"all of {margins} traits" if isinstance(margins, int) else " ".join(map(":".join, margins))
+    report.add("margins", "Margins", margins, named)
+    _add_table(report, "Fitted table", data, fit)
+    deviance = 2 * data.total * kl_divergence(data, fit)
+    shown = Named(sp.Symbol("G") ** 2, decimals(deviance, digits), None, "=" if deviance == 0 else "~")
+    report.add("G2", "Likelihood-ratio statistic", deviance, shown)
+    report.add("degrees_of_freedom", "Degrees of freedom", int(problem.dimension))
+    return report
+
+
+def rake_report(sample: Distribution, margins: Mapping[str, Distribution], digits: int) -> Report:
+    """The table nearest to `sample` that has the known `margins`, each under the name of its file."""
+    totals = {name: margin.total for name, margin in margins.items()}
+    if len(set(totals.values())) > 1:
+        listed = ", ".join(f"{name} sums to {_short(total)}" for name, total in totals.items())
+        raise InputError(f"the margins' totals disagree: {listed}. Give them the same total.")
+    statements = [
+        s for name, m in margins.items() for s in _aligned(m, sample.space, name).margins(len(m.space.names))
+    ]
+    total = next(iter(totals.values()))
+    raked = _with_total(
+        Problem(sample.space, *statements, prior=sample).solve(), sample.total if total == 1 else total
+    )
+    report = Report("", digits, raked)
+    report.add("margins", "Margins", list(margins), *margins)
+    _add_table(report, "Raked table", sample, raked)
+    divergence = kl_divergence(raked, sample)
+    shown = Named("KL", decimals(divergence, digits), None, "=" if divergence == 0 else "~")
+    report.add("kl_divergence", "Divergence from the sample, in nats", divergence, shown)
+    return report
+
+
+def _add_table(report: Report, title: str, data: Distribution, fit: Distribution) -> None:
+    report.add("traits", "Traits", data.space)
+    report.add("total", "Total", fit.total)
+    report.add("counts", title, CellTable(fit, report.digits, data))
+
+
+def _with_total(p: Distribution, total: Any) -> Distribution:
+    result = Distribution.of(p.law, p.space)
+    result.total = total
+    return result
+
+
+def _short(total: sp.Expr) -> sp.Expr | str:
+    return total if total.is_Integer else str(decimal(total, 12)).rstrip("0")
+
+
+def _trait_name(space: Space, name: str) -> str:
+    """The trait that `name` means, in whichever letter case."""
+    alike = [known for known in space.names if known.casefold() == name.strip().casefold()]
+    return alike[0] if len(alike) == 1 else space.names[space.axis(name)]
+
+
+def _aligned(margin: Distribution, space: Space, file: str) -> Distribution:
+    """`margin` under the sample's names for its traits. It must have the sample's values, and no others."""
+    traits = {}
+    for trait in margin.space.traits:
+        try:
+            own = space.traits[space.axis(_trait_name(space, trait.name))]
+        except InputError as error:
+            raise InputError(f"{file}: {error}") from None
+        for value in (value for value in trait.values if value not in own.positions):
+            known = (str(label(known)) for known in own.values)
+            raise InputError(
+                f"{file}: the sample has no {own.name} {value!r}. {suggestion(str(value), known)}"
+            )
+        for value in (value for value in own.values if value not in trait.positions):
+            raise InputError(
+                f"{file} gives no count for the {own.name} {value!r}. Write 0 if there are none."
+            )
+        traits[own.name] = trait.values
+    return Distribution.of(margin.law, Space(traits))

@@ -1,0 +1,106 @@
+"""A report: results under headings, in whichever format is asked for."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import sympy as sp
+
+from kangaroo_sym.exact.numbers import ImplicitNumber, decimal
+from kangaroo_sym.exact.typeset import Shown, Style
+from kangaroo_sym.probability.distribution import Distribution
+
+_MOST_TERMS = 12  # of a number that a report still writes out
+
+
+@dataclass
+class Section:
+    """JSON and Wolfram code give `value` under `key`. Text and LaTeX give what is `shown` under `title`.
+
+    An empty key or title leaves the section out of those formats.
+    """
+
+    key: str
+    title: str
+    value: Any
+    shown: Sequence[Any]
+
+
+@dataclass
+class Report:
+    """`table` is the distribution that the report is about, and `digits` those of its decimals."""
+
+    title: str
+    digits: int
+    table: Distribution
+    sections: list[Section] = field(default_factory=list)
+
+    def add(self, key: str, title: str, value: Any, *shown: Any) -> None:
+        self.sections.append(Section(key, title, value, shown or [value]))
+
+    def text(self, most_cells: int | None = None) -> str:
+        """The report as plain text, abridged if its table has more than `most_cells`."""
+        space = self.table.space
+        style = Style(
+            False, screen=bool(most_cells and space.is_finite and math.prod(space.shape) > most_cells)
+        )
+        blocks = [self.title] if self.title else []
+        for section in (section for section in self.sections if section.title):
+            lines = style.lines([style(part) for part in section.shown]).splitlines()
+            blocks.append("\n".join([section.title, *(f"  {line}".rstrip() for line in lines)]))
+        return "\n\n".join(
+            blocks + ["Long tables are abridged. Write to a file with -o for all of them."] * style.screen
+        )
+
+
+@dataclass
+class Named(Shown):
+    """`name = value`, and then its decimal. An implicit or very long value gives only the decimal."""
+
+    name: Any
+    value: Any
+    digits: int | None
+    sign: str = "="
+
+    def layout(self, style: Style) -> str:
+        text = style(self.name).replace("**", "^")
+        is_exact = not self.digits or is_readable(self.value)
+        if is_exact:
+            text += style.relation(self.sign) + _written(self.value, style)
+        if self.digits and (rounded := decimals(self.value, self.digits)) != self.value:
+            text += style.relation("~" if is_exact or self.sign == "=" else self.sign) + _written(
+                rounded, style
+            )
+        return text
+
+
+def _written(value: Any, style: Style) -> str:
+    if style.latex or not isinstance(value, sp.Interval):
+        return style(value)
+    return (
+        f"{'[('[bool(value.left_open)]}{style(value.start)}, {style(value.end)}{'])'[bool(value.right_open)]}"
+    )
+
+
+def is_readable(value: sp.Basic) -> bool:
+    """Whether the exact form says more than the decimal does."""
+    if value.free_symbols:
+        return True
+    return (
+        not value.has(ImplicitNumber) and len(value.args) <= _MOST_TERMS and len(value.atoms(sp.CRootOf)) <= 1
+    )
+
+
+def decimals(value: Any, digits: int) -> Any:
+    """A number, or the numbers in a set, as proved decimals. Integers and formulas in symbols stay."""
+    if isinstance(value, sp.Interval):
+        ends = [decimals(end, digits) for end in (value.start, value.end)]
+        return sp.Basic.__new__(sp.Interval, *ends, *value.args[2:])  # rounded ends may be equal
+    if isinstance(value, sp.FiniteSet | sp.Union):
+        return value.func(*(decimals(part, digits) for part in value.args), evaluate=False)
+    if isinstance(value, sp.Expr) and value.is_number and not value.is_Integer:
+        return decimal(value, digits)
+    return value

@@ -1,0 +1,180 @@
+"""Any result as Wolfram Language code that means the same there.
+
+SymPy's own printer passes on what it does not know, so that `Q_1` becomes a pattern and `E` a constant.
+This one translates from a fixed table, and refuses the rest.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import sympy as sp
+from mpmath.libmp import prec_to_dps
+from sympy.core.function import AppliedUndef
+from sympy.printing.precedence import PRECEDENCE
+
+from kangaroo_sym import limits
+from kangaroo_sym.errors import InputError
+from kangaroo_sym.exact.numbers import Guarded, ImplicitNumber, decimal
+from kangaroo_sym.exact.typeset import PlainPrinter
+from kangaroo_sym.export.contents import as_result, contents
+from kangaroo_sym.probability.operators import Mean, P
+from kangaroo_sym.solving.symbolic.waiting import Waiting
+
+# Functions that take the same arguments in the same order: SymPy's name, and Wolfram's unless it is the same.
+_NAMES = """
+    exp log sin cos tan cot sec csc sinh cosh tanh coth sech csch erf erfc erfi gamma beta sign floor ceiling
+    factorial binomial Abs Min Max Mod And Or Not Xor Implies Equivalent asin:ArcSin acos:ArcCos atan:ArcTan
+    acot:ArcCot asinh:ArcSinh acosh:ArcCosh atanh:ArcTanh acoth:ArcCoth loggamma:LogGamma polygamma:PolyGamma
+    uppergamma:Gamma besseli:BesselI besselj:BesselJ besselk:BesselK bessely:BesselY Ei:ExpIntegralEi
+    expint:ExpIntegralE polylog:PolyLog airyai:AiryAi airybi:AiryBi harmonic:HarmonicNumber ITE:If
+    KroneckerDelta:KroneckerDelta Tuple:List FiniteSet:List
+"""
+_FUNCTIONS = {
+    getattr(sp, ours): theirs or ours.capitalize()
+    for ours, _, theirs in (entry.partition(":") for entry in _NAMES.split())
+}
+_CONSTANTS = {
+    **{sp.pi: "Pi", sp.E: "E", sp.I: "I", sp.EulerGamma: "EulerGamma", sp.Catalan: "Catalan"},
+    **{sp.GoldenRatio: "GoldenRatio", sp.oo: "Infinity", -sp.oo: "-Infinity", sp.zoo: "ComplexInfinity"},
+    **{sp.nan: "Indeterminate", sp.true: "True", sp.false: "False", sp.S.EmptySet: "{}"},
+    **{sp.S.Integers: "Integers", sp.S.Naturals: "PositiveIntegers", sp.S.Naturals0: "NonNegativeIntegers"},
+}
+# Every built-in name starts with a capital. None is a capital and digits, and these capitals alone are free.
+_FREE_NAME = re.compile(r"[a-z][A-Za-z0-9]*|[A-Z][0-9]+|[ABFGHJLMP-Z]")
+
+
+def to_wolfram(result: Any, *, digits: int = 15) -> str:
+    """One Wolfram Language expression. A number that has no closed form is written to `digits` proved digits.
+
+    >>> print(to_wolfram(sp.exp(sp.Symbol("lambda_1")) / sp.Symbol("E")))
+    Exp[lambda1]/vE
+    """
+    tree = contents(result)
+    return _Wolfram(_names(set(_symbols(tree))), limits.check_digits(digits)).tree(tree)
+
+
+def _symbols(tree: Any) -> Iterator[str]:
+    if isinstance(tree, dict | list | tuple):
+        for part in tree.items() if isinstance(tree, dict) else tree:
+            yield from _symbols(part)
+    elif isinstance(tree, sp.Basic) and not tree.is_Number:
+        yield from (part.name for part in tree.atoms(sp.Symbol, AppliedUndef))
+        yield from _symbols([(number.subject, number.equations) for number in tree.atoms(Waiting)])
+
+
+def _names(ours: set[str]) -> dict[str, str]:
+    """A legal name for each of `ours`, that is not built in and not that of another. Legal names stay."""
+    names: dict[str, str] = {}
+    taken = set()
+    for name in sorted(ours, key=lambda name: (not _FREE_NAME.fullmatch(name), name)):
+        legal = re.sub(r"[^A-Za-z0-9]", lambda c: "" if c[0] in "_ " else f"u{ord(c[0]):x}", name)
+        legal = legal if _FREE_NAME.fullmatch(legal) else "v" + legal
+        while legal in taken:
+            legal += "x" if _FREE_NAME.fullmatch(legal + "x") else "$v"
+        taken.add(names.setdefault(name, legal))
+    return names
+
+
+def _string(text: str) -> str:
+    def escaped(found: re.Match[str]) -> str:
+        code = ord(found[0])
+        return "\\" + (found[0] if found[0] in '"\\' else f":{code:04x}" if code < 2**16 else f"|{code:06x}")
+
+    return '"' + re.sub(r'["\\]|[^ -~]', escaped, text) + '"'
+
+
+class _Wolfram(PlainPrinter):
+    """Sums, products and fractions are written as SymPy writes them, and all else by `_translated`."""
+
+    def __init__(self, names: dict[str, str], digits: int) -> None:
+        super().__init__({"full_prec": True})
+        self.names, self.digits = names, digits
+
+    def tree(self, value: Any, indent: str = "\n") -> str:
+        if isinstance(value, dict):
+            inner = indent + "  "
+            rules = [f"{inner}{self.tree(as_result(k))} -> {self.tree(v, inner)}" for k, v in value.items()]
+            return "<|" + ",".join(rules) + indent + "|>"
+        if isinstance(value, list | tuple):
+            return "{" + ", ".join(self.tree(part, indent) for part in value) + "}"
+        if isinstance(value, str):
+            return _string(value)
+        return "Null" if value is None else self._print(sp.S(value))
+
+    def _print(self, value: Any, **options: Any) -> str:
+        if isinstance(value, sp.Add | sp.Mul | sp.Rational):
+            return str(super()._print(value, **options))
+        if isinstance(value, ImplicitNumber | Guarded):
+            return f"({self._print(value.formula if value.args else decimal(value, self.digits))})"
+        if value.func in _FUNCTIONS:
+            return self._call(_FUNCTIONS[value.func], *value.args)
+        return _CONSTANTS.get(value) or self._translated(value)
+
+    def _call(self, name: str, *arguments: Any) -> str:
+        return f"{name}[{self.tree(arguments)[1:-1]}]" if name != "List" else self.tree(arguments)
+
+    def _translated(self, value: sp.Basic) -> str:
+        match value:
+            case sp.Symbol():
+                return self.names[value.name]
+            case sp.Float():
+                digits, e, exponent = str(value).partition("e")
+                return f"{digits}`{prec_to_dps(value._prec)}" + (e and f"*^{int(exponent)}")
+            case sp.Pow(exp=sp.S.Half):
+                return self._call("Sqrt", value.base)
+            case sp.Pow():
+                return "^".join(self.parenthesize(part, PRECEDENCE["Pow"]) for part in value.args)
+            case sp.CRootOf(is_real=True):  # both count real roots upwards, but Wolfram from 1
+                slot = _Wolfram({value.poly.gen.name: "#1"}, self.digits)
+                return f"Root[{slot._print(value.expr)} &, {value.index + 1}]"
+            case sp.Rel():
+                sides = (self.parenthesize(side, PRECEDENCE["Relational"]) for side in value.args)
+                return f" {value.rel_op} ".join(sides)
+            case sp.Piecewise():
+                *pieces, (last, condition) = value.args
+                if condition is not sp.true:
+                    pieces, last = value.args, sp.nan
+                return self._call("Piecewise", [piece.args for piece in pieces], last)
+            case sp.Interval():  # Wolfram's Interval is closed, so a finite open end needs inequalities
+                ends = zip(value.args, value.args[2:])
+                if not any(is_open and not end.is_infinite for end, is_open in ends):
+                    return self._call("Interval", value.args[:2])
+                return self._region(value)
+            case sp.Union() | sp.Range():
+                return self._region(value)
+            case sp.Contains():
+                return self._print(value.args[1].as_relational(value.args[0]))
+            case sp.Sum() | sp.Integral() | sp.Product():
+                name = "Integrate" if isinstance(value, sp.Integral) else type(value).__name__
+                ranges = [limit.args if limit[1:] else limit[0] for limit in reversed(value.limits)]
+                return self._call(name, value.function, *ranges)
+            case sp.Derivative():
+                return self._call("D", value.expr, *(pair.args for pair in value.variable_count))
+            case AppliedUndef():
+                return self._call(self.names[value.name], *value.args)
+            case sp.zeta():
+                return self._call("HurwitzZeta" if value.args[1:] else "Zeta", *value.args)
+            case sp.lowergamma():
+                return self._call("Gamma", value.args[0], 0, value.args[1])
+            case sp.atan2() | sp.LambertW():
+                return self._call("ArcTan" if value.func is sp.atan2 else "ProductLog", *value.args[::-1])
+            case sp.hyper():
+                return self._call("HypergeometricPFQ", tuple(value.ap), tuple(value.bq), value.argument)
+            case sp.MatrixBase() | sp.NDimArray():
+                return self.tree(value.tolist())
+            case Waiting():  # held, since it can be solved only once its parameters have values
+                unknowns = sorted(sp.Tuple(*value.equations).free_symbols - value.free_symbols, key=str)
+                solution = f"NSolve[{self.tree(value.equations)}, {self.tree(unknowns)}, Reals]"
+                return f"Hold[{self._print(value.subject)} /. First[{solution}]]"
+            case P() | Mean():
+                return self._call("probability" if isinstance(value, P) else "mean", *map(str, value.args))
+        raise InputError(f"{type(value).__name__} has no translation into the Wolfram Language.")
+
+    def _region(self, points: sp.Set) -> str:
+        point = sp.Symbol("the point")
+        name = _names({*self.names.values(), point.name})[point.name]
+        condition = _Wolfram(self.names | {point.name: name}, self.digits)._print(points.as_relational(point))
+        return f"ImplicitRegion[{condition}, {{{name}}}]"
