@@ -1,0 +1,297 @@
+"""Curves of distributions, and their lengths in the Fisher metric."""
+
+from __future__ import annotations
+
+import itertools
+import math
+import uuid
+from collections.abc import Iterable, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import sympy as sp
+from flint import arb, fmpq
+from sympy.core.relational import Relational
+
+from kangaroo_sym import limits
+from kangaroo_sym.caching import Lazy, cached
+from kangaroo_sym.errors import InfeasibleError, InputError, PrecisionError
+from kangaroo_sym.exact.balls import ball, sign
+from kangaroo_sym.exact.linear import row_reduce
+from kangaroo_sym.exact.numbers import ImplicitNumber, decimal, fingerprint
+from kangaroo_sym.exact.reading import rational, read_number
+from kangaroo_sym.exact.scalars import exactly, expression
+from kangaroo_sym.exact.typeset import Shown, Style
+from kangaroo_sym.geometry import sphere
+from kangaroo_sym.geometry.arc_length import Sample, U, proved_length, sampled_length, squared_speed
+from kangaroo_sym.numeric.precision import precision
+from kangaroo_sym.probability.distribution import Distribution, as_distribution
+from kangaroo_sym.probability.laws import FiniteLaw
+from kangaroo_sym.progress import progress
+
+if TYPE_CHECKING:
+    from kangaroo_sym.geometry.family import Family
+
+SEGMENTS = 100_000
+LENGTH_DIGITS = 200
+_FIRST_BITS = 62  # enough for a float, so that most lengths take one quadrature
+
+Formula = tuple[sp.Expr, tuple[sp.Expr, ...]]  # the square of the speed, and the cells that move, in U
+
+
+class Curve(Lazy, Shown):
+    """The distributions that `points` gives as its parameter runs from `start` to `end`.
+
+    `points` is a distribution, or a list of cells, with one parameter; or it is a function from a number to a
+    distribution, such as a geodesic. `corners` are places where the curve may turn sharply.
+
+    >>> t = sp.Symbol("t")
+    >>> Curve([t, 1 - t]).length().evalf(20)
+    3.1415926535897932385
+    """
+
+    def __init__(self, points: Any, start: Any = 0, end: Any = 1, *, corners: Iterable[Any] = ()) -> None:
+        self.points = points if callable(points) else as_distribution(points)
+        self.parameter = None if callable(points) else _only_parameter(self.points)
+        self.start, self.end, *self.corners = map(_place, (start, end, *corners))
+        self._identity = uuid.uuid4().hex  # a function cannot be fingerprinted
+        self.space = (self._point(self.start) if callable(points) else self.points).space
+        for corner in self.corners:
+            self._require_inside(corner)
+
+    def __call__(self, t: Any) -> Distribution:
+        t = read_number(t)
+        self._require_inside(t)
+        return as_distribution(self._point(t), self.space)
+
+    def length(self) -> sp.Expr:
+        """The integral of the Fisher speed.
+
+        For a formula the digits are proved wherever ball arithmetic can follow it. Otherwise two of mpmath's
+        rules confirm them, and the number has `proved=False`.
+        """
+        if sign(self.end - self.start) == 0 or (not callable(self.points) and self.parameter is None):
+            return sp.S.Zero
+        is_proved = self._is_proved
+        self._length(_FIRST_BITS)  # so that a failure comes now, and not when the number is printed
+        return ImplicitNumber(self._identity, self._length, proved=is_proved)
+
+    def segment_sum(self, family: Family, segments: int = 128) -> sp.Expr:
+        """The sum of `sqrt(Δλ · G Δλ)` over equal steps of the parameter, with the metric `G` at each step's start.
+
+        The multipliers `λ` at each point are those that give the family's features the means they have there.
+        """
+        if not isinstance(segments, int) or isinstance(segments, bool) or segments < 1:
+            raise InputError(f"segments must be a positive whole number, not {segments!r}.")
+        if not hasattr(family, "features"):
+            raise InputError(f"a segment sum is taken in a Family, not in {family!r:.60}.")
+        self.space.require_finite("a segment sum")
+        limits.check(segments, SEGMENTS, "segments")
+        limits.check(segments * math.prod(self.space.shape), limits.CELLS, "cells along the curve")
+        as_distribution(self(self.start), family.space)
+        is_saturated = _is_saturated(family)
+        laws = []
+        for k in progress(range(segments + 1), "Lagrange solves"):
+            point = self._at(fmpq(k, segments))
+            # In a saturated family the solution of the Lagrange equations is the point itself.
+            laws.append(point.finite_law("") if is_saturated else _member(family, point))
+            if (laws[k].support != laws[0].support).any():
+                raise InputError("a cell is 0 on part of the curve, so a multiplier there is infinite.")
+        identities = [law.identity for law in laws]
+        if len(set(identities)) == 1:
+            return sp.S.Zero
+        return ImplicitNumber(fingerprint("segments", identities), partial(_segment_ball, laws))
+
+    def layout(self, style: Style) -> str:
+        name = "t" if self.parameter is None else self.parameter
+        ends = style(self.start) + style.pick(" to ", r"\text{ to }") + style(self.end)
+        span = style(name) + style.pick(" from ", r"\text{ from }") + ends
+        return style.lines([style("a curve" if callable(self.points) else self.points), span])
+
+    def _require_inside(self, t: sp.Expr) -> None:
+        if t.is_number and sign(t - self.start) * sign(t - self.end) > 0:
+            raise InputError(f"the curve runs from {self.start} to {self.end}, so there is no point at {t}.")
+
+    def _point(self, t: sp.Expr) -> Distribution:
+        if not callable(self.points):
+            try:
+                return self.points if self.parameter is None else self.points.subs(self.parameter, t)
+            except InfeasibleError as error:
+                raise InputError(f"the curve leaves the distributions: {error}") from None
+        point = as_distribution(self.points(t))
+        if t.is_number and point.free_symbols:
+            raise InputError(f"the point at {t} has parameters: {_names(point.free_symbols)}.")
+        return point
+
+    def _at(self, u: Any) -> Distribution:
+        """The point at a share `u` of the way."""
+        return as_distribution(self._point(self.start + (self.end - self.start) * expression(u)), self.space)
+
+    @cached
+    def _cells(self) -> list[sp.Expr]:
+        """The cells as formulas in U, with every kink made a `Piecewise`."""
+        place = {self.parameter: self.start + (self.end - self.start) * U}
+        cells = (expression(cell).xreplace(place) for cell in self.points.finite_law("").cells.flat)
+        return [c.rewrite(sp.Piecewise) if c.has(sp.Abs, sp.Max, sp.Min) else c for c in cells]
+
+    @cached
+    def _switches(self) -> set[sp.Expr] | None:
+        """Where a piecewise formula can change its piece, or None if that cannot be worked out."""
+        if callable(self.points) or not self.space.is_finite:
+            return None
+        found = set()
+        for relation in set().union(*(cell.atoms(Relational) for cell in self._cells)):
+            for part in sp.together(relation.lhs - relation.rhs).as_numer_denom():
+                polynomial = part.as_poly(U)
+                if polynomial is None or not all(c.is_Rational for c in polynomial.coeffs()):
+                    return None
+                found |= {root for root in polynomial.real_roots() if sign(root) > 0 > sign(root - 1)}
+        return found
+
+    @cached
+    def _pieces(self) -> list[tuple[sp.Expr, sp.Expr]]:
+        """The smooth stretches, as shares of the way."""
+        corners = {(corner - self.start) / (self.end - self.start) for corner in self.corners}
+        stops = {sp.S.Zero, sp.S.One} | corners | (self._switches or set())
+        return list(itertools.pairwise(sorted(stops, key=lambda stop: decimal(stop, 300))))
+
+    @cached
+    def _stretches(self) -> list[list[sp.Expr]]:
+        """The cells on each stretch, in a U of its own."""
+        stretches = [[_stretch(cell, low, high) for cell in self._cells] for low, high in self._pieces]
+        for cells, half in itertools.product(stretches, range(3)):
+            Sample(cells, fmpq(half, 2)).balls(1000)  # refuses a negative cell
+        if any(_jumps(before, after) for before, after in itertools.pairwise(stretches)):
+            raise InputError("the curve jumps, so it has no length.")
+        return stretches
+
+    @cached
+    def _formulas(self) -> list[Formula] | None:
+        """A formula for each stretch, in a U of its own."""
+        if callable(self.points):
+            return None
+        if not self.space.is_finite:
+            self(self.start), self(self.end)  # refuses an end that is no density
+            square = _fisher_information(self.points, self.parameter) * (self.end - self.start) ** 2
+            place = {self.parameter: self.start + (self.end - self.start) * U}
+            return [(square.xreplace(place), ())]
+        if self._switches is None:
+            return None
+        moving = (tuple(cell for cell in cells if cell.has(U)) for cells in self._stretches)
+        return [(squared_speed(cells), cells) for cells in moving if cells]
+
+    @cached
+    def _is_proved(self) -> bool:
+        length = self._proof(_FIRST_BITS)
+        if length is not None:
+            self._lengths.append(length)
+        return length is not None
+
+    @cached
+    def _lengths(self) -> list[arb]:
+        return []
+
+    def _proof(self, bits: int) -> arb | None:
+        if self._formulas is None:
+            return None
+        lengths = [proved_length(*formula, bits) for formula in self._formulas]
+        with precision(bits + 32):
+            return None if any(length is None for length in lengths) else sum(lengths, arb(0))
+
+    def _length(self, bits: int) -> arb:
+        bits = max(bits - 12, _FIRST_BITS)  # callers add 16 bits for rounding errors, which do not arise here
+        limits.check(int(bits * math.log10(2)) - 10, LENGTH_DIGITS, "digits of a length were asked for")
+        is_proved = self._is_proved
+        if not self._lengths or self._lengths[-1].rel_accuracy_bits() < bits - 3:
+            length = self._proof(bits) if is_proved else self._estimate(bits)
+            if length is None:
+                raise PrecisionError("so many digits of this length could not be proved.")
+            self._lengths.append(length)
+        return self._lengths[-1]
+
+    def _estimate(self, bits: int) -> arb:
+        def law_at(low: sp.Expr, high: sp.Expr, u: fmpq) -> FiniteLaw:
+            return self._at(low + (high - low) * rational(u)).finite_law("a length from sampled points")
+
+        if self._switches is None:
+            lengths = [sampled_length(partial(law_at, *piece), bits) for piece in self._pieces]
+        else:
+            lengths = [sampled_length(partial(Sample, cells), bits) for cells in self._stretches]
+        with precision(bits + 32):
+            return sum(lengths, arb(0))
+
+
+def _names(symbols: Iterable[sp.Symbol]) -> str:
+    return ", ".join(sorted(symbol.name for symbol in symbols))
+
+
+def _only_parameter(points: Distribution) -> sp.Symbol | None:
+    symbols = points.free_symbols
+    if len(symbols) > 1:
+        raise InputError(
+            f"a curve has one parameter, not {_names(symbols)}. Give the others values with subs."
+        )
+    return symbols.pop() if symbols else None
+
+
+def _place(value: Any) -> sp.Expr:
+    place = read_number(value)
+    if not place.is_number:
+        raise InputError(f"a curve's ends and corners must be numbers, not {place}.")
+    return place
+
+
+def _stretch(cell: sp.Expr, low: sp.Expr, high: sp.Expr) -> sp.Expr:
+    """The piece of `cell` that holds from `low` to `high`, with U running over that stretch alone."""
+    pieces = {}
+    for relation in cell.atoms(Relational):
+        side = sign((relation.lhs - relation.rhs).xreplace({U: (low + high) / 2}))
+        pieces[relation] = relation.func(side, 0)
+    return cell.xreplace(pieces).xreplace({U: low + (high - low) * U})
+
+
+def _jumps(before: Sequence[sp.Expr], after: Sequence[sp.Expr]) -> bool:
+    with precision(2000):
+        return not all(ball(a, {U: arb(1)}).overlaps(ball(b, {U: arb(0)})) for a, b in zip(before, after))
+
+
+def _fisher_information(points: Distribution, parameter: sp.Symbol) -> sp.Expr:
+    """The mean square of the score of a density."""
+    if any(trait.support is not None and trait.support.has(parameter) for trait in points.space.traits):
+        raise InputError("the support moves along this curve, so it has no length in the Fisher metric.")
+    score = sp.expand_log(sp.log(points.density), force=True).diff(parameter)
+    return points.mean(sp.expand(score**2))
+
+
+def _is_saturated(family: Family) -> bool:
+    """Whether the family holds every positive table on its space."""
+    shape = family.space.shape
+    if family.dimension < math.prod(shape) - 1 or not (
+        family.prior is None or family.prior.law.support.all()
+    ):
+        return False
+    tables = [np.ones(shape, dtype=bool), *(feature.table for feature in family.features)]
+    columns = np.column_stack([exactly(np.broadcast_to(table, shape).ravel()) for table in tables])
+    return len(row_reduce(columns)[0]) == len(columns)
+
+
+def _member(family: Family, point: Distribution) -> FiniteLaw:
+    """The member of the family whose features have the same means as at `point`."""
+    from kangaroo_sym.solving.finite import match_means
+
+    point = as_distribution(Distribution.of(point.law, point.space), family.space)
+    means = [point.mean(feature) for feature in family.features]
+    return match_means(family.space, family.features, means, family.prior)[0]
+
+
+def _segment_ball(laws: Sequence[FiniteLaw], bits: int) -> arb:
+    """`Δλ · F` is the change of `log Q` up to a constant, and `Δλ · G Δλ` is its variance."""
+    cells = [law.balls(bits)[laws[0].support] for law in laws]
+    with precision(bits + sphere.GUARD_BITS):
+        total = arb(0)
+        for here, there in itertools.pairwise(cells):
+            change = np.log(there / here)
+            centred = change - here @ change
+            total += sphere.root(here @ (centred * centred))
+        return total
