@@ -27,5 +27,10 @@ def progress(steps: Iterable[T], label: str) -> Iterator[T]:
             print("\r" + " " * width + "\r", end="", file=sys.stderr, flush=True)
 
 
+def while_any(pending: list[T], label: str) -> Iterator[bool]:
+    """Steps with progress, for as long as the caller leaves anything in `pending`."""
+    return progress(iter(lambda: bool(pending), False), label)
+
+
 def _watched() -> bool:
     return "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())

@@ -66,6 +66,13 @@ class BallNumber(sp.Expr):
                 return "0." + "0" * digits
         raise PrecisionError("no digit of this value could be proved.")
 
+    def as_digits(self, latex: bool) -> str:
+        """The leading digits, with dots to show that there are more."""
+        digits, e, exponent = self.leading_digits().partition("e")
+        if latex:
+            return digits + r"\ldots" + (rf" \cdot 10^{{{int(exponent)}}}" if e else "")
+        return f"{digits}...{e}{exponent}"
+
     def _decimal_code(self, printer: Any) -> str:
         """Generated code (`lambdify`) gets the value, to more digits than a float holds."""
         return str(printer._print(decimal(self, 30)))
@@ -116,16 +123,17 @@ class ImplicitNumber(BallNumber, AtomicExpr):
     def _ball(self) -> arb:
         return self.compute(working_bits())
 
-    def _sympystr(self, printer: Any) -> str:
-        digits, e, exponent = self.leading_digits().partition("e")
-        return f"{digits}...{e}{exponent}" if digits[0] != "-" else f"({digits}...{e}{exponent})"
+    @property
+    def precedence(self) -> int:
+        """Printers bracket a negative number, or one with a power of ten, where they would a sum."""
+        digits = self.leading_digits()
+        return int(PRECEDENCE["Add" if "-" in digits or "e" in digits else "Atom"])
 
-    def _latex(self, printer: Any, exp: str | None = None) -> str:
-        digits, e, exponent = self.leading_digits().partition("e")
-        text = digits + r"\ldots" + (rf" \cdot 10^{{{int(exponent)}}}" if e else "")
-        if exp or digits[0] == "-":
-            return rf"\left({text}\right)" + (f"^{{{exp}}}" if exp else "")
-        return text
+    def _sympystr(self, printer: Any) -> str:
+        return self.as_digits(latex=False)
+
+    def _latex(self, printer: Any) -> str:
+        return self.as_digits(latex=True)
 
 
 class Guarded(BallNumber):

@@ -42,7 +42,7 @@ class Polyhedron(Lazy):
         self.rays: list[dict[int, Scalar]] = []  # in the free unknowns; a point has CONSTANT > 0
         self.lines: list[dict[int, Scalar]] = []
         self.masks: list[int] = []
-        self.is_empty = any([self.echelon.add(*_split(form)) for form in equations])
+        self.is_empty = any(self.echelon.add(*_split(form)) for form in equations)
         if self.is_empty:
             return
         axes = [CONSTANT, *self.free]

@@ -49,8 +49,7 @@ def algebraic_densities(dual: Dual, lumps: Lumps, degree: int, effort: float) ->
         if relative is not None:
             means = exactly(lumps.matrix) @ (relative * lumps.weights)
             if not any(mean - means[0] * target for mean, target in zip(means, dual.targets)):
-                inverse = means[0] ** -1
-                return each(lambda value: _exact(value * inverse), relative)
+                return each(_exact, relative * means[0] ** -1)
     return None
 
 

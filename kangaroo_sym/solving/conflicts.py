@@ -13,7 +13,7 @@ from kangaroo_sym.exact.numbers import decimal
 from kangaroo_sym.exact.scalars import Scalar, exactly, expression
 from kangaroo_sym.exact.typeset import Style
 from kangaroo_sym.probability.statements import Statement
-from kangaroo_sym.progress import progress
+from kangaroo_sym.progress import while_any
 from kangaroo_sym.solving.blocks import Blocks
 from kangaroo_sym.solving.programs import mean_range
 from kangaroo_sym.solving.system import Contradiction, System
@@ -42,10 +42,10 @@ def minimal(candidates: set[int], refute: Callable[[list[int]], set[int] | None]
     Runs of statements are left out at once while that works, and each refutation narrows the candidates further.
     """
     pending, needed, run = sorted(candidates), list[int](), max(1, len(candidates) // 4)
-    for _ in progress(iter(lambda: bool(pending), False), "Narrowing the conflict"):
+    for _ in while_any(pending, "Narrowing the conflict"):
         smaller = refute(pending[:-run] + needed)
         if smaller is not None:
-            pending = [k for k in pending[:-run] if k in smaller]
+            pending[:] = [k for k in pending[:-run] if k in smaller]
         elif run > 1:
             run //= 2
         else:

@@ -23,12 +23,14 @@ from kangaroo_sym.solving.system import Contradiction, Direction, Row, Span, Sys
 class Face:
     """`span` has the support and the rows that hold with equality; `loose` are the other rows.
 
-    The multipliers run off along `directions`, the first the fastest. `dual` maximises the entropy under `span`.
+    `directions` exposed it, in that order. Those at the positions `level` took away no cell, and only showed some
+    inequalities to be tight. `dual` maximises the entropy under `span`.
     """
 
     span: Span
     loose: list[int]
     directions: list[Direction]
+    level: list[int]
     dual: Dual
 
     @property
@@ -38,7 +40,7 @@ class Face:
 
 def find_face(system: System) -> Face:
     """Raises Contradiction if there is no feasible table."""
-    support, directions = system.allowed, []
+    support, directions, level = system.allowed, list[Direction](), list[int]()
     while True:
         support = _settle_rows(system, support, directions)
         forced = {j for direction in directions for j in direction}
@@ -51,7 +53,7 @@ def find_face(system: System) -> Face:
             raise Contradiction(
                 system, [*directions, {i: value * sign for i, value in span.nulls[j].items()}]
             )
-        face = Face(span, loose, directions, Dual.of(span, ENTROPY))
+        face = Face(span, loose, directions, level, Dual.of(span, ENTROPY))
         if not loose and (span.design.size == 1 or face.dual.is_interior):
             return face
         if (ray := face.dual.refutation()) is not None:
@@ -60,6 +62,7 @@ def find_face(system: System) -> Face:
         found = clearance(system, span.independent + loose, senses, support)
         if found.room > 0:
             return face
+        level += [len(directions)] * np.array_equal(found.support, support)
         directions.append(found.direction)
         support = found.support
         if found.room < 0:

@@ -17,7 +17,7 @@ from kangaroo_sym.exact.scalars import each, expression, scalar_ball
 from kangaroo_sym.numeric.newton import minimise
 from kangaroo_sym.numeric.precision import precision
 from kangaroo_sym.probability.laws import FiniteLaw
-from kangaroo_sym.progress import progress
+from kangaroo_sym.progress import while_any
 from kangaroo_sym.solving.clipped import ClippedOptimum, clipped_optimum
 from kangaroo_sym.solving.dual import Dual
 from kangaroo_sym.solving.face import Face, find_face
@@ -47,7 +47,7 @@ def solve_on(face: Face, principle: Principle) -> Solution:
     if not face.loose:
         return Solution(optimum_on(face, principle), system, [])
     pending, tried = [frozenset[int](), _proposal(face, principle)], set()
-    for _ in progress(iter(lambda: bool(pending), False), "Finding the active inequalities"):
+    for _ in while_any(pending, "Finding the active inequalities"):
         active = pending.pop()
         if active not in tried:
             tried.add(active)
