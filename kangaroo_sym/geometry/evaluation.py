@@ -107,7 +107,7 @@ class _Balls(Lazy):
             for value in array.flat
             for number in expression(value).atoms(ImplicitNumber)
         }
-        self.proved = all(number.proved for number in numbers)
+        self.proved = all(getattr(part, "proved", True) for part in (*numbers, *inputs))
 
     @cached
     def _values(self) -> dict[int, np.ndarray]:

@@ -17,18 +17,16 @@ from kangaroo_sym.errors import InputError
 from kangaroo_sym.exact.numbers import decimal, trusted
 from kangaroo_sym.exact.reading import read_number
 from kangaroo_sym.exact.typeset import Shown, Style
+from kangaroo_sym.geometry import family_paths as paths
 from kangaroo_sym.geometry.evaluation import Components
+from kangaroo_sym.geometry.family_paths import FamilyPath
 from kangaroo_sym.geometry.finite import FiniteFamily
 from kangaroo_sym.geometry.manifold import Manifold, Quantity
 from kangaroo_sym.geometry.model import Model, Point
 from kangaroo_sym.geometry.tangent import TangentSpace
 from kangaroo_sym.geometry.tensors import (
     AmariChentsov,
-    Christoffel,
     FactoredMetric,
-    LoweredChristoffel,
-    LoweredRiemann,
-    Riemann,
     Tensor,
 )
 from kangaroo_sym.probability.distribution import Distribution, as_distribution
@@ -177,19 +175,13 @@ class Family(Manifold, Shown):
     ) -> Tensor:
         """`Γ[k, i, j]` of the α-connection, with `k` up unless `lowered`. At `alpha=0` it is Levi-Civita's."""
         is_dual, alpha = _is_dual(coordinates), read_number(alpha)
-        kind, name = (LoweredChristoffel, "lowered_christoffel") if lowered else (Christoffel, "christoffel")
-        return self._tensor(
-            kind, Quantity(name, 1, is_dual), at, _finisher(at, 1 + alpha if is_dual else 1 - alpha)
-        )
+        return self._christoffel(at, lowered, is_dual, _finisher(at, 1 + alpha if is_dual else 1 - alpha))
 
     def riemann(
         self, at: Any = None, *, alpha: Any = 0, coordinates: str = "theta", lowered: bool = False
     ) -> Tensor:
         """`R[i, j, k, l]` of the α-connection, with `i` up unless `lowered`."""
-        kind, name = (LoweredRiemann, "lowered_riemann") if lowered else (Riemann, "riemann")
-        return self._tensor(
-            kind, Quantity(name, 2, _is_dual(coordinates)), at, _curvature_finisher(at, alpha)
-        )
+        return self._riemann(at, lowered, _is_dual(coordinates), _curvature_finisher(at, alpha))
 
     def ricci(self, at: Any = None, *, alpha: Any = 0, coordinates: str = "theta") -> sp.ImmutableMatrix:
         return self._matrix(Quantity("ricci", 2, _is_dual(coordinates)), at, _curvature_finisher(at, alpha))
@@ -207,6 +199,46 @@ class Family(Manifold, Shown):
         quantity, plane = Quantity("sectional_curvature", 2, _is_dual(coordinates)), self._plane(u, v)
         value = self._model.sectional_curvature(quantity, self._regular_point(at), plane)
         return _curvature_finisher(at, alpha)(value)
+
+    def distance(self, a: Any, b: Any) -> sp.Expr:
+        """The length of `geodesic(a, b)`. It is never less than `fisher_distance`, whose paths may leave the family."""
+        return self.geodesic(a, b).length()
+
+    def geodesic(self, a: Any, b: Any, *, alpha: Any = 0) -> FamilyPath:
+        """The path from `a` at time 0 to `b` at 1 that is straight for the α-connection.
+
+        At `alpha=0` it is the shortest one found, at 1 the e-geodesic, and at -1 the m-geodesic.
+        """
+        kinds = {0: paths.shortest, 1: paths.Exponential, -1: paths.Mixture}
+        if (alpha := read_number(alpha)) not in kinds:
+            raise InputError(f"geodesics are supported for alpha = 0, 1 and -1, not {alpha}.")
+        if alpha == 0:
+            self._model.require_independent()
+        ends = self._point(a), self._point(b)
+        return FamilyPath(kinds[alpha](*ends), *ends)
+
+    def exponential_map(self, at: Any, vector: Any) -> tuple[sp.Expr, ...]:
+        """The multipliers at time 1 of the geodesic that leaves `at` with the velocity `vector`, in θ."""
+        start = self._regular_point(at)
+        return paths.exponential_map(self._model, start.multipliers, self._numbers(vector, "a vector"))
+
+    def logarithm_map(self, a: Any, b: Any) -> tuple[sp.Expr, ...]:
+        """The first velocity of `geodesic(a, b)`, in θ. Its length in `metric(a)` is the distance."""
+        return tuple(map(_finisher(a), paths.shortest(self._regular_point(a), self._point(b)).velocity()))
+
+    def m_projection(self, p: Any) -> Distribution:
+        """The member `q` with the least `kl_divergence(p, q)`. It has the same means as `p`."""
+        p = as_distribution(p, self.space)
+        law, _ = self._model.match([p.law.mean(feature) for feature in self.features])
+        return Distribution.of(law, self.space, p.digits)
+
+    def e_projection(self, p: Any, means: Any) -> Distribution:
+        """Of all distributions `q` in which the features have these means, that with the least `kl_divergence(q, p)`."""
+        p = as_distribution(p, self.space)
+        law, _ = Family(self.space, *self.features, prior=p)._model.match(
+            self._numbers(means, "a list of means")
+        )
+        return Distribution.of(law, self.space, p.digits)
 
     def layout(self, style: Style) -> str:
         lines = [style("the exponential family of")]
@@ -230,7 +262,7 @@ class Family(Manifold, Shown):
     def _point(self, at: Any) -> Point:
         if isinstance(at, Distribution):
             return self._model.point_of(as_distribution(at, self.space))
-        return Point(self._model, self._numbers(at, "a point of multipliers", self.space.is_finite))
+        return self._model.point_at(self._numbers(at, "a point of multipliers", self.space.is_finite))
 
     def _regular_point(self, at: Any) -> Point | None:
         """A point at which the metric has an inverse."""

@@ -13,6 +13,7 @@ from collections.abc import Iterable, Sequence
 from functools import reduce
 from typing import Any
 
+import numpy as np
 import sympy as sp
 from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx
 from flint.utils.flint_exceptions import DomainError
@@ -20,6 +21,7 @@ from flint.utils.flint_exceptions import DomainError
 from kangaroo_sym import limits
 from kangaroo_sym.exact.numbers import Guarded
 from kangaroo_sym.exact.reading import rational
+from kangaroo_sym.exact.scalars import each
 from kangaroo_sym.geometry.assembly import Assembler
 
 FACTORED_DEGREE = 600  # of a polynomial that is factored or divided: both work through every power
@@ -155,6 +157,11 @@ class Field:
                 sums.append(written if power == 1 else sp.Pow(written, power, evaluate=not self._is_plain))
         return self._product(rational(coefficient), self._monomial(tuple(monomial)) + sums)
 
+    def expressions(self, fractions: np.ndarray) -> np.ndarray:
+        found = {id(fraction): fraction for fraction in fractions.flat}
+        results = {key: self.expression(fraction) for key, fraction in found.items()}
+        return each(lambda fraction: results[id(fraction)], fractions)
+
     def _survey(self, expression: sp.Expr) -> None:
         """Note the generators that an expression needs."""
         if expression.is_Rational or expression in self._parts:
@@ -231,8 +238,11 @@ class Field:
         """A sign and a sum. It is `1 - p` and not `p - 1`, but `exp(x) - 1`."""
         if (name := str(polynomial)) not in self._written:
             terms = list(polynomial.terms())
-            has_exp = any(key[0] is sp.E and degree for key, degree in zip(self.keys, polynomial.degrees()))
-            direction = -1 if terms[-1][1] < 0 and not any(terms[-1][0]) and not has_exp else 1
+            used = [key for key, degree in zip(self.keys, polynomial.degrees()) if degree]
+            if all(base.is_Symbol for base, _ in used):
+                direction = -1 if terms[-1][1] < 0 and not any(terms[-1][0]) else 1
+            else:
+                direction = -1 if 2 * sum(c < 0 for _, c in terms) > len(terms) else 1
             written = [
                 self._product(sp.Rational(int(c.p) * direction, int(c.q)), self._monomial(m))
                 for m, c in terms
@@ -404,4 +414,12 @@ def _logarithmic_derivative(base: sp.Expr, exponent: sp.Expr, x: sp.Symbol) -> s
         return sp.S.Zero
     if exponent == x and base is sp.E:
         return sp.S.One
-    return exponent.diff(x) * sp.log(base) + exponent * base.diff(x) / base
+    return exponent.diff(x) * sp.log(base) + exponent * real_derivative(base, x) / base
+
+
+def real_derivative(formula: sp.Expr, x: sp.Symbol) -> sp.Expr:
+    """The derivative with all symbols real, without which `Abs` has none."""
+    real = (
+        {s: sp.Dummy(real=True) for s in formula.free_symbols if not s.is_real} if formula.has(sp.Abs) else {}
+    )
+    return formula.xreplace(real).diff(real.get(x, x)).xreplace({dummy: s for s, dummy in real.items()})

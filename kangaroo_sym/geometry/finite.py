@@ -19,7 +19,8 @@ from kangaroo_sym.exact.balls import ball
 from kangaroo_sym.exact.formulas import plain, tidy
 from kangaroo_sym.exact.linear import row_reduce, solve
 from kangaroo_sym.exact.logarithms import log_sum
-from kangaroo_sym.exact.numbers import ImplicitNumber, fingerprint
+from kangaroo_sym.exact.numbers import ImplicitNumber, fingerprint, trusted
+from kangaroo_sym.exact.reading import read_number
 from kangaroo_sym.exact.scalars import (
     each,
     exactly,
@@ -30,18 +31,23 @@ from kangaroo_sym.exact.scalars import (
     scalar_ball,
 )
 from kangaroo_sym.geometry.assembly import Assembler
+from kangaroo_sym.geometry.charts import CellChart, Coordinates
 from kangaroo_sym.geometry.contraction import product
 from kangaroo_sym.geometry.evaluation import Components, evaluate
-from kangaroo_sym.geometry.field import REMEDY
+from kangaroo_sym.geometry.field import FACTORED_DEGREE, REMEDY
 from kangaroo_sym.geometry.jets import cumulants
 from kangaroo_sym.geometry.manifold import Quantity, connected
 from kangaroo_sym.geometry.model import Model, Point
+from kangaroo_sym.geometry.routes import Route
+from kangaroo_sym.geometry.simplex import geodesic
 from kangaroo_sym.numeric.precision import precision
-from kangaroo_sym.probability.laws import FiniteLaw, ImplicitLaw, Table, table_identity
+from kangaroo_sym.probability.implicit import ImplicitLaw
+from kangaroo_sym.probability.laws import FiniteLaw, Table, table_identity
 
 WRITTEN_CELLS = 64  # past these, irrational cells are implicit numbers and not formulas
 MATRIX_ENTRIES = 20_000_000  # features times cells
 MOMENT_WORK = 2_000_000_000  # cells times the square, or cube, of the number of features
+GEODESIC_WORK = 2_000_000  # distinct cells times the square of the number of features
 _EXACT_BITS = 20_000  # of a weight exp(λ·F) that is worked out as a fraction
 _MEMBER_BITS = 320
 
@@ -131,19 +137,19 @@ class FiniteFamily(Model):
             raise InputError(
                 "these infinite multipliers do not determine a distribution. Give the Distribution itself."
             )
-        multipliers = [sp.S.Zero if multiplier.is_infinite else multiplier for multiplier in multipliers]
+        given, multipliers = multipliers, [sp.S.Zero if x.is_infinite else x for x in multipliers]
         is_symbolic = bool(self.symbols or sp.Tuple(*multipliers).free_symbols)
         if not is_symbolic and (weights := self._algebraic_weights(multipliers, support)) is not None:
             cells = weights / weights.sum()
             return Table(cells if is_rational(cells) else each(tidy, cells))
-        if not is_symbolic and (support.sum() > WRITTEN_CELLS or sp.Tuple(*multipliers).has(ImplicitNumber)):
+        if not is_symbolic and (support.sum() > WRITTEN_CELLS or not all(map(_is_short, multipliers))):
             return _Tilted(self, multipliers, support)
         limits.check(int(support.sum()), limits.FORMULA_TERMS, "cells that are formulas", REMEDY)
         terms = _terms(self.matrix[:, support[self.support]], self.base[support], multipliers)
         scale = 1 / sp.Add(*terms)
         cells = np.full(support.shape, fmpq(0), dtype=object)
         cells[support] = objects(term * scale for term in terms)
-        return Table(cells)
+        return Table(cells) if self.symbols else _Written(cells, self, given)
 
     def match(self, means: Sequence[Any]) -> tuple[FiniteLaw, tuple[sp.Expr, ...]]:
         from kangaroo_sym.solving.finite import match_means
@@ -186,12 +192,9 @@ class FiniteFamily(Model):
         return -law.entropy(None) if self.prior is None else law.mean_log(law, self.prior.law, None)
 
     def locate(self, law: FiniteLaw) -> tuple[sp.Expr, ...] | None:
-        if (
-            isinstance(law, _Tilted)
-            and law.family.identity == self.identity
-            and law.support is law.family.support
-        ):
-            return tuple(law.multipliers)
+        is_own = isinstance(law, _Tilted | _Written) and law.family.identity == self.identity
+        if is_own and (law.support == self.support).all():
+            return tuple(law.multipliers)  # type: ignore[attr-defined]
         if (law.support & ~self.support).any():
             return None
         if (law.support != self.support).any():
@@ -201,10 +204,31 @@ class FiniteFamily(Model):
         is_saturated = len(self.relations[0]) == self.matrix.shape[1]
         return multipliers if is_saturated or _agree(self.law(multipliers), law) else None
 
+    def chart(self, start: Coordinates, end: Coordinates) -> CellChart:
+        values, weights = self.columns
+        limits.check(values.size * len(values), GEODESIC_WORK, "products in the metric of one geodesic")
+        return CellChart(values, weights, start, end)
+
+    def closed_route(self, a: Point, b: Point) -> Route | None:
+        return _GreatCircle(self, a, b) if self.is_saturated else None
+
+    def closed_length(self, a: sp.Expr, b: sp.Expr) -> sp.Expr | None:
+        return super().closed_length(a, b) if len(self.columns[1]) <= FACTORED_DEGREE else None
+
+    def far(self, end: sp.Expr, bits: int) -> sp.Expr:
+        """In one dimension, a multiplier that is less than `2**-bits` away from the infinite `end`."""
+        with precision(64):
+            values, weights = (
+                sorted(each(scalar_ball, exactly(part)).flat, key=arb.mid) for part in self.columns
+            )
+            gap = values[-1] - values[-2] if end > 0 else values[1] - values[0]
+            # The rest of the way is at most 2 * spread / gap times the root of the other cells' relative weight.
+            odds = len(weights) * weights[-1] / weights[0] * ((values[-1] - values[0]) / gap) ** 2
+            return sp.sign(end) * int(((odds.log() + 3 * bits) / gap).upper().ceil().unique_fmpz())
+
     def log_ratios(self, law: FiniteLaw) -> tuple[sp.Expr, ...]:
         """The multipliers, from `log(law / prior)` on just enough cells to determine them."""
-        cells, inverse = self._frame
-        places = [tuple(place) for place in np.argwhere(self.support)[cells].tolist()]
+        places, inverse = self.frame
         ratios = [expression(law.cell(place)) / expression(self.base[place]) for place in places]
         found = {
             row: _log_of_product(weights, ratios) for row, weights in zip(self.relations[0], inverse) if row
@@ -212,13 +236,14 @@ class FiniteFamily(Model):
         return tuple(found.get(row + 1, sp.S.Zero) for row in range(len(self.features)))
 
     @cached
-    def _frame(self) -> tuple[np.ndarray, np.ndarray]:
+    def frame(self) -> tuple[list[tuple[int, ...]], np.ndarray]:
         """Cells on which the independent features are still independent, and the inverse of their values there."""
         rows = _with_ones(self.matrix)[self.relations[0]]
         order, count = np.argsort((rows != 0).sum(axis=0), kind="stable"), 2 * len(rows)
         while len(chosen := row_reduce(rows[:, order[:count]])[0]) < len(rows):
             count *= 4
-        return order[chosen], solve(rows[:, order[chosen]].T, np.eye(len(rows), dtype=int))
+        places = list(map(tuple, np.argwhere(self.support)[order[chosen]].tolist()))
+        return places, solve(rows[:, order[chosen]].T, np.eye(len(rows), dtype=int))
 
     def _algebraic_weights(self, multipliers: Sequence[sp.Expr], support: np.ndarray) -> np.ndarray | None:
         """The weights, if they are fractions of a workable size or, on few cells, algebraic."""
@@ -244,6 +269,55 @@ class FiniteFamily(Model):
         return weights if is_rational(weights) or support.size <= WRITTEN_CELLS else None
 
 
+class _GreatCircle(Route):
+    """A saturated family holds the geodesics of the whole simplex, for lumping cells changes no distance."""
+
+    def __init__(self, family: FiniteFamily, a: Point, b: Point) -> None:
+        super().__init__(a.multipliers, b.multipliers)
+        self.family, self.arc = family, geodesic(a.distribution, b.distribution)
+
+    @property
+    def length(self) -> sp.Expr:
+        return 2 * self.arc.angle
+
+    def law(self, t: sp.Expr) -> FiniteLaw:
+        return self.arc.law_at(t)
+
+    def inside(self, t: sp.Expr) -> Coordinates:
+        law = self.law(t)
+        return (
+            self.family.log_ratios(law)
+            if (law.support == self.family.support).all()
+            else self.family.locate(law)
+        )
+
+    def velocity(self) -> Coordinates:
+        """Up to a constant, `log p` changes at the rate `2 * sqrt(q / p) * angle / sin(angle)`."""
+        (p, q), angle = self.arc.laws, trusted(self.arc.angle)
+        places, inverse = self.family.frame
+        roots = [sp.sqrt(expression(q.cell(place)) / expression(p.cell(place))) for place in places]
+        sums = (
+            sp.Add(*(expression(weight) * root for weight, root in zip(row, roots))) for row in inverse[1:]
+        )
+        return tuple(2 * angle / sp.sin(angle) * total for total in sums)
+
+
+class _Written(Table):
+    """A member whose cells are formulas. It knows its multipliers, which are far shorter."""
+
+    def __init__(self, cells: np.ndarray, family: FiniteFamily, multipliers: Sequence[sp.Expr]) -> None:
+        super().__init__(cells)
+        self.family, self.multipliers = family, multipliers
+
+    def subs(self, values: dict[sp.Symbol, sp.Expr]) -> FiniteLaw:
+        return self.family.law(
+            [
+                read_number(x.subs(values, simultaneous=True)) if x.is_finite is not False else x
+                for x in self.multipliers
+            ]
+        )
+
+
 class _Tilted(ImplicitLaw):
     """A member of a family whose cells are too many, or too long, to be written out."""
 
@@ -252,6 +326,10 @@ class _Tilted(ImplicitLaw):
         self.identity = fingerprint(
             family.identity, table_identity(objects(multipliers)), table_identity(support)
         )
+
+    @cached
+    def proved(self) -> bool:
+        return all(number.proved for number in sp.Tuple(*self.multipliers).atoms(ImplicitNumber))
 
     @cached
     def _balls(self) -> dict[int, np.ndarray]:
@@ -314,6 +392,10 @@ def _compact(table: np.ndarray) -> np.ndarray:
 
 def _with_ones(matrix: np.ndarray) -> np.ndarray:
     return np.vstack([np.ones((1, matrix.shape[1]), dtype=np.int64), matrix])
+
+
+def _is_short(multiplier: sp.Expr) -> bool:
+    return not multiplier.has(ImplicitNumber) and sp.count_ops(multiplier) <= 8
 
 
 def _is_simple(power: sp.Expr) -> bool:

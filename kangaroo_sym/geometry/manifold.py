@@ -18,7 +18,16 @@ from kangaroo_sym.exact.reading import read_number
 from kangaroo_sym.exact.scalars import each, scalar
 from kangaroo_sym.geometry.evaluation import Components, Index
 from kangaroo_sym.geometry.jets import Jet
-from kangaroo_sym.geometry.tensors import Tensor, symmetric
+from kangaroo_sym.geometry.tensors import (
+    Christoffel,
+    LoweredChristoffel,
+    LoweredRiemann,
+    Riemann,
+    Tensor,
+    symmetric,
+)
+from kangaroo_sym.probability.features import formula
+from kangaroo_sym.probability.operators import tree_of
 
 COMPONENTS = 2_000_000  # of one tensor
 
@@ -82,6 +91,18 @@ class Manifold(Lazy):
     ) -> sp.ImmutableMatrix:
         return symmetric(self.dimension, self._sparse(quantity, at, finish))
 
+    def _christoffel(
+        self, at: Any, lowered: bool, is_dual: bool = False, finish: Callable[[sp.Expr], sp.Expr] = unchanged
+    ) -> Tensor:
+        kind, name = (LoweredChristoffel, "lowered_christoffel") if lowered else (Christoffel, "christoffel")
+        return self._tensor(kind, Quantity(name, 1, is_dual), at, finish)
+
+    def _riemann(
+        self, at: Any, lowered: bool, is_dual: bool = False, finish: Callable[[sp.Expr], sp.Expr] = unchanged
+    ) -> Tensor:
+        kind, name = (LoweredRiemann, "lowered_riemann") if lowered else (Riemann, "riemann")
+        return self._tensor(kind, Quantity(name, 2, is_dual), at, finish)
+
     def _plane(self, u: Any, v: Any) -> np.ndarray:
         """Two directions, each a vector or the position of a coordinate, as columns."""
         columns = []
@@ -100,13 +121,58 @@ class Manifold(Lazy):
 
     def _numbers(self, values: Any, what: str, allow_infinite: bool = False) -> tuple[sp.Expr, ...]:
         """One exact value for each coordinate. With one coordinate, a bare number will do."""
-        if isinstance(values, Mapping | Set) or (isinstance(values, np.ndarray) and values.ndim > 1):
-            raise InputError(f"give {what} as a sequence, in the order of the coordinates.")
-        is_sequence = isinstance(values, Iterable | sp.MatrixBase) and not isinstance(values, str)
-        listed = list(values) if is_sequence else [values]
-        if len(listed) != self.dimension:
-            raise InputError(f"{what} needs {self.dimension} values here, but {len(listed)} were given.")
-        return tuple(v if allow_infinite and (v is sp.oo or v is -sp.oo) else read_number(v) for v in listed)
+        given = listed(values)
+        if len(given) != self.dimension:
+            raise InputError(f"{what} needs {self.dimension} values here, but {len(given)} were given.")
+        return tuple(v if allow_infinite and (v is sp.oo or v is -sp.oo) else read_number(v) for v in given)
+
+
+def from_derivatives(quantity: Quantity, count: int, *arrays: np.ndarray) -> np.ndarray:
+    """`quantity` from the first `count` arrays, with the others as its arguments."""
+    return quantity(arrays[:count], *arrays[count:])
+
+
+def substituted(formulas: np.ndarray, values: dict[sp.Symbol, sp.Expr]) -> np.ndarray | None:
+    """The formulas at a point, or None unless they are all real and finite there."""
+    found = {
+        entry: entry.subs(values, simultaneous=True) if entry.has(sp.Derivative) else entry.xreplace(values)
+        for entry in set(formulas.flat)
+    }
+    is_defined = not sp.Tuple(*found.values()).has(sp.nan, sp.zoo, sp.oo, -sp.oo, sp.I)
+    return each(found.__getitem__, formulas) if is_defined else None
+
+
+def listed(values: Any) -> list[Any]:
+    """A user's sequence, or a single item, as a list."""
+    if isinstance(values, Mapping | Set):
+        raise InputError("give a sequence here, in the order of the coordinates.")
+    return (
+        list(values)
+        if isinstance(values, Iterable | sp.MatrixBase) and not isinstance(values, str)
+        else [values]
+    )
+
+
+def read_formulas(coordinates: Any, formulas: Sequence[Any]) -> tuple[tuple[sp.Symbol, ...], list[sp.Expr]]:
+    """Coordinates and formulas, each text or SymPy. Symbols match by name, and the user's own come back."""
+    names = listed(coordinates)
+    for name in names:
+        if not isinstance(name, sp.Symbol) and not (isinstance(name, str) and name.isidentifier()):
+            raise InputError(f"a coordinate must be a symbol or a name, not {name!r:.60}.")
+    if not names or len(set(map(str, names))) < len(names):
+        raise InputError("give at least one coordinate, and none twice.")
+    given = [read_number(value) for value in formulas if not isinstance(value, str)]
+    known = {
+        s.name: s for s in [*sp.Tuple(*given).free_symbols, *(n for n in names if isinstance(n, sp.Symbol))]
+    }
+    read = [
+        formula(tree_of(value), None) if isinstance(value, str) else read_number(value) for value in formulas
+    ]
+    renamed = [
+        value.xreplace({s: known[s.name] for s in value.free_symbols if known.get(s.name, s) != s})
+        for value in read
+    ]
+    return tuple(known.get(str(name)) or sp.Symbol(name) for name in names), renamed
 
 
 def connected(size: int, are_linked: Callable[[int, int], bool]) -> list[list[int]]:

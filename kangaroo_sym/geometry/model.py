@@ -14,15 +14,19 @@ from kangaroo_sym import limits
 from kangaroo_sym.caching import Lazy, cached
 from kangaroo_sym.errors import InputError, LimitError, PrecisionError
 from kangaroo_sym.exact.formulas import tidy
-from kangaroo_sym.exact.scalars import each, expression, objects
+from kangaroo_sym.exact.scalars import expression, objects
+from kangaroo_sym.geometry.charts import Chart, Coordinates
 from kangaroo_sym.geometry.evaluation import Components, derivatives, evaluate, written
 from kangaroo_sym.geometry.field import REMEDY, Field
 from kangaroo_sym.geometry.jets import central
-from kangaroo_sym.geometry.manifold import Quantity
+from kangaroo_sym.geometry.lines import closed_length
+from kangaroo_sym.geometry.manifold import Quantity, from_derivatives
+from kangaroo_sym.geometry.routes import Route
 from kangaroo_sym.probability.distribution import Distribution
 from kangaroo_sym.probability.features import Feature
 from kangaroo_sym.probability.laws import Law
 from kangaroo_sym.probability.space import Space
+from kangaroo_sym.solving.symbolic.waiting import Waiting
 
 
 class Point(Lazy):
@@ -32,8 +36,12 @@ class Point(Lazy):
         self, model: Model, multipliers: tuple[sp.Expr, ...], distribution: Distribution | None = None
     ) -> None:
         self.model, self.multipliers = model, multipliers
-        self.distribution = distribution or Distribution.of(model.law(multipliers), model.space)
+        self.given = distribution
         self.is_interior = not any(multiplier in (sp.oo, -sp.oo) for multiplier in multipliers)
+
+    @cached
+    def distribution(self) -> Distribution:
+        return self.given or Distribution.of(self.model.law(self.multipliers), self.model.space)
 
 
 class Model(Lazy):
@@ -43,8 +51,17 @@ class Model(Lazy):
         self.space, self.features, self.prior, self.dimension = space, tuple(features), prior, len(features)
 
     @property
+    def identity(self) -> str:
+        raise NotImplementedError
+
+    @property
     def partition(self) -> sp.Expr:
         raise NotImplementedError
+
+    @property
+    def generic_partition(self) -> sp.Expr:
+        """The partition function in the form that is differentiated."""
+        return self.partition
 
     @property
     def domain(self) -> sp.Basic:
@@ -84,6 +101,17 @@ class Model(Lazy):
     def potential_at(self, point: Point) -> sp.Expr:
         raise NotImplementedError
 
+    def chart(self, start: Coordinates, end: Coordinates) -> Chart:
+        raise NotImplementedError
+
+    def closed_route(self, a: Point, b: Point) -> Route | None:
+        """The geodesic, if the family's structure gives it in closed form."""
+        raise NotImplementedError
+
+    def closed_length(self, a: sp.Expr, b: sp.Expr) -> sp.Expr | None:
+        """The distance in a family of one parameter, if it has a closed form."""
+        return closed_length(self.field.expression(self.cumulants(2)[0, 0]), self.parameters[0], a, b)
+
     def components_at(self, quantity: Quantity, point: Point, *arguments: np.ndarray) -> Components:
         """From the means of products of features, which the law knows best."""
         law, moments = point.distribution.law, []
@@ -92,6 +120,10 @@ class Model(Lazy):
                 some: law.mean(reduce(Feature.__mul__, (self.features[k] for k in some)))
                 for some in itertools.combinations_with_replacement(range(self.dimension), order)
             }
+            if sp.Tuple(*means.values()).has(sp.oo, -sp.oo, sp.nan):
+                raise InputError(
+                    "this point is on the edge of the family, where the features' moments are infinite."
+                )
             indices = itertools.product(range(self.dimension), repeat=order)
             moments.append(
                 objects(means[tuple(sorted(i))] for i in indices).reshape([self.dimension] * order)
@@ -108,7 +140,7 @@ class Model(Lazy):
 
     @cached
     def field(self) -> Field:
-        return Field([self.partition], self.parameters, order=3)
+        return Field([self.generic_partition], self.parameters, order=3)
 
     @cached
     def factored_partition(self) -> sp.Expr:
@@ -121,7 +153,7 @@ class Model(Lazy):
     def cumulants(self, order: int) -> np.ndarray:
         """The derivatives of `log Z`, as `Fraction`s."""
         if order not in self._cumulants:
-            z = self.field(self.partition)
+            z = self.field(self.generic_partition)
             if order == 1:
                 scale = 1 / z
                 result = objects((z.diff(k) * scale).cancelled() for k in range(self.dimension))
@@ -147,6 +179,8 @@ class Model(Lazy):
             law, multipliers = self.match(self.mean_parameters)
         except (InputError, LimitError, PrecisionError):
             return None
+        if sp.Tuple(*multipliers).has(Waiting, sp.Piecewise):
+            return None
         return Point(self, multipliers, Distribution.of(law, self.space))
 
     def components(self, quantity: Quantity, point: Point | None, *arguments: np.ndarray) -> Components:
@@ -160,7 +194,7 @@ class Model(Lazy):
             return written(quantity(known))
         return evaluate(
             partial(from_derivatives, quantity, len(known)),
-            [*(each(self.field.expression, k) for k in known), *arguments],
+            [*(self.field.expressions(k) for k in known), *arguments],
             quantity,
         )
 
@@ -207,6 +241,9 @@ class Model(Lazy):
         """The family of one block of features. Its geometry is that of the block inside this family."""
         return type(self)(self.space, [self.features[k] for k in block], self.prior)
 
+    def point_at(self, multipliers: Coordinates) -> Point:
+        return Point(self, multipliers)
+
     def point_of(self, p: Distribution) -> Point:
         multipliers = self.locate(p.law)
         if multipliers is None:
@@ -236,11 +273,6 @@ class Model(Lazy):
                 f"{name} is a coordinate of the family, so it cannot be one of your own symbols too."
             )
         return symbols
-
-
-def from_derivatives(quantity: Quantity, count: int, *arrays: np.ndarray) -> np.ndarray:
-    """`quantity` from the first `count` arrays, with the others as its arguments."""
-    return quantity(arrays[:count], *arrays[count:])
 
 
 def _from_moments(quantity: Quantity, count: int, *arrays: np.ndarray) -> np.ndarray:

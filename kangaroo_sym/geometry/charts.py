@@ -1,0 +1,264 @@
+"""Metrics as the numerical methods see them: in floats and balls, in coordinates that are 0 at a path's start."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Iterator, Sequence
+from functools import reduce
+
+import numpy as np
+import sympy as sp
+from flint import arb
+
+from kangaroo_sym.caching import Lazy, cached
+from kangaroo_sym.exact.balls import EXTRA_BITS_IMPLICIT, ball, working_bits
+from kangaroo_sym.exact.scalars import each, exactly, objects, scalar_ball
+from kangaroo_sym.geometry.contraction import inverse, product
+from kangaroo_sym.numeric.collocation import centres
+from kangaroo_sym.numeric.precision import doubling, precision
+
+Coordinates = tuple[sp.Expr, ...]
+_BLOCK = 2_000_000  # floats in one array
+
+
+class Chart(Lazy):
+    """See `numeric.relaxation.Chart`. A subclass may use other axes than those of the coordinates."""
+
+    origin: Coordinates
+
+    def local(self, x: np.ndarray, v: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        raise NotImplementedError
+
+    def balance(self, x: np.ndarray, v: np.ndarray, a: np.ndarray) -> np.ndarray:
+        raise NotImplementedError
+
+    def inward(self, vector: Coordinates) -> np.ndarray:
+        """A vector of the coordinates along the chart's axes, at the current precision."""
+        bits = working_bits()
+        for working in doubling(bits + 16, bits + EXTRA_BITS_IMPLICIT):
+            with precision(working):
+                balls = each(ball, vector)
+                if (
+                    max(value.rad() for value in balls)
+                    <= max(abs(value.mid()) for value in balls) * arb(2) ** -bits
+                ):
+                    break
+        return centres(balls)
+
+    def outward(self, vector: np.ndarray) -> np.ndarray:
+        return vector
+
+    def hints(self, end: np.ndarray) -> Iterator[np.ndarray]:
+        """Polygons from 0 to `end` that may be near the shortest path."""
+        yield from ()
+
+    def follow(self, points: np.ndarray) -> None:
+        """Told where the path runs, before its digits are worked out."""
+
+    def lower_bound(self, end: np.ndarray) -> float:
+        """No path from 0 to `end` is shorter."""
+        return 0.0
+
+
+class FormulaChart(Chart):
+    """A metric and its derivatives as formulas, where each of `positive` is positive.
+
+    Even floats come from balls, at a precision that makes up for whatever the formulas cancel.
+    """
+
+    def __init__(
+        self,
+        derivatives: Sequence[np.ndarray],
+        symbols: Sequence[sp.Symbol],
+        origin: Coordinates,
+        positive: Sequence[sp.Expr] = (),
+    ) -> None:
+        self.derivatives, self.symbols, self.origin, self.positive = derivatives, symbols, origin, positive
+
+    def local(self, x: np.ndarray, v: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        new = {key: point for point in x if (key := point.tobytes()) not in self._floats}
+        if new:
+            found = zip(*(part.astype(float) for part in self._values(np.array(list(new.values())), 52)))
+            self._floats.update(zip(new, found))
+        g, dg = map(np.array, zip(*(self._floats[point.tobytes()] for point in x)))
+        along = np.einsum("mijk,mj->mik", dg, v)
+        pull = np.einsum("mik,mi->mk", along, v)
+        return g, np.einsum("mik,mk->mi", along, v) - pull / 2, pull
+
+    def balance(self, x: np.ndarray, v: np.ndarray, a: np.ndarray) -> np.ndarray:
+        g, dg = self._values(x, working_bits() - 24)
+        along = (dg * v[:, None, :, None]).sum(axis=2)
+        return (g * a[:, None] + (along - along.transpose(0, 2, 1) * 0.5) * v[:, None]).sum(axis=2)
+
+    @cached
+    def _floats(self) -> dict[bytes, tuple[np.ndarray, np.ndarray]]:
+        return {}
+
+    def _values(self, x: np.ndarray, bits: int) -> tuple[np.ndarray, np.ndarray]:
+        count, size = x.shape
+        formulas = [*self.positive, *self.derivatives[0].flat, *self.derivatives[1].flat]
+        table, open_rows = np.full((count, len(formulas)), arb("nan"), dtype=object), np.arange(count)
+        for working in (bits + 12, 2 * bits + 64, 8 * bits + 256, 24 * bits + 512):
+            with precision(working):
+                # A formula such as (exp(x) - 1) / x has no value at 0, though the metric has one.
+                nudge = (
+                    arb(2) ** (-bits - 32) * arb(2).sqrt() ** (np.arange(size) + 1).astype(object)
+                    if working > 4 * bits
+                    else 0
+                )
+                points = centres(each(ball, self.origin) + centres(x[open_rows]) + nudge)
+                known = dict(zip(self.symbols, points.T))
+                found = np.stack(
+                    [np.broadcast_to(values_of(formula, known), len(points)) for formula in formulas], axis=1
+                )
+                is_inside = ~(found[:, : len(self.positive)] <= 0).any(axis=1)
+                diagonal = found[:, len(self.positive) :: size + 1][:, :size]
+                is_accurate = np.array(
+                    [all(value.rel_accuracy_bits() >= bits for value in row) for row in diagonal], bool
+                )
+                is_accurate &= np.array([_is_accurate(row, bits - 8) for row in found], bool)
+            table[open_rows[is_inside & is_accurate]] = found[is_inside & is_accurate]
+            if not len(open_rows := open_rows[is_inside & ~is_accurate]):
+                break
+        g, dg = np.split(table[:, len(self.positive) :], [size * size], axis=1)
+        return g.reshape(count, size, size), dg.reshape(count, size, size, size)
+
+
+class CellChart(Chart):
+    """An exponential family on cells, from sums over them.
+
+    The axes make the features uncorrelated on average between `origin` and `towards`, so that floats can solve
+    for steps even where the features themselves are nearly dependent.
+    """
+
+    def __init__(
+        self, values: np.ndarray, weights: np.ndarray, origin: Coordinates, towards: Coordinates
+    ) -> None:
+        self.values, self.weights, self.origin, self.towards = values, weights, origin, towards
+
+    def cells(self, bits: int) -> tuple[np.ndarray, np.ndarray]:
+        """The features and the logarithms of the weights, for sums that are right to `bits`."""
+        return each(scalar_ball, exactly(self.values)), np.log(each(scalar_ball, self.weights))
+
+    def inward(self, vector: Coordinates) -> np.ndarray:
+        with precision(working_bits() + 64):
+            return centres(product(super().inward(vector), inverse(self._axes[0])))
+
+    def outward(self, vector: np.ndarray) -> np.ndarray:
+        return vector @ self._axes[0]
+
+    def local(self, x: np.ndarray, v: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        features, heights = self._floats
+        if len(x) > 1 and len(x) * features.size > _BLOCK:
+            parts = [self.local(*half) for half in zip(np.array_split(x, 2), np.array_split(v, 2))]
+            return tuple(map(np.concatenate, zip(*parts)))  # type: ignore[return-value]
+        p = _softmax(heights + x @ features)
+        centred = features - (p @ features.T)[..., None]
+        weighted = centred * p[:, None]
+        pull = (weighted @ ((v[:, None] @ centred) ** 2).transpose(0, 2, 1))[..., 0]
+        return weighted @ centred.transpose(0, 2, 1), pull / 2, pull
+
+    def balance(self, x: np.ndarray, v: np.ndarray, a: np.ndarray) -> np.ndarray:
+        """With `s = v·(F - E F)`, this is the covariance of `F` with `a·F + s²/2`."""
+        features, heights = self._balls(working_bits())
+        exponents, scores, rest = np.split(product(centres(np.vstack([x, v, a])), features), 3)
+        exponents = centres(exponents + heights)
+        # Measured from the likeliest cell, nothing cancels even where that cell has nearly all of the mass.
+        likeliest = exponents.argmax(axis=1)[:, None]
+        scores, rest = (
+            part - np.take_along_axis(part, likeliest, axis=1) for part in map(centres, (scores, rest))
+        )
+        p = np.exp(exponents)
+        p /= p.sum(axis=1, keepdims=True)
+        scores -= (p * scores).sum(axis=1, keepdims=True)
+        rest += scores * scores * 0.5
+        return product(p * (rest - (p * rest).sum(axis=1, keepdims=True)), features.T)
+
+    def hints(self, end: np.ndarray) -> Iterator[np.ndarray]:
+        """The great circle of the whole simplex, with each point's logarithm fitted to the features."""
+        features, heights = self._floats
+        rows, (first, last) = np.vstack([features, np.ones(len(heights))]).T, self._roots(end)
+        corners = [0 * end]
+        for t in np.arange(1, 12) / 12:
+            root = (1 - t) * first + t * last + 1e-150
+            corners.append(np.linalg.lstsq(rows * root[:, None], (2 * np.log(root) - heights) * root)[0][:-1])
+        if self.lower_bound(end) > 0.5:
+            yield np.array([*corners, end])
+
+    def lower_bound(self, end: np.ndarray) -> float:
+        first, last = self._roots(end)
+        return float(4 * np.arcsin(np.linalg.norm(first - last) / 2)) - 1e-12
+
+    def _roots(self, end: np.ndarray) -> np.ndarray:
+        features, heights = self._floats
+        return np.sqrt(_softmax(heights + np.array([0 * end, end]) @ features))
+
+    @cached
+    def _axes(self) -> tuple[np.ndarray, np.ndarray]:
+        """The matrix that takes features to those of the chart, and the features' means."""
+        with precision(320):
+            features, heights = self.cells(64)
+            a, b = each(ball, self.origin), each(ball, self.towards)
+            p = np.exp(product(np.array([a, (a + b) / 2, b]), features) + heights)
+            p = centres((p / p.sum(axis=1, keepdims=True)).sum(axis=0) / 3)
+            means = centres(product(features, p))
+            centred = centres(features - means[:, None])
+            rows = np.hstack([product(centred * p, centred.T), centres(np.eye(len(a)))])
+            for k in range(len(a)):
+                rows[k + 1 :] = centres(rows[k + 1 :] - np.outer(rows[k + 1 :, k] / rows[k, k], rows[k]))
+                rows[k] /= rows[k, k].sqrt()
+        with precision(64):
+            return centres(rows[:, len(a) :] * 1), means
+
+    @cached
+    def _known(self) -> dict[int, tuple[np.ndarray, np.ndarray]]:
+        return {}
+
+    def _balls(self, bits: int) -> tuple[np.ndarray, np.ndarray]:
+        if bits not in self._known:
+            with precision(bits + 128):
+                features, heights = self.cells(bits)
+                matrix, means = self._axes
+                centred = features - means[:, None]
+                heights = heights + product(each(ball, self.origin), centred)
+                self._known[bits] = (
+                    centres(product(matrix, centred)),
+                    centres(heights - max(centres(heights))),
+                )
+        return self._known[bits]
+
+    @cached
+    def _floats(self) -> tuple[np.ndarray, ...]:
+        return tuple(part.astype(float) for part in self._balls(64))
+
+
+def values_of(formula: sp.Expr, known: dict[sp.Expr, np.ndarray]) -> np.ndarray:
+    """A formula at many points, as balls. `known` gives each symbol an array of values, and is filled in."""
+    if formula not in known:
+        if not formula.free_symbols:
+            result = objects([ball(formula)])
+        elif formula.is_Add or formula.is_Mul:
+            result = reduce(
+                operator.add if formula.is_Add else operator.mul,
+                (values_of(part, known) for part in formula.args),
+            )
+        elif formula.is_Pow and formula.exp.is_Integer and abs(formula.exp) <= 8:
+            base = values_of(formula.base, known)
+            result = reduce(operator.mul, [base if formula.exp > 0 else 1 / base] * abs(int(formula.exp)))
+        else:
+            parts = [part for part in formula.args if part.free_symbols]
+            columns = [values_of(part, known) for part in parts]
+            result = objects(ball(formula, dict(zip(parts, row))) for row in zip(*columns))
+        known[formula] = result
+    return known[formula]
+
+
+def _is_accurate(row: np.ndarray, bits: int) -> bool:
+    return all(map(arb.is_finite, row)) and bool(
+        max(map(arb.rad, row)) <= max(map(arb.abs_lower, row)) * arb(2) ** -bits
+    )
+
+
+def _softmax(exponents: np.ndarray) -> np.ndarray:
+    weights = np.exp(exponents - exponents.max(axis=1, keepdims=True))
+    return weights / weights.sum(axis=1, keepdims=True)

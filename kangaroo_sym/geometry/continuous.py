@@ -1,0 +1,230 @@
+"""Exponential families of densities and series, on top of `ContinuousFamily`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from kangaroo_sym.caching import cached
+from kangaroo_sym.errors import InputError
+from kangaroo_sym.exact.numbers import fingerprint
+from kangaroo_sym.exact.scalars import normal, objects
+from kangaroo_sym.geometry.charts import Chart, Coordinates, FormulaChart
+from kangaroo_sym.geometry.contraction import inverse, lowest, product
+from kangaroo_sym.geometry.evaluation import Components, evaluate
+from kangaroo_sym.geometry.integral_chart import IntegralChart
+from kangaroo_sym.geometry.manifold import Quantity, connected, from_derivatives, substituted
+from kangaroo_sym.geometry.model import Model, Point
+from kangaroo_sym.geometry.routes import Hyperbolic, Route
+from kangaroo_sym.probability.features import Feature
+from kangaroo_sym.probability.laws import table_identity
+from kangaroo_sym.probability.space import Space
+from kangaroo_sym.solving.continuous.family import ContinuousFamily
+from kangaroo_sym.solving.continuous.law import Density
+from kangaroo_sym.solving.continuous.pieces import Piece
+from kangaroo_sym.solving.continuous.system import Layout, Span, rename
+from kangaroo_sym.solving.continuous.terms import logarithm
+
+
+class DensityFamily(Model):
+    """Tensors come from the partition function where that has a closed form, and otherwise from integrals."""
+
+    def __init__(self, space: Space, features: Sequence[Feature], prior: Any) -> None:
+        self.inner = ContinuousFamily(space, features, prior)
+        super().__init__(self.inner.space, features, None if prior is None else self.inner.prior)
+
+    @cached
+    def identity(self) -> str:
+        return fingerprint(
+            self.space.traits, table_identity(objects([self.inner.prior, *self.inner.features]))
+        )
+
+    @cached
+    def partition(self) -> sp.Expr:
+        return self.inner.partition_function(self.parameters)
+
+    @cached
+    def generic_partition(self) -> sp.Expr:
+        """Without the cases that a closed form needs where a multiplier is 0."""
+
+        def generic(*pieces: sp.Tuple) -> sp.Expr:
+            value, condition = next(piece for piece in pieces if not isinstance(piece[1], sp.Eq))
+            return value if condition is sp.true or isinstance(condition, sp.Ne) else sp.Piecewise(*pieces)
+
+        return self.partition.replace(sp.Piecewise, generic)
+
+    @cached
+    def is_closed(self) -> bool:
+        return not self.generic_partition.has(sp.Integral, sp.Sum, sp.Piecewise, sp.Max, sp.Min)
+
+    @cached
+    def domain(self) -> sp.Basic:
+        return self.inner.domain(self.parameters)
+
+    @cached
+    def symbols(self) -> set[sp.Symbol]:
+        parts = sp.Tuple(
+            self.inner.prior, *self.inner.features, *(trait.support for trait in self.space.traits)
+        )
+        return {symbol for symbol in parts.free_symbols if symbol.name not in self.space.names}
+
+    @cached
+    def relations(self) -> tuple[list[int], np.ndarray]:
+        vectors = self.inner.layout.vectors
+        span = Span(self.inner.system.regions, vectors, [sp.S.Zero] * self.dimension)
+        used = [k for k in range(self.dimension) if k not in span.clashes]
+        combinations = np.zeros((len(used) + 1, self.dimension + 1), dtype=object)
+        for k in span.clashes:
+            combinations[1:, k + 1] = objects(span.coordinates(vectors[k]))[used]
+        return [0, *(k + 1 for k in used)], combinations
+
+    @cached
+    def _reads(self) -> list[set[int]]:
+        """For each feature, the independent groups of traits that it reads."""
+        layout = self.inner.layout
+        groups = list(enumerate(zip(layout.supports, layout.shares)))
+        return [
+            {g for g, (support, shares) in groups if shares[k].has(*support.variables)}
+            for k in range(self.dimension)
+        ]
+
+    @cached
+    def blocks(self) -> list[list[int]]:
+        return connected(self.dimension, lambda i, j: bool(self._reads[i] & self._reads[j]))
+
+    def factor(self, block: Sequence[int]) -> DensityFamily:
+        layout, groups = self.inner.layout, sorted(set().union(*(self._reads[k] for k in block)))
+        space = self.space.subspace(
+            [self.space.axis(x) for g in groups for x in layout.supports[g].variables]
+        )
+        prior = sp.Mul(*(layout.priors[g] for g in groups))
+        features = [Feature.read(space, self.inner.features[k]) for k in block]
+        return DensityFamily(space, features, prior if prior.has(*map(space.symbol, space.names)) else None)
+
+    def law(self, multipliers: Sequence[sp.Expr]) -> Density:
+        return self.inner.law(multipliers)
+
+    def match(self, means: Sequence[sp.Expr]) -> tuple[Density, Coordinates]:
+        return self.inner.match(means)
+
+    def point_at(self, multipliers: Coordinates) -> Point:
+        point = Point(self, multipliers)
+        _ = point.distribution  # refuses multipliers at which Z is infinite
+        return point
+
+    def locate(self, law: Density) -> Coordinates | None:
+        """The logarithm of the density over the prior must be a combination of the features."""
+        pieces = [[Piece.of(space, k) for k in range(len(space.traits))] for space in (law.space, self.space)]
+        if any((a.low, a.high, a.discrete) != (b.low, b.high, b.discrete) for a, b in zip(*pieces)):
+            return None
+        ratio = rename(law.log_weight, self.space) - Density(self.space, self.inner.prior).log_weight
+        layout = Layout(self.space, [ratio, *self.inner.features], self.inner.prior)
+        vector, *known = layout.vectors
+        span = Span(layout.system.regions, known, [sp.S.Zero] * self.dimension)
+        if span.mean(vector) is None:
+            return None
+        multipliers = tuple(span.coordinates(vector))
+        if law.zeros != 1 or self.inner.prior.has(sp.Piecewise):
+            member = self.law(multipliers)
+            if any(p.mean_log(p, q, None) is sp.oo for p, q in ((member, law), (law, member))):
+                return None
+        return multipliers
+
+    def potential_at(self, point: Point) -> sp.Expr:
+        return logarithm(self.inner.partition_function(point.multipliers))
+
+    def components_at(self, quantity: Quantity, point: Point, *arguments: np.ndarray) -> Components:
+        if self.is_closed:
+            values = dict(zip(self.parameters, point.multipliers))
+            known = [substituted(self._formulas[order], values) for order in range(1 + bool(quantity.order))]
+            if all(array is not None for array in known):
+                return evaluate(
+                    partial(from_derivatives, quantity, len(known)), [*known, *arguments], quantity
+                )  # type: ignore[list-item]
+        return super().components_at(quantity, point, *arguments)
+
+    def chart(self, start: Coordinates, end: Coordinates) -> Chart:
+        conditions = sp.And.make_args(self.domain)
+        positive = [
+            part.gts - part.lts for part in conditions if isinstance(part, sp.core.relational._Inequality)
+        ]
+        if self.is_closed:
+            return FormulaChart(self._formulas, self.parameters, start, positive)
+        if len(self.space.traits) > 1:
+            raise InputError("a geodesic of several joined traits is supported only if Z has a closed form.")
+        system = self.inner.system
+        pieces = [(region, system.formulas(k)) for k, region in enumerate(system.regions)]
+        return IntegralChart(pieces, self.parameters, self.domain, start, end)
+
+    def closed_length(self, a: sp.Expr, b: sp.Expr) -> sp.Expr | None:
+        return super().closed_length(a, b) if self.is_closed else None
+
+    def closed_route(self, a: Point, b: Point) -> Route | None:
+        return _Normal(a.multipliers, b.multipliers, self.parameters, *self._normal) if self._normal else None
+
+    @cached
+    def _formulas(self) -> list[np.ndarray]:
+        return [self.field.expressions(self.cumulants(order)) for order in (2, 3)]
+
+    @cached
+    def _normal(self) -> tuple[sp.Expr, sp.Expr, sp.Matrix] | None:
+        """If this is a normal family in disguise: its mean and variance, and θ's slopes in `(mean, 1) / variance`.
+
+        The determinant of a normal family's metric depends on the variance alone, which singles out the
+        combination `c` of the features that is the normal variable. The metric then has to be the right one.
+        """
+        if self.dimension != 2 or not self.is_closed:
+            return None
+        means, g, skew = map(self.cumulants, (1, 2, 3))
+        if any(entry.atoms(sp.Function) - entry.atoms(sp.log) for entry in self._formulas[0].flat):
+            return None
+        trace = product(inverse(g).ravel(), skew.reshape(4, 2))
+        if not (trace[0] or trace[1]):
+            return None
+        c = lowest(objects([trace[1], -trace[0]]) / (trace[1] or trace[0]))
+        mean, variance = product(c, means)[()], product(c, product(g, c))[()]
+        slopes = [
+            objects(value.diff(k) for k in range(2))
+            for value in (mean, variance, mean / variance, 1 / variance)
+        ]
+        expected = (
+            np.outer(slopes[0], slopes[0]) + np.outer(slopes[1], slopes[1]) / (2 * variance)
+        ) / variance
+        natural = sp.Matrix(self.field.expressions(np.array(slopes[2:])).tolist())
+        if any((g - expected).flat) or natural.has(*self.parameters):
+            return None
+        return self.field.expression(mean), self.field.expression(variance), natural.inv()
+
+
+class _Normal(Route):
+    """In the mean and the standard deviation, a normal family is Poincaré's half-plane."""
+
+    def __init__(
+        self,
+        start: Coordinates,
+        end: Coordinates,
+        symbols: Coordinates,
+        mean: sp.Expr,
+        variance: sp.Expr,
+        slopes: sp.Matrix,
+    ) -> None:
+        super().__init__(start, end)
+        ends = [
+            [normal(part.xreplace(dict(zip(symbols, point)))) for part in (mean, variance)]
+            for point in (start, end)
+        ]
+        self.slopes, self.arc = slopes, Hyperbolic(*((m, sp.sqrt(v)) for m, v in ends), sp.diag(1, 2), 1)
+
+    @property
+    def length(self) -> sp.Expr:
+        return self.arc.length
+
+    def inside(self, t: sp.Expr) -> Coordinates:
+        here, there = (
+            sp.Matrix([mean, 1]) / deviation**2 for mean, deviation in (self.arc.inside(t), self.arc.start)
+        )
+        return tuple(sp.Matrix(self.start) + self.slopes * (here - there))

@@ -1,0 +1,149 @@
+"""The Fisher information of a distribution with parameters: the covariance of its scores."""
+
+from __future__ import annotations
+
+import itertools
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from kangaroo_sym.errors import InputError
+from kangaroo_sym.exact.scalars import objects
+from kangaroo_sym.geometry.contraction import product
+from kangaroo_sym.geometry.evaluation import written
+from kangaroo_sym.geometry.field import Field, real_derivative, total
+from kangaroo_sym.geometry.manifold import listed, read_formulas
+from kangaroo_sym.geometry.tensors import symmetric
+from kangaroo_sym.probability.distribution import Distribution
+from kangaroo_sym.probability.space import Space, suggestion
+from kangaroo_sym.solving.continuous.law import Density
+from kangaroo_sym.solving.continuous.system import rename
+
+_HALF_LINE = sp.Interval(0, sp.oo)
+Information = tuple[sp.ImmutableMatrix, tuple[sp.Symbol, ...]]
+
+
+def fisher_information(source: Any, coordinates: Any, space: Space | None) -> Information:
+    """The matrix, and the coordinates as symbols."""
+    if isinstance(source, Distribution):
+        space = source.space
+    elif space is not None and not isinstance(space, Space):
+        raise InputError(f"space must be a Space, not {space!r:.60}.")
+    if space is not None and not space.is_finite:
+        return _of_density(source, coordinates, space)
+    if isinstance(source, str | sp.Expr) and not isinstance(source, sp.MatrixBase):
+        if space is None:
+            raise InputError("a density needs its support, as in space=Space(x=S.Reals).")
+        source = space.vector(source)
+    return _of_cells(np.array(listed(source), dtype=object).ravel().tolist(), coordinates)
+
+
+def _of_cells(given: list[Any], coordinates: Any) -> Information:
+    symbols, cells = read_formulas(coordinates, given)
+    _require_parameters(symbols, sp.Tuple(*cells).free_symbols)
+    field = Field(cells, symbols, order=1)
+    fractions = objects(fraction for fraction in map(field, cells) if fraction)
+    if excess := total([*fractions, field(sp.S.NegativeOne)]):
+        raise InputError(f"the probabilities sum to {field.expression(excess + 1)}, not 1.")
+    slopes = objects(cell.diff(k) for k in range(len(symbols)) for cell in fractions).reshape(
+        len(symbols), -1
+    )
+    return symmetric(len(symbols), written(product(slopes / fractions, slopes.T))), symbols
+
+
+def _of_density(source: Any, coordinates: Any, space: Space) -> Information:
+    """A constant factor changes no covariance, so the density need not be normalised."""
+    law: Any = source.law if isinstance(source, Distribution) else None
+    symbols, (weight,) = read_formulas(coordinates, [source if law is None else law.weight])
+    if law is None or weight != law.weight:
+        space = space.knowing(weight.free_symbols)
+        law = Density(space, rename(weight, space)).normalised()
+    for trait in space.traits:
+        if moving := {s.name for s in trait.support.free_symbols} & {s.name for s in symbols}:  # type: ignore[union-attr]
+            raise InputError(
+                f"there is no Fisher metric in {min(moving)}: the support of {trait.name} moves with it."
+            )
+    _require_parameters(symbols, law.parameters)
+    scores = [real_derivative(law.log_weight, symbol) for symbol in symbols]
+    entries = _covariances(law, scores)
+    if sp.Tuple(*entries.values()).has(sp.Integral):
+        entries = _standardised(law, scores) or entries
+    if any(entry.is_infinite or entry.has(sp.nan) for entry in entries.values()):
+        raise InputError("the Fisher information of this density is infinite.")
+    field = Field(entries.values())
+    return symmetric(len(symbols), lambda index: field.expression(field(entries[index]))), symbols
+
+
+def _covariances(law: Density, scores: list[sp.Expr]) -> dict[tuple[int, ...], sp.Expr]:
+    means = list(map(law.expect, scores))
+    pairs = itertools.combinations_with_replacement(range(len(scores)), 2)
+    return {(i, j): law.expect(scores[i] * scores[j]) - means[i] * means[j] for i, j in pairs}
+
+
+def _standardised(law: Density, scores: list[sp.Expr]) -> dict[tuple[int, ...], sp.Expr] | None:
+    """The covariances after a change of variable that takes location, scale and power out of the integrals."""
+    support, x = law.space.traits[0].support, law.variables[0]
+    on_line = support == sp.S.Reals
+    if (
+        law.variables[1:]
+        or not isinstance(support, sp.Interval)
+        or not (on_line or support.closure == _HALF_LINE)
+    ):
+        return None
+    z, names = sp.Dummy(real=True, positive=not on_line or None), list(sp.ordered(law.parameters))
+    for scale, other in itertools.product([*names, None], repeat=2):
+        if scale == other:
+            continue
+        s, a = sp.Dummy(positive=True), sp.Dummy(real=True, positive=not on_line or None)
+        own = {name: dummy for name, dummy in ((scale, s), (other, a)) if name is not None}
+        s, a = own.get(scale, 1), own.get(other, 0 if on_line else 1)
+        own[x] = a + s * z if on_line else s * z ** (sp.S.One / a)
+        standard = {name: 0 if on_line and name == other else 1 for name in own if name != x}
+        weight, moved = law.weight.xreplace(standard), law.weight.xreplace(own) * own[x].diff(z)
+        if (
+            weight.has(sp.nan, sp.zoo)
+            or weight == 0
+            or _reduced(
+                real_derivative(moved, z) / moved
+                - real_derivative(weight, x).xreplace({x: z}) / weight.xreplace({x: z})
+            )
+        ):
+            continue
+        back = {dummy: name for name, dummy in own.items() if name != x} | {z: x}
+        parts = [_reduced(sp.expand_log(score.xreplace(own))).xreplace(back) for score in scores]
+        return _by_terms(Density(law.space, weight), parts)
+    return None
+
+
+def _by_terms(law: Density, scores: list[sp.Expr]) -> dict[tuple[int, ...], sp.Expr]:
+    """Covariances in which the parameters stay outside of the integrals."""
+    columns: dict[sp.Expr, list[sp.Expr]] = {}
+    for k, score in enumerate(scores):
+        top, bottom = sp.fraction(score)
+        outside, inside = bottom.as_independent(*law.variables, as_Add=False)
+        for term in sp.Add.make_args(sp.expand(top / outside, log=False)):
+            factor, part = term.as_independent(*law.variables, as_Add=False)
+            number, symbol = factor.as_coeff_Mul()
+            columns.setdefault(symbol, [sp.S.Zero] * len(scores))[k] += number * part / inside
+    terms = [
+        (k, symbol, part) for symbol, parts in columns.items() for k, part in enumerate(parts) if part != 0
+    ]
+    found = _covariances(law, [part for _, _, part in terms])
+    entries = dict.fromkeys(itertools.product(range(len(scores)), repeat=2), sp.S.Zero)
+    for (m, (i, a, _)), (n, (j, b, _)) in itertools.product(enumerate(terms), repeat=2):
+        entries[i, j] += a * b * found[min(m, n), max(m, n)]
+    return entries
+
+
+def _reduced(formula: sp.Expr) -> sp.Expr:
+    field = Field([formula])
+    return field.expression(field(formula))
+
+
+def _require_parameters(symbols: tuple[sp.Symbol, ...], parameters: set[sp.Symbol]) -> None:
+    for symbol in symbols:
+        if symbol not in parameters:
+            raise InputError(
+                f"the distribution does not depend on {symbol}. {suggestion(symbol.name, sorted(map(str, parameters)))}"
+            )

@@ -1,0 +1,257 @@
+"""Geodesics in coordinates: closed forms where a metric's structure gives one, and otherwise numbers."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import partial, reduce
+
+import numpy as np
+import sympy as sp
+from flint import arb
+
+from kangaroo_sym import limits
+from kangaroo_sym.caching import Lazy, cached
+from kangaroo_sym.errors import InputError, PrecisionError
+from kangaroo_sym.exact.balls import ball
+from kangaroo_sym.exact.numbers import ImplicitNumber, fingerprint, trusted
+from kangaroo_sym.exact.scalars import each, normal, objects
+from kangaroo_sym.geometry.charts import Chart, Coordinates
+from kangaroo_sym.numeric import geodesics
+from kangaroo_sym.numeric.collocation import first_rule
+from kangaroo_sym.numeric.precision import bits_for, precision
+from kangaroo_sym.probability.laws import table_identity
+
+GEODESIC_DIGITS = 500
+GEODESIC_DIMENSION = 40
+_ZERO_BITS = 352  # a value that is 0 to these is not refined further
+
+
+class Route(Lazy):
+    """A geodesic at constant speed, from `start` at time 0 to `end` at 1."""
+
+    def __init__(self, start: Coordinates, end: Coordinates) -> None:
+        self.start, self.end = start, end
+
+    @property
+    def length(self) -> sp.Expr:
+        raise NotImplementedError
+
+    def point(self, t: sp.Expr) -> Coordinates:
+        return self.start if t == 0 else self.end if t == 1 else self.inside(t)
+
+    def inside(self, t: sp.Expr) -> Coordinates:
+        raise NotImplementedError
+
+    def velocity(self) -> Coordinates:
+        """At time 0."""
+        t = sp.Dummy("t")
+        return tuple(x.diff(t).xreplace({t: sp.S.Zero}) for x in self.inside(t))
+
+    @cached
+    def change(self) -> Coordinates:
+        return tuple(sp.S.Zero if a == b else normal(b - a) for a, b in zip(self.start, self.end))
+
+
+class Straight(Route):
+    """The geodesic of a constant metric, or the one that stays where it is."""
+
+    def __init__(self, start: Coordinates, end: Coordinates, metric: sp.MatrixBase | None = None) -> None:
+        super().__init__(start, end)
+        self.metric = metric
+
+    @property
+    def length(self) -> sp.Expr:
+        return sp.S.Zero if self.metric is None else sp.sqrt(trusted(_square(self.metric, self.change)))
+
+    def inside(self, t: sp.Expr) -> Coordinates:
+        return tuple(a + t * change for a, change in zip(self.start, self.change))
+
+
+class Hyperbolic(Route):
+    """The geodesic of a constant matrix over the square of one coordinate: Poincaré's half-space."""
+
+    def __init__(self, start: Coordinates, end: Coordinates, matrix: sp.MatrixBase, height: int) -> None:
+        super().__init__(start, end)
+        self.height, self.dual = height, matrix.inv()[:, height]
+        square = self.dual[height] * _square(matrix, self.change) / (4 * start[height] * end[height])
+        self.angle = 2 * sp.asinh(sp.sqrt(trusted(square)))
+
+    @property
+    def length(self) -> sp.Expr:
+        return self.angle / sp.sqrt(self.dual[self.height])
+
+    def inside(self, t: sp.Expr) -> Coordinates:
+        """On the hyperboloid `1 / height` is a linear function, as is each coordinate across it over the height."""
+        k, ends = self.height, (self.start, self.end)
+        weights = [
+            sp.sinh(s * self.angle) / (sp.sinh(self.angle) * end[k]) for s, end in zip((1 - t, t), ends)
+        ]
+        height = 1 / sp.Add(*weights)
+        return tuple(
+            height * (sp.Add(*(w * normal(end[i] - shear * end[k]) for w, end in zip(weights, ends))) + shear)
+            for i, shear in enumerate(self.dual / self.dual[k])
+        )
+
+
+class Product(Route):
+    """A geodesic of a product is one of each factor, and its length follows by Pythagoras."""
+
+    def __init__(
+        self, start: Coordinates, end: Coordinates, parts: Sequence[tuple[list[int], Route]]
+    ) -> None:
+        super().__init__(start, end)
+        self.parts = parts
+
+    @property
+    def length(self) -> sp.Expr:
+        lengths = [length for _, route in self.parts if (length := trusted(route.length)) != 0]
+        return lengths[0] if len(lengths) == 1 else sp.sqrt(sp.Add(*(length**2 for length in lengths)))
+
+    def inside(self, t: sp.Expr) -> Coordinates:
+        return joined([(block, route.inside(t)) for block, route in self.parts])
+
+    def velocity(self) -> Coordinates:
+        return joined([(block, route.velocity()) for block, route in self.parts])
+
+
+class Solved(Route):
+    """A geodesic from a boundary-value solve. `chart(a, b)` is a chart at `a`, and `name` identifies the metric."""
+
+    def __init__(
+        self,
+        start: Coordinates,
+        end: Coordinates,
+        chart: Callable[[Coordinates, Coordinates], Chart],
+        name: str,
+    ) -> None:
+        super().__init__(start, end)
+        self.make_chart, self.name = chart, name
+
+    @cached
+    def chart(self) -> Chart:
+        require_numbers(self.start + self.end)
+        return self.make_chart(self.start, self.end)
+
+    @cached
+    def solutions(self) -> list[geodesics.Solution]:
+        limits.check(len(self.start), GEODESIC_DIMENSION, "coordinates in one geodesic solve")
+        target = partial(self.chart.inward, self.change)
+        with precision(128):
+            end = target().astype(float)
+        found = geodesics.connect(self.chart, target, self.chart.hints(end))
+        if found[0].rough_length() * (1 + 1e-6) < self.chart.lower_bound(end):
+            raise PrecisionError(
+                "the solve gave a path that is shorter than the Fisher distance, which none can be."
+            )
+        self.chart.follow(np.vstack([solution.path.x for solution in found]))
+        return found
+
+    @property
+    def length(self) -> sp.Expr:
+        return self.number("length", partial(_shortest, self.solutions))
+
+    def inside(self, t: sp.Expr) -> Coordinates:
+        require_numbers([t])
+        return _numbers(
+            partial(_point, self.solutions[0], t),
+            len(self.start),
+            (self.name, _key(self.start + self.end + (t,))),
+        )
+
+    def velocity(self) -> Coordinates:
+        return _numbers(
+            partial(_velocity, self.solutions[0]),
+            len(self.start),
+            (self.name, _key(self.start + self.end), "velocity"),
+        )
+
+    def number(self, what: str, compute: Callable[[int], arb]) -> ImplicitNumber:
+        """A number that is the same whichever end is the start."""
+        identity = fingerprint(self.name, what, sorted(map(_key, (self.start, self.end))))
+        return ImplicitNumber(identity, _Refined(compute).whole, proved=False)
+
+
+def shot(chart: Chart, vector: Coordinates, name: str) -> Coordinates:
+    """Where the geodesic with this first velocity is at time 1."""
+    limits.check(len(vector), GEODESIC_DIMENSION, "coordinates in one geodesic solve")
+    solution = geodesics.shoot(chart, partial(chart.inward, vector))
+    chart.follow(solution.path.states(first_rule())[0][:, -1])
+    return _numbers(
+        partial(_point, solution, sp.S.One), len(vector), (name, _key(chart.origin + vector), "shot")
+    )
+
+
+def joined(parts: Sequence[tuple[Sequence[int], Coordinates]]) -> Coordinates:
+    """The coordinates of a product, from those of its factors."""
+    values = {axis: value for block, own in parts for axis, value in zip(block, own)}
+    return tuple(values[axis] for axis in sorted(values))
+
+
+def require_numbers(values: Sequence[sp.Expr], own: Sequence[sp.Symbol] = ()) -> None:
+    together = sp.Tuple(*values)
+    if symbols := together.free_symbols - set(own):
+        names = ", ".join(sorted(map(str, symbols)))
+        raise InputError(f"this geodesic has no closed form, so it needs numbers, but {names} has no value.")
+    if sp.oo in values or -sp.oo in values:
+        raise InputError(
+            "this geodesic has no closed form, so its ends must be inside the family: no cell may be 0."
+        )
+
+
+class _Refined(Lazy):
+    """Remembers the best balls so far, and keeps a search for the sign of an exact 0 from going on for long."""
+
+    def __init__(self, compute: Callable[[int], arb | np.ndarray]) -> None:
+        self.compute = compute
+
+    @cached
+    def _known(self) -> dict[int, arb | np.ndarray]:
+        return {}
+
+    def whole(self, bits: int) -> arb | np.ndarray:
+        best = max(self._known, default=0)
+        if best < bits:
+            limits.check(round((bits - 128) / bits_for(1000) * 1000), GEODESIC_DIGITS, "digits of a geodesic")
+            best = -(-bits // 32) * 32
+            self._known[best] = self.compute(best)
+        return self._known[best]
+
+    def component(self, index: int, bits: int) -> arb:
+        if (
+            bits > _ZERO_BITS
+            and self.whole(64)[index].contains(0)
+            and (zero := self.whole(_ZERO_BITS)[index]).contains(0)
+        ):
+            return zero
+        return self.whole(bits)[index]
+
+
+def _numbers(compute: Callable[[int], np.ndarray], size: int, name: object) -> Coordinates:
+    refined = _Refined(compute)
+    return tuple(
+        ImplicitNumber(fingerprint(name, k), partial(refined.component, k), proved=False) for k in range(size)
+    )
+
+
+def _key(values: Coordinates) -> str:
+    return table_identity(objects(values))
+
+
+def _square(matrix: sp.MatrixBase, vector: Coordinates) -> sp.Expr:
+    return sp.Add(*(matrix[i, j] * (a * b) for i, a in enumerate(vector) for j, b in enumerate(vector)))
+
+
+def _shortest(solutions: list[geodesics.Solution], bits: int) -> arb:
+    lengths = [solution.length(bits) for solution in solutions]
+    with precision(bits + geodesics.GUARD_BITS):
+        return reduce(arb.min, lengths)
+
+
+def _point(solution: geodesics.Solution, t: sp.Expr, bits: int) -> np.ndarray:
+    with precision(bits + geodesics.GUARD_BITS):
+        return each(ball, solution.chart.origin) + solution.chart.outward(solution.point(ball(t), bits))
+
+
+def _velocity(solution: geodesics.Solution, bits: int) -> np.ndarray:
+    with precision(bits + geodesics.GUARD_BITS):
+        return solution.chart.outward(solution.velocity(bits))
