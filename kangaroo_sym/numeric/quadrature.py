@@ -164,6 +164,7 @@ class Integrator:
 
     def __init__(self, charts: Sequence[Chart]) -> None:
         self.panels = [_Panel(chart, chart.low, chart.high) for chart in charts]
+        self.work = 0  # the panels that have been looked at
 
     def moments(self, weights: Sequence[arb], degree: int, bits: int, panels: int = PANELS) -> arb_mat:
         """The integrals of `g_i g_j exp(w . h)` to about `bits`, for `i = 0` alone if `degree` is 1."""
@@ -181,6 +182,7 @@ class Integrator:
         for panel in self.panels:
             push(panel)
         for count, (mass, panel, sizes) in enumerate(queue):
+            self.work += 1
             if count > panels:
                 raise PrecisionError(f"an integral could not be proved with {panels:,} panels.")
             if mass.is_finite() and tally.excess(mass, sizes, tally.scales) <= 0:

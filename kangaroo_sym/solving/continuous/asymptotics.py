@@ -182,9 +182,11 @@ def _far(function: object, argument: Expansion) -> sp.Expr:
 
 def _softplus(argument: sp.Expr, x: sp.Symbol, point: Expansion) -> Expansion | None:
     """`log(1 + exp(z))` for a `z` that may grow faster than any order."""
-    if not isinstance(growing := argument - 1, sp.exp):
+    factors = sp.Mul.make_args(argument - 1)
+    if not any(isinstance(factor, sp.exp) for factor in factors) or any(f.is_negative for f in factors):
         return None
-    z = expand(growing.args[0], x, point)
+    logs = (f.args[0] if isinstance(f, sp.exp) else sp.log(f, evaluate=False) for f in factors)
+    z = total(*(expand(log, x, point) for log in logs))
     return total(z, _log(total({CONSTANT: ONE}, _exp(_scaled(z, -ONE))))) if _direction(z) > 0 else None
 
 

@@ -79,7 +79,7 @@ class Single(Block):
             return closed.value
         value = quotient(closed.value, self.total)
         return (
-            sp.Piecewise((value, as_condition(open_conditions(closed.positive))))
+            sp.Piecewise((value, as_condition(open_conditions(closed.positive))), (sp.nan, True))
             if closed.positive
             else value
         )

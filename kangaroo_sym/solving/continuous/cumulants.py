@@ -33,6 +33,10 @@ class _Line:
         ]
         self.integrator = Integrator([chart for piece in pieces for chart in charts_of(*piece)])
 
+    @property
+    def work(self) -> int:
+        return self.integrator.work
+
     def cumulants(self, thetas: Sequence[arb], bits: int, panels: int) -> Cumulants | None:
         moments = self.integrator.moments([arb(1), *thetas], 2, bits, panels)
         total = moments[0, 0]
@@ -51,6 +55,8 @@ Quadratic = tuple[arb_mat, arb_mat, arb]  # A, b and c of b.x - x.A.x / 2 + c
 
 class _Normal:
     """Several traits with quadratic features, by the formulas for quadratic forms in normal variables."""
+
+    work = 0
 
     def __init__(self, system: System, index: int, plane: Plane) -> None:
         def read(terms: Terms) -> Quadratic:

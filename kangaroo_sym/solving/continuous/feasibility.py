@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 import sympy as sp
 
 from kangaroo_sym.errors import InfeasibleError, InputError, KangarooError
-from kangaroo_sym.exact.balls import ball
+from kangaroo_sym.exact.balls import ball, sign
 from kangaroo_sym.numeric.precision import precision
 from kangaroo_sym.solving.continuous.pieces import Piece, ceiling, decided, signs
 from kangaroo_sym.solving.continuous.quadratic import determinant
@@ -33,7 +35,9 @@ def forced_support(system: System, span: Span, vectors: Sequence[Vector]) -> tup
                 side, zeros = found
                 if not zeros:
                     shown = formula_of(on(vector, next(iter(vector))[0]))
-                    reason = f"The mean of {shown} cannot be {mean}." if len(pieces) == 1 else ""
+                    reason = (
+                        f"The mean of {shown} cannot be {mean} on this support." if len(pieces) == 1 else ""
+                    )
                     raise InfeasibleError(reason or "They put a probability or a mean outside its range.")
                 return combined([(side * ONE, centred)]), sp.Or(*(piece.event for piece in zeros))
     return None
@@ -112,3 +116,29 @@ def check_moments(system: System) -> None:
                 )
             if side != 1:
                 break
+
+
+def check_tangents(system: System) -> None:
+    """Raise InfeasibleError if two means break Jensen's inequality, or meet it as only single points do."""
+    piece = system.regions[0]
+    if len(system.regions) > 1 or not isinstance(piece, Piece) or piece.discrete or len(system.features) > 3:
+        return
+    centred = [formula - target for formula, target in zip(system.formulas(0)[1:], system.targets)]
+    if any(_touches(first, second, piece) for first, second in itertools.combinations(centred, 2)):
+        raise InfeasibleError("They leave no room for a density, by Jensen's inequality.")
+
+
+def _touches(first: sp.Expr, second: sp.Expr, piece: Piece) -> bool:
+    """Whether `second` stays on one side of a multiple of `first`: that with its slope where `first` is 0."""
+    x = piece.x
+    with suppress(KangarooError):
+        for point in [part.low for part, _ in signs(first, piece)[1:2]]:
+            slopes = [formula.diff(x).xreplace({x: point}) for formula in (first, second)]
+            gap = second * slopes[0] - first * slopes[1]
+            if {-1, 1} <= set(_sampled(piece, gap)) or not sign(slopes[0]):
+                return False
+            if gap.is_polynomial(x):
+                return len({side for _, side in signs(gap, piece)}) == 1
+            sides = [side for _, side in signs(gap.diff(x), piece)]  # the one turning point is `point`
+            return len(sides) == 2 and sides[0] == -sides[1] and sign(gap.xreplace({x: point})) != sides[0]
+    return False

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 import sympy as sp
 
-from kangaroo_sym.exact.formulas import tidy
+from kangaroo_sym.exact.formulas import factored, tidy
 from kangaroo_sym.exact.numbers import ImplicitNumber
 from kangaroo_sym.exact.scalars import expression, normal
 from kangaroo_sym.solving.continuous.pieces import decided
@@ -20,7 +20,10 @@ def neat(value: sp.Expr) -> sp.Expr:
     value = sp.Add(*map(joined, sp.Add.make_args(_inside(value))))
     value = _pythagoras(value) if value.has(sp.sin) and value.has(sp.cos) else value
     if not value.is_Add:
-        return value
+        is_rational = (
+            value.is_Mul and value.has(sp.Add) and value.free_symbols and value.is_rational_function()
+        )
+        return min(value, factored(value), key=sp.count_ops) if is_rational else value
     kept = {part: sp.Dummy() for part in value.atoms(sp.Function, sp.Pow) if _is_opaque(part)}
     collected = expression(tidy(value.xreplace(kept))).xreplace({d: part for part, d in kept.items()})
     return min(collected, value, key=sp.count_ops)
@@ -118,7 +121,7 @@ def _same_sign(formula: sp.Expr, known: Sequence[sp.Expr]) -> sp.Expr:
         side = 1 if isinstance(formula, sp.log) else -1
         return _same_sign(side * ((side * formula).args[0] - 1), known)
     kept = ONE
-    for factor in sp.Mul.make_args(sp.factor(formula)):
+    for factor in sp.Mul.make_args(factored(formula)):
         base, power = factor.as_base_exp()
         side = decided(base) or next(filter(None, (_implied(base, other) for other in known)), None)
         if power.is_Integer:

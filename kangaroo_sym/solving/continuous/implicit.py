@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -33,7 +34,13 @@ def as_one_number(value: sp.Expr) -> sp.Expr:
     """A formula in implicit numbers as one, which prints as its digits."""
     if value.is_Atom or not value.is_number or not value.has(ImplicitNumber) or value.has(sp.oo, -sp.oo):
         return value
-    return ImplicitNumber(identity(value), partial(_value, value), partial(_equations, value))
+    return derived(identity(value), partial(_value, value), value)
+
+
+def derived(name: str, compute: Callable[[int], arb], source: sp.Basic) -> ImplicitNumber:
+    """A number that is computed from those in `source`, and is as well proved as they are."""
+    proved = all(number.proved for number in source.atoms(ImplicitNumber))
+    return ImplicitNumber(name, compute, partial(_equations, source), proved)
 
 
 def _value(value: sp.Expr, bits: int) -> arb:
@@ -41,7 +48,7 @@ def _value(value: sp.Expr, bits: int) -> arb:
         return ball(value)
 
 
-def _equations(value: sp.Expr) -> tuple[sp.Basic, ...]:
+def _equations(value: sp.Basic) -> tuple[sp.Basic, ...]:
     return tuple(
         dict.fromkeys(e for number in sp.ordered(value.atoms(ImplicitNumber)) for e in number.equations)
     )

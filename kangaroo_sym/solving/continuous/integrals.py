@@ -7,15 +7,24 @@ differentiating under the integral sign. DLMF is the NIST Digital Library of Mat
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import sympy as sp
 
+from kangaroo_sym.exact.numbers import ImplicitNumber
 from kangaroo_sym.exact.scalars import normal
-from kangaroo_sym.solving.continuous.pieces import Piece, Plane, Region, decided
+from kangaroo_sym.solving.continuous.pieces import EXACT_POWER, Piece, Plane, Region, decided
 from kangaroo_sym.solving.continuous.quadratic import determinant, inverse, quadratic_form, short
-from kangaroo_sym.solving.continuous.terms import ONE, Terms, combined, formula_of, log_terms, terms_of
+from kangaroo_sym.solving.continuous.terms import (
+    ONE,
+    Terms,
+    combined,
+    formula_of,
+    log_terms,
+    mean_root,
+    terms_of,
+)
 
 ZERO = sp.S.Zero
 WRITTEN_TERMS = 200  # of a finite sum that is written out
@@ -28,15 +37,26 @@ class _Nudge(sp.Dummy):
 
 @dataclass(frozen=True)
 class Closed:
-    """The value of an integral, which converges where all of `positive` are."""
+    """The value of an integral, which converges where all of `positive` are.
+
+    The formula is real only if all of `provided` are positive too.
+    """
 
     value: sp.Expr
     positive: tuple[sp.Expr, ...] = ()
+    provided: tuple[sp.Expr, ...] = ()
 
     @classmethod
-    def sum(cls, parts: list[tuple[sp.Expr, Closed]]) -> Closed:
-        conditions = dict.fromkeys(c for _, part in parts for c in part.positive)
-        return cls(sp.Add(*(weight * part.value for weight, part in parts)), tuple(conditions))
+    def sum(cls, parts: Sequence[tuple[sp.Expr, Closed | None]]) -> Closed | None:
+        """A linear combination, unless a part is missing."""
+        found = [(weight, part) for weight, part in parts if part]
+        if len(found) < len(parts):
+            return None
+        return cls(
+            sp.Add(*(weight * part.value for weight, part in found)),
+            tuple(dict.fromkeys(c for _, part in found for c in part.positive)),
+            tuple(dict.fromkeys(c for _, part in found for c in part.provided)),
+        )
 
 
 def closed_integral(region: Region, exponent: Terms, factor: sp.Expr = ONE) -> Closed | None:
@@ -50,8 +70,8 @@ def closed_integral(region: Region, exponent: Terms, factor: sp.Expr = ONE) -> C
                 parts.append((scale * coefficient, _moment(frame, inner, term)))
                 if parts[-1][1] is None:
                     break
-        if all(part for _, part in parts):
-            return Closed.sum(parts)  # type: ignore[arg-type]
+        if found := Closed.sum(parts):
+            return found
     return None
 
 
@@ -84,10 +104,22 @@ def _frames(region: Region, exponent: Terms) -> Iterator[list[Frame]]:
             above, below = (-1, -1) if is_logged else (0, 0)
         if below == -1:
             start = ZERO if above == 1 else region.low - centre
-            frames.append((Piece(_Y, start, region.high - centre), {x: centre + _Y}, ZERO))
+            frames.append(
+                (
+                    Piece(_Y, start, sp.oo if region.high.is_infinite else region.high - centre),
+                    {x: centre + _Y},
+                    ZERO,
+                )
+            )
         if above == 1:
             start = ZERO if below == -1 else centre - region.high
-            frames.append((Piece(_Y, start, centre - region.low), {x: centre - _Y}, ZERO))
+            frames.append(
+                (
+                    Piece(_Y, start, sp.oo if region.low.is_infinite else centre - region.low),
+                    {x: centre - _Y},
+                    ZERO,
+                )
+            )
         if frames:
             yield frames
     rates = {e.args[0].diff(x) for term in exponent for e in term.atoms(sp.exp) if e.has(x)}
@@ -103,24 +135,26 @@ def _centres(piece: Piece, exponent: Terms) -> Iterator[sp.Expr]:
     """The points that a kernel may be centred on: the mean root of each polynomial, then the ends."""
     x = piece.x
     inner = [t.args[0] for t in exponent if isinstance(t, sp.log) or (t.is_Pow and not t.is_polynomial(x))]
-    whole = formula_of({term: c for term, c in exponent.items() if term.is_polynomial(x)})
-    for part in [*inner, whole]:
-        if part.has(x) and part.is_polynomial(x):
-            terms = terms_of(part, piece)
-            n = max(sp.degree(term, x) for term in terms)
-            if n > 1 or part is not whole:
-                yield normal(-terms.get(x ** (n - 1), ZERO) / (n * terms[x**n]))
+    polynomials = [terms_of(part, piece) for part in inner if part.has(x) and part.is_polynomial(x)]
+    for terms in [
+        *polynomials,
+        {term: c for term, c in exponent.items() if term != 1 and exponent.keys() - {ONE, x}},
+    ]:
+        if (centre := mean_root(terms, x)) is not None and not centre.has(ImplicitNumber):
+            yield centre
     yield from (end for end in (piece.low, piece.high) if not end.is_infinite)
 
 
-def _moment(region: Region, exponent: Terms, term: sp.Expr) -> Closed | None:
+def _moment(
+    region: Region, exponent: Terms, term: sp.Expr, tries: Sequence[bool] = (False, True)
+) -> Closed | None:
     if isinstance(region, Plane):
         return _normal_moment(region, exponent, term)
     if region.is_point:
         return Closed(
             term * _exp(formula_of(exponent)).xreplace({region.x: region.low}) * int(region.discrete)
         )
-    for absorb_all in (False, True):
+    for absorb_all in tries:
         inner, orders = [(ONE, exponent)], []
         for factor in sp.Mul.make_args(term) if term != 1 else ():
             base, power = factor.as_base_exp()
@@ -133,10 +167,16 @@ def _moment(region: Region, exponent: Terms, term: sp.Expr) -> Closed | None:
             else:
                 return None
         if found := _look_up(region, combined(inner)):
+            if any(c.is_number and _sign(c) != 1 for c in map(_settled, found.positive)):
+                if orders:
+                    continue  # the factor that was to be brought down may vanish fast enough
+                return Closed(ONE, (ZERO,))
             value = found.value.diff(*orders) if orders else found.value
             value = value.xreplace({nudge: ZERO for nudge, _ in orders})
             if not value.has(sp.nan, sp.zoo, sp.I, sp.meijerg, sp.Derivative, sp.Subs):
-                return Closed(value, tuple(map(_settled, found.positive)))
+                return Closed(
+                    value, *(tuple(map(_settled, part)) for part in (found.positive, found.provided))
+                )
     return None
 
 
@@ -157,6 +197,11 @@ def _sign(value: sp.Expr) -> int | None:
 
 def _look_up(piece: Piece, exponent: Terms) -> Closed | None:
     exponent = dict(exponent)
+    powers = [_settled(c) for term, c in exponent.items() if isinstance(term, sp.log)]
+    if any(power.is_Rational and abs(power) > EXACT_POWER for power in powers):
+        return None
+    if piece.is_far and all(_settled(c).is_number for c in exponent.values()) and exponent.keys() - {ONE}:
+        return None
     scale = _exp(exponent.pop(ONE, ZERO))
     for entry in _SUMS if piece.discrete else _POSITIVE_INTEGRALS if piece.x == _Y else _INTEGRALS:
         if found := entry(exponent, piece):
@@ -193,14 +238,13 @@ def _gaussian(exponent: Terms, piece: Piece) -> Closed | None:
     if (found := _only(exponent, x, x**2)) is None or _sign(found[1]) == 0:
         return None
     linear, square = found
-    side = _sign(square) if piece.is_bounded else -1
-    if side is None:
-        return None
-    scale = sp.sqrt(sp.pi / (side * square)) * sp.exp(-(linear**2) / (4 * square)) / 2
-    low, high = (sp.sqrt(side * square) * (end + linear / (2 * square)) for end in (piece.low, piece.high))
+    side = (_sign(square) if piece.is_bounded else None) or -1
+    width = sp.sqrt(side / square)
+    scale = sp.sqrt(sp.pi) * width * sp.exp(-(linear**2) / (4 * square)) / 2
+    low, high = ((end + linear / (2 * square)) / width for end in (piece.low, piece.high))
     if piece.is_bounded:
         error = sp.erf if side < 0 else sp.erfi
-        return Closed(scale * (error(high) - error(low)))
+        return Closed(scale * (error(high) - error(low)), (), (side * square,))
     if piece.low.is_infinite and piece.high.is_infinite:
         return Closed(2 * scale, (-square,))
     return Closed(scale * sp.erfc(low if piece.high.is_infinite else -high), (-square,))
@@ -243,15 +287,15 @@ def _gamma(exponent: Terms, piece: Piece) -> Closed | None:
     shape = (exponent.get(sp.log(_Y), ZERO) + 1) / power
     near, far = (piece.low, piece.high)[::side]
     from_zero, to_infinity = near in (0, sp.oo), far in (0, sp.oo)
-    if _sign(rate) == 0 or not (to_infinity or _sign(rate) == 1):
+    if _sign(rate) == 0 or (_sign(rate) == -1 and not to_infinity):
         return None
     if from_zero:
         value = sp.gamma(shape) if to_infinity else sp.lowergamma(shape, rate * far**power)
     else:
         beyond = ZERO if to_infinity else sp.uppergamma(shape, rate * far**power)
         value = sp.uppergamma(shape, rate * near**power) - beyond
-    conditions = (side * power, rate, shape) if from_zero else (side * power, rate)
-    return Closed(value * rate**-shape / (side * power), conditions)
+    conditions = (side * power,) + (shape,) * from_zero + (rate,) * to_infinity
+    return Closed(value * rate**-shape / (side * power), conditions, () if to_infinity else (rate,))
 
 
 def _lognormal(exponent: Terms, piece: Piece) -> Closed | None:
@@ -266,7 +310,7 @@ def _beta(exponent: Terms, piece: Piece) -> Closed | None:
     others = exponent.keys() - {sp.log(_Y)}
     if len(others) != 1 or not isinstance(term := next(iter(others)), sp.log):
         return None
-    constant, varying = term.args[0].as_independent(_Y, as_Add=True)
+    constant, varying = formula_of(terms_of(term.args[0], piece)).as_independent(_Y, as_Add=True)
     slope, varying = varying.as_independent(_Y, as_Add=False)
     base, power = varying.as_base_exp()
     if base != _Y or decided(power) != 1 or constant == 0:
@@ -347,6 +391,19 @@ def _hypergeometric(exponent: Terms, piece: Piece) -> Closed | None:
     return head and replace(whole, value=ratio**first * whole.value - head.value)
 
 
+def _polynomial_weight(exponent: Terms, piece: Piece) -> Closed | None:
+    """A whole power of a polynomial, times another entry."""
+    for term, power in exponent.items():
+        if isinstance(term, sp.log) and term.args[0].is_polynomial(piece.x) and power in range(1, 9):
+            rest = {other: c for other, c in exponent.items() if other != term}
+            parts = [
+                (c, _moment(piece, rest, t, [False]))
+                for t, c in terms_of(term.args[0] ** power, piece).items()
+            ]
+            return Closed.sum(parts)
+    return None
+
+
 def _zeta(exponent: Terms, piece: Piece) -> Closed | None:
     """DLMF 25.11.1."""
     if len(exponent) != 1 or not piece.high.is_infinite:
@@ -375,4 +432,4 @@ def _normal_moment(plane: Plane, exponent: Terms, term: sp.Expr) -> Closed | Non
 
 _INTEGRALS = (_exponential, _gaussian, _von_mises)
 _POSITIVE_INTEGRALS = (_power, _gamma, _lognormal, _beta, _inverse_gaussian)
-_SUMS = (_geometric, _hypergeometric, _zeta, _finite_sum)
+_SUMS = (_geometric, _hypergeometric, _zeta, _finite_sum, _polynomial_weight)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 import sympy as sp
 from flint import arb
@@ -14,12 +15,13 @@ from kangaroo_sym.numeric.quadrature import Imprecise, Integrator
 from kangaroo_sym.solving.continuous.charts import charts_of
 from kangaroo_sym.solving.continuous.ends import divergence
 from kangaroo_sym.solving.continuous.forms import neat, open_conditions
-from kangaroo_sym.solving.continuous.implicit import as_one_number, identity
+from kangaroo_sym.solving.continuous.implicit import as_one_number, derived, identity
 from kangaroo_sym.solving.continuous.integrals import Closed, closed_integral
-from kangaroo_sym.solving.continuous.pieces import Piece, Region
+from kangaroo_sym.solving.continuous.pieces import Piece, Region, decided, signs
 from kangaroo_sym.solving.continuous.terms import ONE, Terms, formula_of, power_form, terms_of
 
 Part = tuple[Region, Terms, sp.Expr]  # a region, the logarithm of the weight on it, and a factor
+_FIRST_BITS = 80
 GUARD_BITS = 64, 4096  # for cancellation in an exponent: to begin with, and at most
 
 
@@ -30,46 +32,69 @@ def working_precision(bits: int, guard: int = GUARD_BITS[0]) -> int:
 
 def closed_total(parts: Sequence[Part]) -> Closed | None:
     """The sum of the parts' integrals, if the table has them all."""
-    found = []
-    for part in parts:
-        if (closed := closed_integral(*part)) is None:
-            return None
-        found.append((ONE, closed))
-    return Closed.sum(found)
+    total = Closed.sum([(ONE, closed_integral(*part)) for part in parts])
+    return total if total and open_conditions(total.provided) == () else None
 
 
 def integrate(parts: Sequence[Part], known: Sequence[sp.Expr] = ()) -> Closed:
     """The sum of the parts' integrals, which may be oo, -oo or nan. `known` are known to be positive."""
-    values, conditions, left = [], [], []
+    values, conditions = [], []
+    numerical: dict[sp.Expr, list[tuple[Piece, sp.Expr, sp.Expr]]] = {}  # by the parameters in front
     for region, exponent, factor in parts:
-        closed = closed_integral(region, exponent, factor)
-        needed = closed and open_conditions(closed.positive, known)
-        free = formula_of(exponent).free_symbols | factor.free_symbols | region.parameters
-        if closed and needed is not None:
+        # SymPy asks for the signs of a function's arguments, and an implicit number may be 0 unprovably.
+        is_implicit = isinstance(region, Piece) and formula_of(exponent).has(ImplicitNumber)
+        is_implicit = is_implicit and not _parameters(region, formula_of(exponent), factor)  # type: ignore[arg-type]
+        closed = None if is_implicit else closed_integral(region, exponent, factor)
+        closed = closed if closed and open_conditions(closed.provided, known) == () else None
+        if closed and (needed := open_conditions(closed.positive, known)) is not None:
             values.append(closed.value)
             conditions += needed
-        elif closed and factor == 1:
-            values.append(sp.oo)
+        elif closed and (side := _one_sign(factor, region)):
+            values.append(side * sp.oo)
         elif not isinstance(region, Piece):
             raise InputError(f"the mean of {factor} over several joined traits is not supported.")
-        elif not free - {region.x}:
-            left.append((region, formula_of(exponent), formula_of(terms_of(factor, region))))
-        else:
+        elif _parameters(region, formula_of(exponent), *terms_of(factor, region)):
             kind = sp.Sum if region.discrete else sp.Integral
             values.append(kind(factor * power_form(exponent, region), (region.x, region.low, region.high)))
-    if infinite := [value for part in left for value in divergence(*part)] + [
-        v for v in values if v is sp.oo
-    ]:
+        else:
+            terms = terms_of(factor, region)
+            fronts = {term: ONE if c.is_number else c for term, c in terms.items()}
+            for front in dict.fromkeys(fronts.values()):
+                own = formula_of({term: c / front for term, c in terms.items() if fronts[term] == front})
+                numerical.setdefault(front, []).append((region, formula_of(exponent), own))
+    infinite = [front * end for front, own in numerical.items() for part in own for end in divergence(*part)]
+    if infinite := infinite + [value for value in values if value in (sp.oo, -sp.oo)]:
         return Closed(sp.Add(*infinite))
-    if left:
-        values.append(ImplicitNumber(identity("integral", left), _Integral(left)))
+    for front, own in numerical.items():
+        integral = _Integral(own)
+        integral(_FIRST_BITS)  # so that a failure is raised here, and not when the number is printed
+        source = sp.Tuple(*(formula for part in own for formula in part[1:]))
+        values.append(front * derived(identity("integral", own), integral, source))
     return Closed(sp.Add(*values), tuple(dict.fromkeys(conditions)))
+
+
+def _parameters(piece: Piece, *formulas: sp.Expr) -> set[sp.Symbol]:
+    return piece.parameters | sp.Tuple(*formulas).free_symbols - {piece.x}
+
+
+def _one_sign(factor: sp.Expr, region: Region) -> int | None:
+    """The sign of a single term that keeps one, and whose divergence so cannot cancel."""
+    if not factor.has(*region.variables):
+        return decided(factor)
+    if isinstance(region, Piece) and len(terms_of(factor, region)) == 1:
+        with suppress(InputError):
+            sides = {side for _, side in signs(factor, region)} - {0}
+            return sides.pop() if len(sides) == 1 else None
+    return None
 
 
 def quotient(top: sp.Expr, bottom: sp.Expr) -> sp.Expr:
     """`top / bottom` in a short form, or as one implicit number if it holds any."""
     if top.has(ImplicitNumber) or bottom.has(ImplicitNumber):
-        return as_one_number(top / bottom)
+        terms = (term.as_independent(*term.free_symbols, as_Add=False) for term in sp.Add.make_args(top))
+        if top.is_number or not bottom.is_number:
+            return as_one_number(top / bottom)
+        return sp.Add(*(as_one_number(number / bottom) * rest for number, rest in terms))
     return neat(sp.Add(*(term / bottom for term in sp.Add.make_args(top))))
 
 
@@ -86,7 +111,6 @@ class _Integral:
     def __call__(self, bits: int) -> arb:
         best = self.best
         if best[0] < bits:
-            bits = max(bits, 80)
             best = self.best = bits, self._compute(bits)
         return best[1]
 

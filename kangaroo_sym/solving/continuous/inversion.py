@@ -23,13 +23,14 @@ from kangaroo_sym.solving.continuous.integration import closed_total
 from kangaroo_sym.solving.continuous.pieces import Plane
 from kangaroo_sym.solving.continuous.quadratic import precision_matrix, short
 from kangaroo_sym.solving.continuous.system import System, Vector, blocks_of, on
-from kangaroo_sym.solving.continuous.terms import ONE, formula_of
+from kangaroo_sym.solving.continuous.terms import ONE, formula_of, logarithm
 
 Values = dict[sp.Symbol, sp.Expr]
 Solution = tuple[list[sp.Expr], tuple[sp.Expr, ...]]  # the multipliers, and what must be positive
 _UNKNOWNS = 6  # past which elimination is not tried, unless every feature is constant on each piece
 _OPERATIONS = 400  # in one equation
 _SHAPES = [sp.Rational(n, 2) for n in range(1, 7)]
+_DEGREE = 8  # of one power in an equation
 _SAMPLES = 40
 
 
@@ -50,16 +51,23 @@ def invert(system: System, hints: Sequence[sp.Expr | None] = ()) -> Solution | N
     unknowns = sp.symbols(f"theta:{len(system.features)}", cls=sp.Dummy)
     given = {u: hint for u, hint in zip(unknowns, hints) if hint is not None}
     is_stepped = all(term == 1 for feature in system.features for _, term in feature)
-    if len(unknowns) - len(given) > _UNKNOWNS and not is_stepped:
+    is_joint = any(isinstance(region, Plane) for region in system.regions)
+    if len(unknowns) - len(given) * (not is_joint) > _UNKNOWNS and not is_stepped:
         return None
     equations = _equations(system, unknowns, given)
     if equations is None or any(equation.has(ImplicitNumber) for equation in equations):
         return None
-    free = [unknown for unknown in unknowns if unknown not in given]
+    changes = {unknown: _change(equations, unknown) for unknown in unknowns if unknown not in given}
+    changed = {unknown: value for unknown, (_, value) in changes.items()}
+    equations = [sp.expand_power_exp(equation.xreplace(changed)) for equation in equations]
     found: list[Solution] = []
-    for values in itertools.islice(_solutions(equations, free, system.targets), 8):
-        thetas = [neat((given | values)[unknown]) for unknown in unknowns]
-        if (conditions := _conditions(system, thetas)) is not None:
+    for values in itertools.islice(
+        _solutions(equations, [w for w, _ in changes.values()], system.targets), 16
+    ):
+        values = {w: _short(value) for w, value in values.items()}
+        thetas = [_short((given | changed)[unknown].xreplace(values)) for unknown in unknowns]
+        positive = [value for w, value in values.items() if w.is_positive]
+        if (conditions := _conditions(system, thetas, positive)) is not None:
             found.append((thetas, conditions))
             if not conditions:
                 return found[-1]
@@ -68,6 +76,9 @@ def invert(system: System, hints: Sequence[sp.Expr | None] = ()) -> Solution | N
 
 
 def _equations(system: System, unknowns: Sequence[sp.Symbol], given: Values) -> list[sp.Expr] | None:
+    if given and any(isinstance(region, Plane) for region in system.regions):
+        general = _equations(system, unknowns, {})
+        return general and [equation.xreplace(given) for equation in general]
     tilt = system.tilt(given.get(unknown, unknown) for unknown in unknowns)
     if (totals := partition_functions(system, tilt)) is None:
         return None
@@ -97,11 +108,13 @@ def log_derivative(value: sp.Expr, symbol: sp.Symbol) -> sp.Expr:
     return sp.Add(*parts)
 
 
-def _conditions(system: System, thetas: Sequence[sp.Expr]) -> tuple[sp.Expr, ...] | None:
+def _conditions(
+    system: System, thetas: Sequence[sp.Expr], positive: list[sp.Expr]
+) -> tuple[sp.Expr, ...] | None:
     """What must be positive for these to be real multipliers of a convergent integral. None if they are not."""
     if any(theta.has(sp.nan, sp.zoo, sp.I, sp.oo, -sp.oo) for theta in thetas):
         return None
-    inner = [part.args[0] for theta in thetas for part in sp.ordered(theta.atoms(sp.log))]
+    inner = positive + [part.args[0] for theta in thetas for part in sp.ordered(theta.atoms(sp.log))]
     inner += [p.base for theta in thetas for p in sp.ordered(theta.atoms(sp.Pow)) if not p.exp.is_Integer]
     try:
         if open_conditions(part for part in inner if part.is_number) is None:
@@ -145,32 +158,50 @@ def _steps(
         yield values, equations, [other for other in unknowns if other not in values]
 
 
+def _change(equations: Sequence[sp.Expr], unknown: sp.Symbol) -> tuple[sp.Symbol, sp.Expr]:
+    """A new unknown, and the old one in terms of it, such that its exponential or its root is rational."""
+    w, whole = sp.Dummy("w", positive=True), sp.Tuple(*equations)
+    rates = {e.args[0].diff(unknown) for e in whole.atoms(sp.exp) if e.has(unknown)}
+    if rates and all(rate.is_Rational for rate in rates):
+        return w, sp.log(w) / sp.gcd(list(rates))
+    if any(p.base == -unknown and p.exp.is_Rational and p.exp.q == 2 for p in whole.atoms(sp.Pow)):
+        return w, -(w**2)
+    return unknown, unknown
+
+
+def _short(value: sp.Expr) -> sp.Expr:
+    value = neat(
+        value.replace(
+            lambda p: isinstance(p, sp.log) and p.is_number and p.has(sp.exp), lambda p: logarithm(p.args[0])
+        )
+    )
+    roots = {p for p in value.atoms(sp.Pow) if p.exp is sp.S.Half and p.base.free_symbols}
+    if len({normal(root.base) for root in roots}) == 1 and value.has(sp.Add) and not value.atoms(sp.Function):
+        return min(value, sp.factor(sp.radsimp(sp.cancel(normal(value)))), key=sp.count_ops)
+    return value
+
+
 def _roots(equation: sp.Expr, unknown: sp.Symbol, most: int) -> list[sp.Expr] | None:
-    """The solutions of an equation whose factors have degree `most` in the unknown, its exponential or its root."""
-    w = sp.Dummy("w", positive=True)
-    value = w
-    powers = {e.args[0].diff(unknown) for e in equation.atoms(sp.exp) if e.has(unknown)}
-    if powers and all(power.is_Rational for power in powers):
-        value = sp.log(w) / sp.gcd(list(powers))
-    elif any(p.base == -unknown and p.exp.is_Rational and p.exp.q == 2 for p in equation.atoms(sp.Pow)):
-        value = -(w**2)
-    variable = unknown if value == w else w
-    changed = equation if value == w else sp.expand_power_exp(equation.xreplace({unknown: value}))
-    if not changed.is_rational_function(variable):
+    """The solutions of a rational equation whose factors have at most the degree `most`."""
+    powers = [abs(p.exp) for p in equation.atoms(sp.Pow) if p.has(unknown) and p.exp.is_Integer]
+    if not equation.is_rational_function(unknown) or max(powers, default=1) > _DEGREE:
         return None
-    opaque = [p for p in changed.atoms(sp.Function, sp.Pow) if not (p.is_Pow and p.exp.is_Integer)]
+    opaque = [p for p in equation.atoms(sp.Function, sp.Pow) if not (p.is_Pow and p.exp.is_Integer)]
     hidden = {part: sp.Dummy() for part in opaque}
-    top = sp.numer(sp.cancel(changed.xreplace(hidden)))
-    factors = [sp.Poly(f, variable) for f, _ in sp.factor_list(top)[1] if f.has(variable) and f != w]
+    top = sp.numer(sp.cancel(equation.xreplace(hidden)))
+    factors = [sp.Poly(f, unknown) for f, _ in sp.factor_list(top)[1] if f.has(unknown)]
     if any(factor.degree() > most for factor in factors):
         return None
     roots = []
     for factor in factors:
         *a, b, c = factor.all_coeffs()
-        spread = sp.sqrt(sp.factor(b * b - 4 * a[0] * c)) if a else None
+        if a:
+            content, parts = sp.factor_list(b * b - 4 * a[0] * c)
+            odd = sp.expand(content * sp.Mul(*(part for part, n in parts if n % 2)))
+            spread = sp.Mul(*(part ** (n // 2) for part, n in parts)) * sp.sqrt(sp.factor_terms(odd))
         roots += [(side * spread - b) / (2 * a[0]) for side in (1, -1)] if a else [sp.factor(-c / b)]
     roots = [root.xreplace({dummy: part for part, dummy in hidden.items()}) for root in roots]
-    return roots if value == w else [value.xreplace({w: root}) for root in roots if not root.is_nonpositive]
+    return [root for root in roots if not (unknown.is_positive and root.is_nonpositive)]
 
 
 def _proposals(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import sympy as sp
@@ -24,6 +25,7 @@ from kangaroo_sym.solving.continuous.implicit import as_one_number
 from kangaroo_sym.solving.continuous.pieces import Piece, Plane
 from kangaroo_sym.solving.continuous.system import Layout, Span, rename, weighted_pieces
 from kangaroo_sym.solving.continuous.terms import ONE, formula_of, log_terms, logarithm
+from kangaroo_sym.solving.continuous.writing import rounded_off, written
 
 Fact = tuple[sp.Expr, sp.Expr]  # a formula and its mean
 
@@ -33,6 +35,10 @@ class Density(Law):
 
     It has the means in `facts`. It is valid where the formulas in `positive` are, and `assumed` holds.
     """
+
+    afresh: Callable[[Space, dict[sp.Symbol, sp.Expr]], Density] | None = (
+        None  # solves its problem at other values
+    )
 
     def __init__(
         self,
@@ -58,7 +64,7 @@ class Density(Law):
 
     @cached
     def density(self) -> sp.Expr:
-        return joined(self._signed(self.weight * as_one_number(1 / self.total)))
+        return joined(self._signed(rounded_off(sp.Mul(*map(written, self.blocks)))))
 
     @property
     def parameters(self) -> set[sp.Symbol]:
@@ -72,6 +78,10 @@ class Density(Law):
         return value.xreplace(signed).xreplace({dummy: s for s, dummy in signed.items()})
 
     def _short(self, value: sp.Expr) -> sp.Expr:
+        if not value.has(sp.Integral, sp.Sum, sp.Piecewise):
+            value = value.replace(
+                sp.log, lambda inner: sp.log(inner) if inner.is_number else logarithm(inner)
+            )
         return as_one_number(neat(self._signed(value)))
 
     def mean(self, feature: Feature) -> sp.Expr:
@@ -143,9 +153,7 @@ class Density(Law):
         totals = sp.Add(*(side * logarithm(law.total) for side, law in logs))
         if mean.has(sp.oo, -sp.oo, sp.Integral, sp.Sum, sp.Piecewise):
             return (mean if mean.is_infinite else mean - totals) * unit
-        value = (mean - totals).replace(
-            sp.log, lambda inner: sp.log(inner) if inner.is_number else logarithm(inner)
-        )
+        value = mean - totals
         value = self._short(normal(value) if value.is_number and not value.has(ImplicitNumber) else value)
         return sp.Add(*(term * unit for term in sp.Add.make_args(value)))
 
@@ -229,13 +237,18 @@ class Density(Law):
         left = [put(formula) for formula in self.positive]
         positive = None if any(f.has(sp.nan, sp.zoo, sp.I) for f in left) else open_conditions(left)
         supports = {trait.name: put(trait.support) for trait in self.space.traits}
-        is_empty = any(support.is_finite_set for support in supports.values())
-        if positive is None or is_empty or put(self.assumed) is sp.false:
-            needed = "a support that is not empty" if is_empty else as_condition(self.positive) & self.assumed
-            raise InfeasibleError(f"at {values} this is no density: it needs {needed}.")
+        if any(support.is_finite_set for support in supports.values()):
+            raise InfeasibleError(f"at {values} the support is empty or a single point.")
         space = Space(supports).knowing(self.variables)
+        if self.afresh and (positive is None or put(self.weight).has(sp.nan, sp.zoo)):
+            return self.afresh(space, values)
+        if positive is None or put(self.assumed) is sp.false:
+            needed = as_condition(self.positive) & self.assumed
+            raise InfeasibleError(f"at {values} this is no density: it needs {needed}.")
         facts = [(put(formula), put(mean)) for formula, mean in self.facts]
-        return Density(space, put(self.weight), facts, positive, put(self.assumed)).normalised()
+        law = Density(space, put(self.weight), facts, positive, put(self.assumed))
+        law.afresh = self.afresh and partial(_then, self.afresh, values)
+        return law.normalised()
 
     def normalised(self) -> Density:
         """This law, once its weight is known to have a finite integral."""
@@ -267,6 +280,12 @@ class Density(Law):
         return style.lines(
             [*lines, style("for") + style.pick(" ", r"\ ") + style.pick(", ", r",\ ").join(supports)]
         )
+
+
+def _then(
+    afresh: Callable[..., Density], first: dict[Any, Any], space: Space, later: dict[Any, Any]
+) -> Density:
+    return afresh(space, later | {s: value.subs(later, simultaneous=True) for s, value in first.items()})
 
 
 def _support_layout(piece: Piece, style: Style) -> str:

@@ -14,24 +14,26 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
+import numpy as np
 import sympy as sp
 
 from kangaroo_sym import limits
 from kangaroo_sym.errors import InputError, NoMaximumError, PrecisionError
 from kangaroo_sym.exact.balls import sign
+from kangaroo_sym.exact.numbers import decimal
 from kangaroo_sym.exact.scalars import normal
 from kangaroo_sym.solving.continuous.ends import Edge, edges_of
-from kangaroo_sym.solving.continuous.feasibility import check_moments
+from kangaroo_sym.solving.continuous.feasibility import check_moments, check_tangents
 from kangaroo_sym.solving.continuous.forms import open_conditions, vanishes
 from kangaroo_sym.solving.continuous.implicit import as_one_number
 from kangaroo_sym.solving.continuous.integration import integrate, quotient
 from kangaroo_sym.solving.continuous.inversion import invert, invert_normal, partition_functions
 from kangaroo_sym.solving.continuous.multipliers import FIRST_BITS, Multipliers
-from kangaroo_sym.solving.continuous.pieces import Piece, Plane, decided
+from kangaroo_sym.solving.continuous.pieces import Piece, Plane, ceiling
 from kangaroo_sym.solving.continuous.quadratic import ZERO
 from kangaroo_sym.solving.continuous.symmetry import even_part
 from kangaroo_sym.solving.continuous.system import System, Vector, blocks_of, on, vector_of
-from kangaroo_sym.solving.continuous.terms import ONE, combined, formula_of, logarithm, terms_of
+from kangaroo_sym.solving.continuous.terms import ONE, combined, formula_of, logarithm, mean_root, terms_of
 
 NUMERICAL_MULTIPLIERS = 60
 _DENOMINATOR = 10**6  # of a fraction that is tried in place of a numerical multiplier
@@ -57,9 +59,9 @@ def maximise(system: System) -> Fit:
     check_moments(system)
     if solution := invert_normal(system) or invert(system):
         return Fit(system.tilt(solution[0]), solution[1])
+    if even := even_part(system):
+        return maximise(even)
     if not system.has_symbolic_terms:
-        if even := even_part(system):
-            return maximise(even)
         edges = edges_of(system)
         if _never_converges(system, edges):
             raise _unbounded(system, edges)
@@ -71,6 +73,7 @@ def maximise(system: System) -> Fit:
         raise InputError(
             "the multipliers have no closed form that is known here. Give the parameters values."
         )
+    check_tangents(system)
     return _inside(system, edges)
 
 
@@ -138,20 +141,11 @@ def _never_converges(system: System, edges: Sequence[Edge]) -> bool:
     return any(not any(a != 0 for a in edge.row[1:]) and is_hopeless(edge.row[0], edge) for edge in edges)
 
 
-def tame(system: System) -> System:
-    """The system with a base measure that is finite, which changes nothing about what is feasible."""
-
-    def base(region: Piece | Plane) -> sp.Expr:
-        if isinstance(region, Plane):
-            return -sp.Add(*(x**2 for x in region.variables))
-        return ZERO if region.is_bounded else -sp.log(1 + region.x**2)
-
-    return replace(system, base=vector_of(terms_of(base(region), region) for region in system.regions))
-
-
 def _unbounded(system: System, edges: Sequence[Edge]) -> NoMaximumError:
     if system.features and not system.is_symbolic:
-        maximise(tame(system))
+        # Any base measure allows the same means, and under this one the integrals converge.
+        bells = (terms_of(-sp.Add(*(x**2 for x in r.variables)), r) for r in system.regions)
+        maximise(replace(system, base=vector_of(bells)))
     names = ", ".join(dict.fromkeys(str(x) for region in system.regions for x in region.variables))
     return NoMaximumError(
         f"there is no maximum: the entropy has no bound, as nothing keeps the mass of {names} from spreading "
@@ -189,23 +183,30 @@ def _on_an_edge(system: System, edges: Sequence[Edge]) -> Fit | None:
         if is_same_end and not is_forced:
             continue
         excess = sp.nan if is_same_end else target - mean_under(face, fit.tilt, fastest)
-        side = _side(excess)
+        side = _side(excess, fit.positive)
         if side in (0, 1) or is_forced:
             tilt = combined([(ONE, fit.tilt), (-constant, fastest)])
             return Fit(tilt, fit.positive, fit.escapes + (edge,) * (side != 0))
     return None
 
 
-def _side(excess: sp.Expr) -> int | None:
+def _side(excess: sp.Expr, positive: Sequence[sp.Expr]) -> int | None:
     if excess.has(sp.nan, sp.oo, -sp.oo):
         return None
-    return 0 if vanishes(excess) else decided(excess)
+    if vanishes(excess):
+        return 0
+    return 1 if open_conditions([excess], positive) == () else None
 
 
 def _inside(system: System, edges: Sequence[Edge]) -> Fit:
     limits.check(len(system.features), NUMERICAL_MULTIPLIERS, "multipliers of a density have no closed form")
     if not system.features:
         return Fit({})
+    if (centre := _far_centre(system)) is not None:  # powers of x are nearly dependent far from 0
+        near = system.shifted(centre)
+        near = near.fixing(near.features, near.targets)
+        tilt = replace(near, base=_inside(near, edges_of(near)).tilt).shifted(-centre).base
+        return Fit(tilt)
     multipliers = Multipliers(system, edges, list(dict.fromkeys(_starts(system, edges))))
     hints = []
     for box in multipliers.balls(FIRST_BITS):
@@ -216,7 +217,33 @@ def _inside(system: System, edges: Sequence[Edge]) -> Fit:
         with suppress(PrecisionError):
             if solution := invert(system, hints):
                 return Fit(system.tilt(solution[0]))
+    if 0 in hints:  # the other statements may imply these ones
+        kept = [j for j, hint in enumerate(hints) if hint != 0]
+        fewer = system.fixing([system.features[j] for j in kept], [system.targets[j] for j in kept])
+        fit = _inside(fewer, edges_of(fewer))
+        implied = [pair for pair, hint in zip(zip(system.features, system.targets), hints) if hint == 0]
+        with suppress(PrecisionError):
+            if all(vanishes(mean_under(fewer, fit.tilt, feature) - target) for feature, target in implied):
+                return fit
     return Fit(system.tilt(multipliers.numbers()))
+
+
+def _far_centre(system: System) -> sp.Expr | None:
+    """A point near the mass, if that is many deviations from 0 and the features are polynomials past squares."""
+    first, span = system.regions[0], system.span
+    if not isinstance(first, Piece) or len(blocks_of(system.regions)) > 1:
+        return None
+    terms = {term for feature in system.features for _, term in feature}
+    if not all(term.is_polynomial(first.x) for term in terms) or terms <= {ONE, first.x, first.x**2}:
+        return None
+    centres = [span.mean(system.spread(first.x)), *(mean_root(on(f, 0), first.x) for f in system.features)]
+    for centre in filter(None, centres):
+        spread = span.mean(system.spread((first.x - centre) ** 2))
+        if spread is not None and sign(spread) > 0 and sign(centre**2 - 256 * spread) > 0:
+            # Not the centre itself, about which some multipliers may be too near 0 to have a provable sign.
+            near = centre + sp.Rational(str(decimal(sp.sqrt(spread), 1)))
+            return (ceiling(near) if first.discrete else near) or None
+    return None
 
 
 def _starts(system: System, edges: Sequence[Edge]) -> Iterator[tuple[sp.Expr, ...]]:
@@ -231,6 +258,18 @@ def _starts(system: System, edges: Sequence[Edge]) -> Iterator[tuple[sp.Expr, ..
         )
         inside = list(matrix[:, 1:].pinv() * -(matrix[:, 0] + sp.ones(len(rows), 1)))
         yield tuple(inside)
+    if squares := [
+        (i, a * b)
+        for i, r in enumerate(system.regions)
+        if isinstance(r, Plane)
+        for a in r.variables
+        for b in r.variables
+    ]:
+        forms = np.array(
+            [[float(f.get(key, 0)) / (2 - key[1].is_Pow) for f in system.features] for key in squares]
+        )
+        nearest = np.linalg.lstsq(forms, [-float(term.is_Pow) for _, term in squares])[0]
+        yield tuple(map(sp.Rational, nearest))  # the combination that is most like minus the sum of squares
     span, exponents = system.span, []
     for block in blocks_of(system.regions):
         for x in system.regions[block[0]].variables:

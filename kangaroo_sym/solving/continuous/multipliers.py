@@ -33,6 +33,7 @@ from kangaroo_sym.solving.continuous.terms import formula_of, power_form
 
 SEARCH_BITS = 56, 896  # to which integrals are taken while searching: at first, and at most
 EVALUATIONS = 1_500  # of the dual, in one search
+WORK = 3_000_000  # panels times bits, at one precision of a search
 FIRST_BITS = 144  # of the first proof: enough for 30 digits of most things that follow from the multipliers
 _TRIAL_PANELS = PANELS // 5
 _BARRIERS = [2.0 ** -(3 * 2**n) for n in range(7)]
@@ -148,8 +149,10 @@ class _Search:
     def _evaluate(self, barrier: float, point: np.ndarray) -> Local | None:
         thetas, dual = [arb(theta) for theta in point], self.dual
         self.evaluations += 1
-        if self.evaluations > EVALUATIONS:
-            raise PrecisionError(f"the multipliers did not settle in {EVALUATIONS:,} steps.")
+        if self.evaluations > EVALUATIONS or sum(block.work for block in dual.blocks) * dual.bits > WORK:
+            raise PrecisionError(
+                "the multipliers did not settle: the targets lie on or very near the edge of what is possible."
+            )
         try:
             found = dual.at(thetas, dual.bits, _TRIAL_PANELS)
         except PrecisionError:

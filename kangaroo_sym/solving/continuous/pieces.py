@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cmp_to_key
 
@@ -11,12 +12,15 @@ import sympy as sp
 from sympy.core.relational import Relational
 
 from kangaroo_sym import limits
-from kangaroo_sym.errors import InputError
+from kangaroo_sym.errors import InputError, KangarooError
 from kangaroo_sym.exact.balls import sign
+from kangaroo_sym.exact.numbers import decimal, enclose
 from kangaroo_sym.exact.scalars import normal
+from kangaroo_sym.numeric.precision import doubling
 from kangaroo_sym.probability.space import Space
 
 PIECES = 200
+EXACT_POWER = 1_000  # past which a power or a factorial of a number is left to ball arithmetic
 SINGLE_TERMS = 16  # a run of at most so many integers is cut into single ones
 _SWITCHES = (Relational, sp.Abs, sp.sign, sp.Heaviside, sp.Max, sp.Min, sp.floor, sp.ceiling)
 
@@ -28,7 +32,12 @@ def decided(value: sp.Expr) -> int | None:
     if value.is_number:
         return sign(value)
     value = normal(value)
-    return sign(value) if value.is_number else 1 if value.is_positive else -1 if value.is_negative else None
+    if value.is_number:
+        return sign(value)
+    value = value.xreplace(
+        {s: sp.Symbol(s.name, real=True) for s in value.free_symbols if s.is_real is None and not s.is_Dummy}
+    )
+    return 1 if value.is_positive else -1 if value.is_negative else None
 
 
 @dataclass(frozen=True)
@@ -59,7 +68,14 @@ class Piece:
 
     @property
     def is_point(self) -> bool:
-        return bool(self.low == self.high)
+        return bool(self.low == self.high) and not self.is_far
+
+    @property
+    def is_far(self) -> bool:
+        """Whether exact powers and factorials at an end of a series would be too long."""
+        return self.discrete and any(
+            end.is_finite and abs(end) > EXACT_POWER for end in (self.low, self.high)
+        )
 
     @property
     def is_bounded(self) -> bool:
@@ -72,15 +88,20 @@ class Piece:
     @property
     def inside(self) -> sp.Expr:
         """Some point of the piece, away from its ends where it can be."""
-        if self.is_bounded:
-            return self.low if self.discrete else (4 * self.low + 3 * self.high) / 7
         if self.low.is_infinite:
-            return sp.S.One if self.high.is_infinite else self.high - 1
-        return self.low + 1
+            return sp.S.One if self.high.is_infinite else -Piece(self.x, -self.high, sp.oo).inside
+        if self.discrete and self.is_bounded:
+            return self.low
+        point = (4 * self.low + 3 * self.high) / 7 if self.is_bounded else self.low + 1
+        for digits in doubling(4, 64) if point.is_number and not point.is_Rational else ():
+            short = sp.Rational(decimal(point, digits))  # signs are far quicker to prove at a fraction
+            if (self.compare(short, self.low), self.compare(short, self.high)) == (1, -1):
+                return short
+        return point
 
     @property
     def event(self) -> sp.Basic:
-        if self.is_point:
+        if self.low == self.high:
             return sp.Eq(self.x, self.low)
         above = self.low.is_infinite or self.x >= self.low
         return sp.And(above, self.high.is_infinite or self.x <= self.high)
@@ -140,7 +161,7 @@ Region = Piece | Plane
 
 
 def smooth_pieces(region: Region, formulas: Sequence[sp.Expr]) -> list[tuple[Region, Formulas]]:
-    """Pieces of `region`, each with the branches that `formulas` take on it."""
+    """Pieces of `region`, each with the branches that `formulas` take on it. The first is a weight."""
     if isinstance(region, Plane):
         return [(region, tuple(formulas))]
     found = list(itertools.islice(_resolve(region, tuple(formulas)), PIECES + 1))
@@ -150,21 +171,24 @@ def smooth_pieces(region: Region, formulas: Sequence[sp.Expr]) -> list[tuple[Reg
 
 def _resolve(piece: Piece, formulas: Formulas) -> Iterator[tuple[Region, Formulas]]:
     x = piece.x
-    if piece.discrete and piece.is_bounded and piece.high - piece.low < SINGLE_TERMS:
+    if piece.discrete and piece.is_bounded and piece.high - piece.low < SINGLE_TERMS and not piece.is_far:
         for k in map(sp.Integer, range(piece.low, piece.high + 1)):
             yield replace(piece, low=k, high=k), tuple(f.xreplace({x: k}) for f in formulas)
         return
     switches = {atom for formula in formulas for atom in formula.atoms(*_SWITCHES) if atom.has(x)}
     innermost = [s for s in switches if not any(other != s and s.has(other) for other in switches)]
     if not innermost:
-        singular = [root for formula in formulas for root in _singular_points(formula, piece)]
-        parts = piece.cut(_within(piece, singular))
+        parts = piece.cut(_within(piece, list(_singular_points(formulas, piece))))
         for part in parts:
             yield from _resolve(part, formulas) if parts[1:] else [(part, formulas)]
         return
     switch = min(innermost, key=sp.default_sort_key)
-    for part, branch in _branches(switch, piece):
-        yield from _resolve(part, tuple(formula.xreplace({switch: branch}) for formula in formulas))
+    for branch, run in itertools.groupby(_branches(switch, piece), lambda pair: pair[1]):
+        parts = [part for part, _ in run]
+        yield from _resolve(
+            replace(parts[0], high=parts[-1].high),
+            tuple(formula.xreplace({switch: branch}) for formula in formulas),
+        )
 
 
 def _branches(switch: sp.Basic, piece: Piece) -> Iterator[tuple[Piece, sp.Basic]]:
@@ -218,12 +242,18 @@ def signs(formula: sp.Expr, piece: Piece) -> list[tuple[Piece, int]]:
     return sides
 
 
-def _singular_points(formula: sp.Expr, piece: Piece) -> list[sp.Expr]:
-    """The zeros of polynomials under logarithms, roots and fraction bars."""
-    powers = [p.base for p in formula.atoms(sp.Pow) if not (p.exp.is_Integer and p.exp > 0)]
-    inner = [*powers, *(log.args[0] for log in formula.atoms(sp.log))]
-    factors = {f for part in inner if part.has(piece.x) for f in sp.fraction(sp.together(part))}
-    return [root for f in factors if f.is_polynomial(piece.x) for root in _polynomial_zeros(f, piece.x) or ()]
+def _singular_points(formulas: Formulas, piece: Piece) -> Iterator[sp.Expr]:
+    """The zeros of the weight, and of what is under logarithms, roots and fraction bars, if they can be listed.
+
+    One that is missed cannot give wrong digits: no integral across it can be proved.
+    """
+    whole = sp.Tuple(*formulas)
+    powers = [p.base for p in whole.atoms(sp.Pow) if not (p.exp.is_Integer and p.exp > 0)]
+    inner = [formulas[0], *powers, *(log.args[0] for log in whole.atoms(sp.log))]
+    bases = {factor.as_base_exp()[0] for part in inner for factor in sp.Mul.make_args(part)}
+    for base in sp.ordered(base for base in bases if base.has(piece.x)):
+        with suppress(KangarooError):
+            yield from _zeros(base, piece)
 
 
 def _zeros(formula: sp.Expr, piece: Piece, level: sp.Expr = sp.S.Zero) -> list[sp.Expr]:
@@ -242,6 +272,8 @@ def _zeros(formula: sp.Expr, piece: Piece, level: sp.Expr = sp.S.Zero) -> list[s
 def _preimages(formula: sp.Expr, level: sp.Expr, piece: Piece) -> list[sp.Expr] | None:
     """The values of the one varying argument at which `formula` may equal `level`."""
     x, kind = piece.x, formula.func
+    if (level.free_symbols | formula.free_symbols | piece.parameters) - {x}:
+        return None
     if kind in (sp.Add, sp.Mul):
         constant = formula.as_independent(x)[0]
         return [level - constant if kind is sp.Add else level / constant]
@@ -251,6 +283,8 @@ def _preimages(formula: sp.Expr, level: sp.Expr, piece: Piece) -> list[sp.Expr] 
         size = (sign(level) * level) ** (1 / formula.exp) if sign(level) else sp.S.Zero
         return [size, -size] if formula.exp.is_Integer else [size]
     if kind in (sp.sin, sp.cos):
+        if sign(level**2 - 1) > 0:
+            return []
         rate = formula.args[0].diff(x)
         if not (piece.is_bounded and rate.is_number):
             return None
@@ -258,8 +292,6 @@ def _preimages(formula: sp.Expr, level: sp.Expr, piece: Piece) -> list[sp.Expr] 
             ceiling(formula.args[0].xreplace({x: end}) / (2 * sp.pi)) for end in (piece.low, piece.high)
         )
         limits.check(int(ends[1] - ends[0]), PIECES, "smooth pieces")
-        if sign(level**2 - 1) > 0:
-            return []
         angles = (
             (sp.acos(level), -sp.acos(level)) if kind is sp.cos else (sp.asin(level), sp.pi - sp.asin(level))
         )
@@ -298,5 +330,5 @@ def _within(piece: Piece, points: Sequence[sp.Expr]) -> list[sp.Expr]:
 
 
 def ceiling(value: sp.Expr) -> sp.Integer:
-    guess = sp.ceiling(value if value.is_Rational else sp.Rational(value.evalf(60)))
-    return next(k for k in (guess - 1, guess, guess + 1) if sign(k - value) >= 0)
+    guess = sp.ceiling(enclose(value, 60)[0])
+    return next(k for k in itertools.count(guess) if sign(k - value) >= 0) * sp.S.One

@@ -14,7 +14,7 @@ from kangaroo_sym.exact.formulas import factored
 from kangaroo_sym.exact.numbers import ImplicitNumber
 from kangaroo_sym.exact.scalars import normal
 from kangaroo_sym.numeric.precision import precision
-from kangaroo_sym.solving.continuous.implicit import as_one_number, identity
+from kangaroo_sym.solving.continuous.implicit import as_one_number, derived, identity
 from kangaroo_sym.solving.continuous.pieces import Region, decided
 from kangaroo_sym.solving.continuous.terms import ONE, Terms
 
@@ -39,7 +39,7 @@ def short(value: sp.Expr) -> sp.Expr:
 
 def determinant(matrix: sp.Matrix) -> sp.Expr:
     if matrix.rows > 1 and matrix.has(ImplicitNumber):
-        return ImplicitNumber(identity("determinant", list(matrix)), partial(_ball, matrix, None))
+        return derived(identity("determinant", list(matrix)), partial(_ball, matrix, None), sp.Tuple(*matrix))
     entries = matrix.to_DM()
     return short(entries.domain.to_sympy(entries.det()))
 
@@ -51,7 +51,9 @@ def inverse(matrix: sp.Matrix) -> sp.Matrix:
     name = identity("inverse", list(matrix))
     return sp.Matrix(
         *matrix.shape,
-        lambda i, j: ImplicitNumber(f"{name}{sorted((i, j))}", partial(_ball, matrix, (int(i), int(j)))),
+        lambda i, j: derived(
+            f"{name}{sorted((i, j))}", partial(_ball, matrix, (int(i), int(j))), sp.Tuple(*matrix)
+        ),
     )
 
 

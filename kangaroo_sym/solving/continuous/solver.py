@@ -58,6 +58,7 @@ class ContinuousSolver(Lazy):
             _Side(k, Equation(rename(c.feature.expression, self.space), expression(c.target)), c)
             for k, c in constraints
         ]
+        self.prior_law: Density | None = getattr(prior, "law", None)
         assumptions = (statement.assumption for statement in statements if statement.assumption is not None)
         self.assumed = [part for assumption in assumptions for part in sp.And.make_args(assumption)]
 
@@ -83,11 +84,18 @@ class ContinuousSolver(Lazy):
 
     @cached
     def _solved(self) -> tuple[Solution, list[_Side]]:
+        law = self.prior_law
+        if law and all(side.constraint.sense == 0 and side.equation in law.facts for side in self.sides):
+            return Solution(law, (sp.S.Zero,) * len(self.sides)), self.sides
         try:
             solution, active = self._optimum(self.sides, self.prior)
         except InfeasibleError as error:
             raise self._conflict(error) from None
         solution.attained()
+        if solution.law.parameters and not any(
+            side.constraint.sense or side.constraint.given for side in self.sides
+        ):
+            solution.law.afresh = self._at
         for side in active:
             statement, given = self.statements[side.owner], side.constraint.given
             if side.constraint.strict:
@@ -100,6 +108,26 @@ class ContinuousSolver(Lazy):
             if given is not None and solution.law.mean(given) == 0:
                 raise InfeasibleError(f"the condition in {statement} has probability 0.", (statement.source,))
         return solution, active
+
+    def _at(self, space: Space, values: dict[sp.Symbol, sp.Expr]) -> Density:
+        """The solution at values of the parameters at which its general formula breaks down."""
+
+        def put(formula: sp.Basic) -> Any:
+            return formula.subs(values, simultaneous=True)
+
+        equations, assumed = (
+            [Equation(*map(put, side.equation)) for side in self.sides],
+            list(map(put, self.assumed)),
+        )
+        try:
+            if sp.false in assumed or any(
+                part.has(sp.nan, sp.zoo, sp.I) for equation in equations for part in equation
+            ):
+                raise InfeasibleError("")
+            return solve_equations(space, put(self.prior), equations, assumed).attained().law
+        except InfeasibleError:
+            message = f"at {values} the statements cannot hold: the density needs {self.conditions()}."
+            raise InfeasibleError(message, tuple(statement.source for statement in self.statements)) from None
 
     def _optimum(
         self, sides: Sequence[_Side], prior: sp.Expr, is_tame: bool = False

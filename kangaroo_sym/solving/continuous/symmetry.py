@@ -10,7 +10,7 @@ from kangaroo_sym.errors import InputError
 from kangaroo_sym.exact.scalars import normal
 from kangaroo_sym.solving.continuous.pieces import Piece, Region
 from kangaroo_sym.solving.continuous.system import System, Vector, on, vector_of
-from kangaroo_sym.solving.continuous.terms import ONE, combined, formula_of, terms_of
+from kangaroo_sym.solving.continuous.terms import ONE, combined, formula_of, mean_root, terms_of
 
 
 def _centres(regions: Sequence[Region], vectors: Sequence[Vector]) -> Iterator[sp.Expr]:
@@ -28,13 +28,9 @@ def _centres(regions: Sequence[Region], vectors: Sequence[Vector]) -> Iterator[s
         yield from sums if len(sums) == 1 else ()
         return
     yield sp.S.Zero
-    x = pieces[0].x
-    for terms in (on(vector, 0) for vector in vectors):
-        degree = max((sp.degree(term, x) for term in terms if term.is_polynomial(x)), default=0)
-        if degree and x ** (degree - 1) in terms:
-            doubled = normal(-2 * terms[x ** (degree - 1)] / (degree * terms[x**degree]))
-            if doubled.is_Integer or not pieces[0].discrete:
-                yield doubled
+    for centre in filter(None, (mean_root(on(vector, 0), pieces[0].x) for vector in vectors)):
+        if (2 * centre).is_Integer or not pieces[0].discrete:
+            yield 2 * centre
 
 
 def mirrored(regions: Sequence[Region], vector: Vector, doubled: sp.Expr) -> Vector:

@@ -152,6 +152,19 @@ class System:
         """A smooth formula in the one trait of the system, as a vector."""
         return vector_of(terms_of(formula, region) for region in self.regions)
 
+    def shifted(self, centre: sp.Expr) -> System:
+        """The system of one trait less `centre`."""
+        pieces = [
+            replace(r, low=r.low - centre, high=r.high - centre) for r in self.regions if isinstance(r, Piece)
+        ]
+        base, *features = (
+            vector_of(
+                terms_of(formula_of(on(v, i)).xreplace({p.x: p.x + centre}), p) for i, p in enumerate(pieces)
+            )
+            for v in (self.base, *self.features)
+        )
+        return System(tuple(pieces), base, tuple(features), self.targets)
+
     def independent_parts(self) -> list[tuple[list[int], System]]:
         """Systems that share no trait, each with the positions of its regions."""
         reads = [{index for index, _ in feature} for feature in self.features]
@@ -255,7 +268,7 @@ def read_prior(space: Space, prior: Any) -> sp.Expr:
     if hasattr(prior, "law"):
         if prior.space != space:
             raise InputError("the prior must be a distribution on the problem's own space.")
-        return rename(prior.law.density, space)
+        return rename(prior.law.weight / prior.law.total, space)
     if isinstance(prior, list | tuple):
         raise InputError("the prior of a density or series is one formula, such as 1/k!.")
     return rename(Feature.read(space, prior).expression, space)

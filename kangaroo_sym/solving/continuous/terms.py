@@ -72,7 +72,8 @@ def log_terms(formula: sp.Expr, region: Region) -> Terms:
             rest *= side**power if side < 0 else 1
     if rest.is_number and decided(rest) != 1:
         raise InputError(f"{formula} must be positive, but is not where {_where(region)}.")
-    last = {sp.log(rest): ONE} if rest.has(*region.variables) else {ONE: sp.log(rest)}
+    base, power = rest.as_base_exp() if rest.is_Pow and rest.exp.is_odd else (rest, ONE)
+    last = {sp.log(base): power} if rest.has(*region.variables) else {ONE: sp.log(rest)}
     return combined([*parts, (ONE, last)])
 
 
@@ -95,7 +96,9 @@ def _factors(formula: sp.Expr, region: Region) -> Iterator[sp.Expr]:
         base, power = factor.as_base_exp()
         is_curved = isinstance(region, Piece) and base.is_Add and base.diff(region.x).has(region.x)
         if is_curved and power.is_Integer and base.is_rational_function(*region.variables):
-            yield from (part**power for part in sp.Mul.make_args(sp.factor(base)))
+            parts = sp.Mul.make_args(sp.factor(base))
+            is_prime = [part.is_Add for part in parts if part.has(*region.variables)] == [True]
+            yield from [factor] if is_prime else (part**power for part in parts)
         else:
             yield factor
 
@@ -107,8 +110,21 @@ def _side(base: sp.Expr, power: sp.Expr, region: Region) -> int | None:
     if not base.has(*region.variables):
         return decided(base)
     if isinstance(region, Piece) and base.is_polynomial(region.x):
-        return region.sign_of(base) or None
+        return region.sign_of(base) or (1 if _is_sum_of_squares(base, region) else None)
     return None
+
+
+def _is_sum_of_squares(polynomial: sp.Expr, piece: Piece) -> bool:
+    terms = terms_of(polynomial, piece)
+    lowest = polynomial.xreplace({piece.x: mean_root(terms, piece.x)})
+    values = [normal(value) for value in (lowest, terms.get(piece.x**2, -ONE))]
+    return terms.keys() <= {ONE, piece.x, piece.x**2} and all(map(_is_square, values))
+
+
+def _is_square(value: sp.Expr) -> bool:
+    return all(
+        factor.is_positive or (factor.is_Pow and factor.exp.is_even) for factor in sp.Mul.make_args(value)
+    )
 
 
 def _log(base: sp.Expr, region: Region) -> Terms:
@@ -133,7 +149,7 @@ def _monic(base: sp.Expr, piece: Piece) -> tuple[sp.Expr, sp.Expr]:
         return ONE, base
     terms = terms_of(base, piece)
     leading = terms[max(terms, key=lambda term: sp.degree(term, piece.x))]
-    side = decided(leading) or (1 if leading.is_Pow and leading.exp.is_even else None)
+    side = decided(leading) or (1 if _is_square(leading) else None)
     if side is None:
         return ONE, base
     return side * leading, formula_of({term: normal(c / leading * side) for term, c in terms.items()})
@@ -176,8 +192,10 @@ def _single(formula: sp.Expr, piece: Piece) -> Terms:
         parts = (part.as_independent(x, as_Add=False) for part in sp.Add.make_args(_apart(formula, x)))
         return combined((c, _fraction(term, piece)) for c, term in parts)
     if formula.is_Pow and not power.has(x):
-        if base.is_Mul or base.is_Pow:
-            return terms_of(sp.exp(power * formula_of(log_terms(base, piece))).expand(), piece)
+        if (base.is_Mul or base.is_Pow) and (base.diff(x).has(x) or not base.is_polynomial(x)):
+            apart = power_form(combined([(power, log_terms(base, piece))]), piece)
+            if apart != formula:
+                return terms_of(apart, piece)
         side = (piece.sign_of(base) or 1) if power.is_Integer and base.is_polynomial(x) else 1
         scale, monic = _monic(side * base, piece)
         return {monic**power: (side * scale) ** power}
@@ -213,3 +231,9 @@ def power_form(exponent: Terms, region: Region) -> sp.Expr:
         else:
             rest.append(coefficient * term)
     return sp.Mul(*factors) * sp.exp(sp.Add(*rest))
+
+
+def mean_root(terms: Terms, x: sp.Symbol) -> sp.Expr | None:
+    """The mean of the roots of the polynomial among the terms: its only possible centre of symmetry."""
+    degree = max((sp.degree(term, x) for term in terms if term.is_polynomial(x)), default=0)
+    return normal(-terms.get(x ** (degree - 1), 0) / (degree * terms[x**degree])) if degree else None
