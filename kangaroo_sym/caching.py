@@ -22,7 +22,9 @@ class cached(Generic[T]):
     def __get__(self, instance: Any, owner: type | None = None) -> T:
         if instance is None:
             return self  # type: ignore[return-value]
-        value = instance.__dict__[self.compute.__name__] = self.compute(instance)
+        value, name = self.compute(instance), self.compute.__name__
+        vars(instance).setdefault("_computed", set()).add(name)
+        vars(instance)[name] = value
         return value
 
 
@@ -30,5 +32,6 @@ class Lazy:
     """Leaves `cached` attributes out of pickles: balls and FLINT matrices cannot be pickled."""
 
     def __getstate__(self) -> dict[str, Any]:
-        kind = type(self)
-        return {k: v for k, v in vars(self).items() if not isinstance(getattr(kind, k, None), cached)}
+        state = dict(vars(self))
+        computed = state.pop("_computed", ())
+        return {name: value for name, value in state.items() if name not in computed}

@@ -10,6 +10,7 @@ from flint import fmpq
 
 from kangaroo_sym.exact.algebraic import Root
 from kangaroo_sym.exact.scalars import Real, exactly, expression, is_rational, normal
+from kangaroo_sym.numeric.precision import quietly
 
 _FACTORED_OPERATIONS = 200  # SymPy's factoring is slow on larger formulas
 
@@ -41,16 +42,20 @@ def tidy(value: Any) -> Any:
 
 
 def factored(value: sp.Expr) -> sp.Expr:
-    """`value` factored, with `1 - a` in place of `-(a - 1)`."""
+    """`value` factored, with `1 - a` in place of `-(a - 1)`, and no minus sign in front that a sum could take."""
     coefficient, factors = sp.factor(value).as_coeff_mul()
-    parts = []
-    for base, power in (factor.as_base_exp() for factor in factors):
-        if base.is_Add and power.is_Integer and base.as_coeff_Add()[0] < 0:
-            base, coefficient = -base, coefficient * (-1) ** power
-        parts.append(base**power)
-    return sp.Mul(coefficient, *parts)
+    powers = [list(factor.as_base_exp()) for factor in factors]
+    sums = [pair for pair in powers if pair[0].is_Add and pair[1].is_Integer]
+    for pair in sums:
+        if pair[0].as_coeff_Add()[0] < 0:
+            pair[0], coefficient = -pair[0], coefficient * (-1) ** pair[1]
+    if coefficient < 0 and (odd := [pair for pair in sums if pair[1] % 2]):
+        longest = max(odd, key=lambda pair: len(pair[0].args))
+        longest[0], coefficient = -longest[0], -coefficient
+    return sp.Mul(coefficient, *(base**power for base, power in powers))
 
 
+@quietly
 def dot(weights: np.ndarray, values: np.ndarray) -> Any:
     """The sum of products of two vectors of exact values, tidied."""
     used = weights != 0

@@ -211,9 +211,12 @@ def decimal(value: sp.Expr, digits: int) -> sp.Expr:
     if value.is_Number:
         return value.evalf(digits)
     if value.free_symbols:
-        if not value.args or not isinstance(value, sp.Add | sp.Mul):
+        if isinstance(value, sp.Piecewise):
+            return sp.Piecewise(*((decimal(piece, digits), condition) for piece, condition in value.args))
+        if not isinstance(value, sp.Add | sp.Mul | sp.Pow | sp.exp):
             return value
-        return value.func(*(part if part.is_Integer else decimal(part, digits) for part in value.args))
+        keep = [part.is_Integer or (value.is_Pow and part.is_Rational) for part in value.args]
+        return value.func(*(part if kept else decimal(part, digits) for part, kept in zip(value.args, keep)))
     enclosure = accurate(value, bits + 4)
     return sp.S.Zero if enclosure.is_zero() else to_float(enclosure, bits)
 

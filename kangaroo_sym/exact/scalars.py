@@ -158,10 +158,11 @@ def floats(values: np.ndarray) -> np.ndarray:
     return np.where(doubtful, np.nan, result)
 
 
-def cleared(values: np.ndarray) -> tuple[np.ndarray, int]:
-    """Rationals as integers over a common denominator, which are much quicker to add. Others stay as they are."""
+def cleared(values: np.ndarray) -> tuple[np.ndarray, Scalar]:
+    """Numbers over a common positive denominator. Their numerators are much quicker to add."""
     if not is_rational(values):
-        return values, 1
+        common = scalar(sp.Mul(*{sp.denom(expression(value)).as_coeff_Mul()[1] for value in values.flat}))
+        return values * abs(common), abs(common)
     denominator = math.lcm(*{int(value.denominator) for value in values.flat})
     return each(
         lambda value: int(value.numerator) * (denominator // int(value.denominator)), values

@@ -13,13 +13,14 @@ from kangaroo_sym.errors import InputError
 from kangaroo_sym.exact.formulas import tidy
 from kangaroo_sym.exact.numbers import trusted
 from kangaroo_sym.exact.scalars import Scalar, exactly, expression, parameters_in
+from kangaroo_sym.numeric.precision import quietly
 from kangaroo_sym.probability.distribution import Distribution
 from kangaroo_sym.probability.features import Feature
 from kangaroo_sym.probability.laws import Product, Table
 from kangaroo_sym.probability.operators import tree_of
 from kangaroo_sym.probability.statements import Quantity, blaming
 from kangaroo_sym.solving.blocks import Block
-from kangaroo_sym.solving.finite import FiniteSolver, equation_span, fixed_mean
+from kangaroo_sym.solving.finite import FiniteSolver, fixed_mean
 from kangaroo_sym.solving.principles import ENTROPY
 from kangaroo_sym.solving.programs import Extreme, linked_block, mean_range
 from kangaroo_sym.solving.shape import Shape, linearised
@@ -51,7 +52,7 @@ class Objective:
     @classmethod
     def _unconditional(cls, quantity: Quantity, solver: FiniteSolver) -> Objective:
         """Conditional means are linear where the statements fix the probabilities of their conditions."""
-        span = equation_span(linearised(solver.system) or solver.system)
+        span = (linearised(solver.system) or solver.system).equations()
         parts = []
         for term in quantity.terms:
             chance = fmpq(1) if term.given is None else span.fixed([term.given.table])[0]
@@ -70,6 +71,7 @@ class Objective:
         return trusted(expression(self.offset) + expression(mean) / expression(self.divisor))
 
 
+@quietly
 def bounds(solver: FiniteSolver, source: Any) -> sp.Set:
     objective = Objective.read(source, solver)
     if solver.system.parameters or parameters_in(objective.table):
@@ -82,6 +84,7 @@ def bounds(solver: FiniteSolver, source: Any) -> sp.Set:
     return sp.Interval(low, high, *is_open)
 
 
+@quietly
 def extremes(solver: FiniteSolver, source: Any) -> tuple[Distribution, Distribution]:
     objective = Objective.read(source, solver)
     if solver.system.parameters or parameters_in(objective.table):

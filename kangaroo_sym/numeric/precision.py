@@ -15,11 +15,14 @@ from flint import arb
 
 _FLINT = threading.RLock()
 
+# A decorator for arithmetic on object arrays. FLINT's integers leave floating-point flags set, which NumPy
+# would report as warnings.
+quietly = np.errstate(all="ignore")
+
 
 @contextmanager
 def precision(bits: int) -> Iterator[None]:
     """Do ball arithmetic at `bits`. FLINT has one precision for the process, so threads take turns."""
-    # FLINT's integers leave floating-point flags set, which NumPy would report as warnings.
     with _FLINT, np.errstate(all="ignore"):
         saved = flint.ctx.prec
         try:

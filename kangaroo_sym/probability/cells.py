@@ -16,6 +16,7 @@ from kangaroo_sym.exact.balls import sign
 from kangaroo_sym.exact.formulas import dot, plain, tidy
 from kangaroo_sym.exact.reading import read_scalar, rounding
 from kangaroo_sym.exact.scalars import each, expression, is_rational
+from kangaroo_sym.numeric.precision import quietly
 from kangaroo_sym.probability.space import Space
 
 _MANY_FLOATS = 128
@@ -56,6 +57,7 @@ def read_cells(values: Any, space: Space | None) -> tuple[np.ndarray, np.ndarray
     return cells.reshape(space.shape), errors.reshape(space.shape), space
 
 
+@quietly
 def probabilities(cells: np.ndarray, errors: np.ndarray) -> np.ndarray:
     """The cells, which must sum to 1. A defect that rounded floats explain is shared out among those floats."""
     excess = tidy(total(cells) - 1)
@@ -73,11 +75,13 @@ def probabilities(cells: np.ndarray, errors: np.ndarray) -> np.ndarray:
     )
 
 
+@quietly
 def total(cells: np.ndarray) -> Any:
     """The exact sum of the cells."""
     return cells.sum() if is_rational(cells) else dot(np.ones(cells.size, dtype=bool), cells.ravel())
 
 
+@quietly
 def rescaled(cells: np.ndarray, by: Any) -> np.ndarray:
     """The cells divided by their total."""
     if by == 0:

@@ -266,6 +266,8 @@ def as_distribution(value: Any, space: Space | None = None) -> Distribution:
     result = value if isinstance(value, Distribution) else Distribution(value)
     if space is None or result.space == space:
         return result
+    if not space.is_finite and not result.space.is_finite and result.space.names == space.names:
+        return result  # densities may differ in their supports
     if result.space.is_anonymous and space.is_finite and _same_cells(result.space, space):
         return Distribution.of(Table(result.finite_law("").cells.reshape(space.shape)), space, result.digits)
     described = ["; ".join(str(one).splitlines()) for one in (result.space, space)]

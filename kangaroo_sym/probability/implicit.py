@@ -37,7 +37,7 @@ class ImplicitLaw(FiniteLaw):
         return None
 
     def number(self, what: object, compute: Callable[[int], arb]) -> ImplicitNumber:
-        return ImplicitNumber(f"{self.identity}{what}", compute, self.equations)
+        return ImplicitNumber(f"{self.identity}{what}", compute, self.equations, self.proved)
 
     @cached
     def _known_cells(self) -> dict[Axes, Any]:
@@ -99,6 +99,10 @@ class _Derived(ImplicitLaw):
     """A law whose balls are computed from those of an implicit `source`."""
 
     source: ImplicitLaw
+
+    @property
+    def proved(self) -> bool:  # type: ignore[override]
+        return self.source.proved
 
     def derive(self, cells: np.ndarray) -> np.ndarray:
         raise NotImplementedError

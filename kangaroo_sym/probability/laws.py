@@ -30,7 +30,7 @@ from kangaroo_sym.exact.scalars import (
     scalar_ball,
 )
 from kangaroo_sym.exact.typeset import Style
-from kangaroo_sym.numeric.precision import precision
+from kangaroo_sym.numeric.precision import precision, quietly
 from kangaroo_sym.probability.display import table_layout
 from kangaroo_sym.probability.features import Feature, read_axes
 from kangaroo_sym.probability.space import Space
@@ -41,6 +41,8 @@ WRITTEN_OUT = 2_000  # distinct cells, past which a measure is an implicit numbe
 
 class Law(Lazy):
     """A probability measure on a space. Axes are positions of traits."""
+
+    proved = True  # false where the digits are only confirmed by a second method
 
     def mean(self, feature: Feature) -> sp.Expr:
         raise NotImplementedError
@@ -154,6 +156,7 @@ class FiniteLaw(Law):
         divide = (lambda cell: cell / total) if self.is_implicit else (lambda cell: tidy(cell / total))
         return Table(each(divide, np.where(event.table, self.cells, fmpq(0))))
 
+    @quietly
     def separates(self, first: Axes, second: Axes) -> bool:
         if self.is_implicit:  # a trait with one possible value is independent of everything
             return any(np.count_nonzero(summed(self.support, axes)) == 1 for axes in (first, second))
@@ -185,7 +188,12 @@ class FiniteLaw(Law):
             if len(weights) <= WRITTEN_OUT or self.parameters or bottom.parameters:
                 return log_sum([(weight, value) for value, weight in weights.items() if weight != 0], base)
         identity = fingerprint("mean log", self.identity, top is None, bottom.identity)
-        nats = ImplicitNumber(identity, partial(self._mean_log_ball, top is not None, bottom))
+        nats = ImplicitNumber(
+            identity,
+            partial(self._mean_log_ball, top is not None, bottom),
+            tuple,
+            self.proved and bottom.proved,
+        )
         return nats * log_sum([(fmpq(1), sp.E)], base)
 
     def _mean_log_ball(self, is_ratio: bool, bottom: FiniteLaw, bits: int) -> arb:
@@ -198,11 +206,13 @@ class FiniteLaw(Law):
         return self
 
     def subs(self, values: dict[sp.Symbol, sp.Expr]) -> FiniteLaw:
-        cells = each(lambda cell: expression(cell).subs(values, simultaneous=True), self.cells)
+        cells = each(lambda cell: expression(cell).xreplace(values), self.cells)
         for index, cell in enumerate(cells.flat, 1):
             if cell.has(sp.nan, sp.zoo, sp.I) or (cell.is_number and sign(cell) < 0):
                 raise InfeasibleError(f"at {values}, cell {index} would be {cell}, which is no probability.")
-        return Table(each(lambda cell: tidy(cell) if cell.is_number else cell, cells))
+        return Table(
+            each(lambda cell: tidy(cell) if cell.is_number and not cell.has(sp.exp, sp.E) else cell, cells)
+        )
 
     def layout(self, space: Space, style: Style, finish: Callable[[sp.Expr], sp.Expr]) -> str:
         return table_layout(self, space, style, finish)
@@ -233,6 +243,12 @@ class Table(FiniteLaw):
         )
 
     @cached
+    def proved(self) -> bool:  # type: ignore[override]
+        return not self.is_implicit or all(
+            n.proved for v in self.values.flat for n in expression(v).atoms(ImplicitNumber)
+        )
+
+    @cached
     def parameters(self) -> set[sp.Symbol]:  # type: ignore[override]
         return parameters_in(self.values)
 
@@ -245,6 +261,7 @@ class Product(FiniteLaw):
         sizes = {axis: size for axes, law in blocks for axis, size in zip(axes, law.shape)}
         self.shape = tuple(sizes[axis] for axis in range(len(sizes)))
         self.is_implicit = any(law.is_implicit for _, law in blocks)
+        self.proved = all(law.proved for _, law in blocks)
 
     @classmethod
     def of(cls, blocks: Sequence[tuple[Axes, FiniteLaw]]) -> FiniteLaw:
@@ -254,6 +271,7 @@ class Product(FiniteLaw):
             else cls(blocks)
         )
 
+    @quietly
     def _outer(self, part: Callable[[FiniteLaw], np.ndarray]) -> np.ndarray:
         outer = reduce(np.multiply.outer, (part(law) for _, law in self.blocks))
         return np.ascontiguousarray(outer.transpose(np.argsort([a for axes, _ in self.blocks for a in axes])))
@@ -323,6 +341,7 @@ class Product(FiniteLaw):
         return Product([(axes, law.closed_form(degree)) for axes, law in self.blocks])
 
 
+@quietly
 def summed(cells: np.ndarray, axes: Axes) -> np.ndarray:
     """The sums over all other axes, with `axes` in the given order."""
     sums = cells.sum(axis=tuple(axis for axis in range(cells.ndim) if axis not in axes), keepdims=True)

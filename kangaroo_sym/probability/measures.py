@@ -19,6 +19,7 @@ from kangaroo_sym.exact.logarithms import log_sum
 from kangaroo_sym.exact.numbers import trusted
 from kangaroo_sym.exact.reading import read_number
 from kangaroo_sym.exact.scalars import is_rational
+from kangaroo_sym.numeric.precision import quietly
 from kangaroo_sym.probability.distribution import Distribution, as_distribution, as_pair
 from kangaroo_sym.probability.laws import FiniteLaw
 
@@ -84,6 +85,7 @@ def mutual_information(
     return p.finish(apart - _entropy(p, a + b + known, base) - _entropy(p, known, base))
 
 
+@quietly
 def _factorises(p: Distribution, a: tuple[int, ...], b: tuple[int, ...], known: tuple[int, ...]) -> bool:
     """Whether a table of fractions has `P(a, b, known) P(known) = P(a, known) P(b, known)` throughout."""
     axes = known + a + b

@@ -17,6 +17,7 @@ from flint import fmpq
 
 from kangaroo_sym.errors import InputError
 from kangaroo_sym.exact.scalars import Scalar, each, exactly, expression, objects, parameters_in, scalar
+from kangaroo_sym.numeric.precision import quietly
 from kangaroo_sym.probability.arithmetic import bounded, call, reciprocal
 from kangaroo_sym.probability.grammar import Tree
 from kangaroo_sym.probability.space import Space, Trait, label, suggestion
@@ -32,11 +33,13 @@ def constant(tree: Tree, space: Space) -> Scalar:
     return _values(tree, space, False)
 
 
+@quietly
 def table(tree: Tree, space: Space) -> np.ndarray:
     """The table of a feature."""
     return _array(_values(tree, space, True), space)
 
 
+@quietly
 def event(tree: Tree, space: Space) -> np.ndarray:
     """The boolean table of an event."""
     kind, *parts = tree

@@ -91,9 +91,9 @@ def _number(value: Any, typed: str | None, style: Style) -> tuple[str, int]:
     value = expression(value)
     if value.is_Add or value.could_extract_minus_sign():
         return style(value), g.SUM
-    return style(value), g.PRODUCT if isinstance(value, sp.Mul | sp.Pow) or not value.as_numer_denom()[
+    return style(value), g.PRODUCT if isinstance(value, sp.Mul | sp.Pow) or value.as_numer_denom()[
         1
-    ] == 1 else g.ATOM
+    ] != 1 else g.ATOM
 
 
 def _product(factors: list[Tree], style: Style) -> str:

@@ -7,7 +7,7 @@ import sympy as sp
 
 from kangaroo_sym.caching import Lazy, cached
 from kangaroo_sym.errors import PrecisionError
-from kangaroo_sym.exact.balls import sign
+from kangaroo_sym.exact.balls import nearest_float, sign
 from kangaroo_sym.exact.numbers import ImplicitNumber
 from kangaroo_sym.exact.scalars import expression
 from kangaroo_sym.probability.laws import Axes, FiniteLaw, Product
@@ -17,7 +17,7 @@ from kangaroo_sym.solving.margins import Decomposable, decomposable
 from kangaroo_sym.solving.multipliers import multipliers_of
 from kangaroo_sym.solving.principles import ENTROPY, Principle
 from kangaroo_sym.solving.programs import clearance
-from kangaroo_sym.solving.system import Span, System
+from kangaroo_sym.solving.system import Direction, System
 
 
 class Block(Lazy):
@@ -74,17 +74,16 @@ class Block(Lazy):
     def multipliers(self) -> dict[int, sp.Expr]:
         """The entropy's multiplier for each statement whose multiplier is not 0."""
         if self.margins:
-            equations, finite = self.system, multipliers_of(self.face.span, ENTROPY, self.margins)
+            finite = multipliers_of(self.face.span, ENTROPY, self.margins)
         else:
             solution = self.solution(ENTROPY)
-            equations, finite = solution.equations, dict(solution.optimum.multipliers)
-            finite |= dict.fromkeys(self._proved_zeros(equations, finite), sp.S.Zero)
-        return {
-            equations.rows[j].origin: value for j, value in finite.items() if j
-        } | self.infinite_multipliers()
+            finite = {solution.rows[j]: y for j, y in solution.optimum.multipliers.items()}
+            finite |= dict.fromkeys(self._proved_zeros(finite), sp.S.Zero)
+        return self.by_statement(finite)
 
-    def _proved_zeros(self, equations: System, multipliers: dict[int, sp.Expr]) -> list[int]:
+    def _proved_zeros(self, multipliers: dict[int, sp.Expr]) -> list[int]:
         """Implicit multipliers are 0 if the optimum without their rows is proved to satisfy those rows."""
+        rows = self.system.rows
         tiny = [
             j
             for j, y in multipliers.items()
@@ -92,38 +91,46 @@ class Block(Lazy):
         ]
         if not tiny:
             return []
-        rest = equations.with_rows(
-            [equations.rows[j] for j in multipliers if j and j not in tiny], self.face.span.support
-        )
-        law = Blocks(rest).law(ENTROPY)
+        rest = [rows[j].tightened() for j in multipliers if j and j not in tiny]
+        law = Blocks(self.system.with_rows(rest, self.face.span.support)).law(ENTROPY)
         try:
-            holds = all(
-                not sign(law.total(equations.rows[j].table) - expression(equations.rows[j].target))
-                for j in tiny
+            return (
+                [] if any(sign(law.total(rows[j].table) - expression(rows[j].target)) for j in tiny) else tiny
             )
         except PrecisionError:
             return []
-        return tiny if holds else []
 
-    def infinite_multipliers(self) -> dict[int, sp.Expr]:
-        """`oo` or `-oo` for each statement in a direction that exposes the face."""
-        system, found = self.system, {}
-        if self.face.directions:
-            nulls = Span(
-                system, [j for j, row in enumerate(system.rows) if not row.sense], system.allowed
-            ).nulls
-        for direction in reversed(self.face.directions):
-            earliest = dict(direction)  # the same direction, without the rows that follow from earlier ones
-            for j in direction.keys() & nulls.keys():
-                for i, value in nulls[j].items():
-                    earliest[i] = earliest.get(i, 0) - direction[j] * value
-            by_statement: dict[int, sp.Expr] = {}
-            for j, value in earliest.items():
-                by_statement[system.rows[j].origin] = by_statement.get(system.rows[j].origin, 0) + value
-            found |= {
-                k: sp.oo if value > 0 else -sp.oo for k, value in by_statement.items() if k >= 0 and value
-            }
+    def by_statement(self, finite: dict[int, sp.Expr]) -> dict[int, sp.Expr]:
+        """The multipliers of rows as those of statements, with `oo` or `-oo` along the directions that expose the face."""
+        system, face = self.system, self.face
+        found = self._summed(self._with_signs(finite, len(face.directions)))
+        runaway = [k for k in range(len(face.directions)) if k not in face.level]
+        nulls = system.equations().nulls if runaway else {}
+        for k in reversed(runaway):
+            direction = self._with_signs({j: expression(y) for j, y in face.directions[k].items()}, k)
+            for j in (
+                direction.keys() & nulls.keys()
+            ):  # rewritten without the rows that follow from earlier ones
+                direction = _shifted(direction, nulls[j], -direction[j])
+            found |= {origin: sp.oo * sign(y) for origin, y in self._summed(direction).items() if sign(y)}
         return found
+
+    def _with_signs(self, y: dict[int, sp.Expr], before: int) -> dict[int, sp.Expr]:
+        """Where inequalities force each other tight, moves the weight to those that push the right way."""
+        for direction in (self.face.directions[k] for k in reversed(self.face.level) if k < before):
+            needs = [-y.get(j, 0) / expression(d) for j, d in direction.items() if self.system.rows[j].sense]
+            y = _shifted(y, direction, max([sp.S.Zero, *needs], key=nearest_float))
+        return y
+
+    def _summed(self, y: dict[int, sp.Expr]) -> dict[int, sp.Expr]:
+        found: dict[int, sp.Expr] = {}
+        for j in y.keys() - {0}:
+            found[self.system.rows[j].origin] = found.get(self.system.rows[j].origin, 0) + y[j]
+        return found
+
+
+def _shifted(y: dict[int, sp.Expr], direction: Direction, length: sp.Expr) -> dict[int, sp.Expr]:
+    return y | {j: y.get(j, 0) + length * expression(d) for j, d in direction.items()}
 
 
 class Blocks(Lazy):

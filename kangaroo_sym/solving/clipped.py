@@ -68,7 +68,7 @@ def _linear(span: Span, dual: Dual, kept: np.ndarray, guess: np.ndarray) -> Clip
     scores = design.exact.forward(whole)
     if (scores[kept] < 0).any() or (scores[~kept] > 0).any():
         return None
-    cells = design.padded(scores * exactly(weights) * fmpq(1, denominator), fmpq(0))
+    cells = design.padded(scores * exactly(weights) * (fmpq(1) / denominator), fmpq(0))
     return ClippedOptimum(
         Table(cells.reshape(span.system.shape)), dict(zip(span.independent, map(expression, y)))
     )

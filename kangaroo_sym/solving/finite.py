@@ -11,9 +11,10 @@ import sympy as sp
 
 from kangaroo_sym.caching import Lazy, cached
 from kangaroo_sym.errors import InfeasibleError, InputError, NoMaximumError
-from kangaroo_sym.exact.numbers import trusted
+from kangaroo_sym.exact.numbers import decimal, trusted
 from kangaroo_sym.exact.reading import read_number, rounding
 from kangaroo_sym.exact.scalars import Scalar, each, expression, scalar
+from kangaroo_sym.numeric.precision import quietly
 from kangaroo_sym.probability.distribution import Distribution
 from kangaroo_sym.probability.features import Feature
 from kangaroo_sym.probability.grammar import number
@@ -25,7 +26,7 @@ from kangaroo_sym.solving import conflicts
 from kangaroo_sym.solving.blocks import Blocks
 from kangaroo_sym.solving.principles import ENTROPY, Principle, Q
 from kangaroo_sym.solving.rounding import reconciled
-from kangaroo_sym.solving.system import Contradiction, Row, Span, System
+from kangaroo_sym.solving.system import Contradiction, Row, System
 
 
 def compile_system(
@@ -41,13 +42,10 @@ def compile_system(
     )
 
 
+@quietly
 def fixed_mean(statements: Sequence[Statement], feature: Feature) -> Scalar | None:
     """The mean of `feature`, if the statements' equations fix it."""
-    return equation_span(compile_system(feature.space, statements)).fixed([feature.table])[0]
-
-
-def equation_span(system: System) -> Span:
-    return Span(system, [j for j, row in enumerate(system.rows) if not row.sense], system.allowed)
+    return compile_system(feature.space, statements).equations().fixed([feature.table])[0]
 
 
 class FiniteSolver(Lazy):
@@ -63,6 +61,7 @@ class FiniteSolver(Lazy):
         self.space, self.statements, self.prior, self.values = space, statements, prior, values
 
     @cached
+    @quietly
     def system(self) -> System:
         system = compile_system(self.space, self.statements, self.prior)
         for values in self.values:
@@ -94,7 +93,7 @@ class FiniteSolver(Lazy):
     @contextmanager
     def explained(self) -> Iterator[None]:
         """Turn a contradiction into an InfeasibleError."""
-        with np.errstate(all="ignore"):  # FLINT's integers leave floating-point flags set
+        with np.errstate(all="ignore"):
             _ = self.assumptions
             try:
                 yield
@@ -167,7 +166,7 @@ class FiniteSolver(Lazy):
         if touched:
             supremum = self.objective(law, principle)
             raise NoMaximumError(
-                f"the objective approaches {supremum} only as {self.statements[touched[0]]} becomes an equation. "
+                f"the objective approaches {decimal(supremum, 12)} only as {self.statements[touched[0]]} becomes an equation. "
                 "Write <= or >= to allow that.",
                 supremum,
             )

@@ -7,6 +7,7 @@ and it is the right one if every other inequality holds and every multiplier has
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,10 +29,10 @@ from kangaroo_sym.solving.system import Contradiction, System
 
 @dataclass
 class Solution:
-    """An optimum, the system of equations that it solves, and the strict inequalities that it only touches."""
+    """An optimum, the rows that it takes as equations, and the strict inequalities that it only touches."""
 
     optimum: Optimum | ClippedOptimum
-    equations: System
+    rows: Sequence[int]
     touched: list[int]
 
 
@@ -45,7 +46,7 @@ def optimum_on(face: Face, principle: Principle) -> Optimum | ClippedOptimum:
 def solve_on(face: Face, principle: Principle) -> Solution:
     system = face.span.system
     if not face.loose:
-        return Solution(optimum_on(face, principle), system, [])
+        return Solution(optimum_on(face, principle), range(len(system.rows)), [])
     pending, tried = [frozenset[int](), _proposal(face, principle)], set()
     for _ in while_any(pending, "Finding the active inequalities"):
         active = pending.pop()
@@ -78,9 +79,7 @@ def _attempt(face: Face, principle: Principle, active: frozenset[int]) -> tuple[
     offenders += [j for j in active if _pulls_wrong_way(optimum, rows.index(j), system.rows[j].sense)]
     if offenders:
         return None, sorted(offenders)
-    return Solution(
-        optimum, equations, [j for j in face.loose if system.rows[j].strict and not slacks.get(j)]
-    ), []
+    return Solution(optimum, rows, [j for j in face.loose if system.rows[j].strict and not slacks.get(j)]), []
 
 
 def _pulls_wrong_way(optimum: Optimum | ClippedOptimum, row: int, sense: int) -> bool:

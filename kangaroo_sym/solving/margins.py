@@ -18,6 +18,7 @@ from kangaroo_sym.exact.formulas import plain, tidy
 from kangaroo_sym.exact.linear import Echelon
 from kangaroo_sym.exact.numbers import ImplicitNumber, fingerprint
 from kangaroo_sym.exact.scalars import Scalar, each, exactly, expression, is_rational, objects, parameters_in
+from kangaroo_sym.numeric.precision import quietly
 from kangaroo_sym.probability.features import read_axes
 from kangaroo_sym.probability.laws import Axes, FiniteLaw, Table, summed, table_identity
 from kangaroo_sym.solving.system import Row, System
@@ -41,9 +42,9 @@ class Decomposable(FiniteLaw):
         )
 
     @cached
+    @quietly
     def cells(self) -> np.ndarray:
-        with np.errstate(all="ignore"):
-            cells = reduce(np.multiply, self.factors)
+        cells = reduce(np.multiply, self.factors)
         return cells if is_rational(cells) else each(_short, cells)
 
     def cell(self, index: Axes) -> Any:

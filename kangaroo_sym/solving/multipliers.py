@@ -18,7 +18,7 @@ from kangaroo_sym.probability.laws import FiniteLaw
 from kangaroo_sym.solving.principles import ENTROPY, Principle, Q
 from kangaroo_sym.solving.system import Span
 
-_LARGEST_POWER = 200
+_LARGEST_POWER = 24
 
 
 def multipliers_of(span: Span, principle: Principle, law: FiniteLaw) -> dict[int, sp.Expr]:

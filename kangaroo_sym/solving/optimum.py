@@ -15,6 +15,7 @@ from kangaroo_sym.exact.balls import sign
 from kangaroo_sym.exact.linear import solve
 from kangaroo_sym.exact.numbers import fingerprint
 from kangaroo_sym.exact.scalars import exactly, expression, is_rational
+from kangaroo_sym.numeric.precision import quietly
 from kangaroo_sym.probability.implicit import ImplicitLaw
 from kangaroo_sym.probability.laws import Axes, FiniteLaw, Table, summed
 from kangaroo_sym.solving.closed_form import algebraic_densities, can_be_algebraic, effort_for
@@ -146,8 +147,9 @@ class ImplicitOptimum(ImplicitLaw):
     def known_sums(self, axes: Axes) -> dict[Axes, Any]:
         counts = summed(self.support, axes)
         is_still = np.abs(summed(self._wander, axes)) < 1e-7 * np.sqrt(counts)
+        is_cheap = self.support.size <= 16 and self.span.design.is_modest
         candidates = [
-            tuple(map(int, index)) for index in np.argwhere(counts if self.support.size <= 16 else is_still)
+            tuple(map(int, index)) for index in np.argwhere(counts if is_cheap else is_still & (counts > 0))
         ]
         tables = []
         for index in candidates:
@@ -163,6 +165,7 @@ class ImplicitOptimum(ImplicitLaw):
     def _lumps(self) -> Lumps | None:
         return self.optimum.lumps(self.span.design.count - 1)
 
+    @quietly
     def known_total(self, table: np.ndarray) -> Any:
         value = self.span.fixed([table])[0]
         if value is None and (lumps := self._lumps) is not None and is_rational(table):
@@ -175,6 +178,7 @@ class ImplicitOptimum(ImplicitLaw):
         value = self.span.fixed_ratio(table, event)
         return None if value is None else expression(value)
 
+    @quietly
     def closed_form(self, degree: int) -> FiniteLaw:
         dual, lumps = self.optimum.dual, self.optimum.lumps(CLOSED_FORM_LUMPS)
         usable = "The implicit numbers stay usable, to any digits."

@@ -218,5 +218,7 @@ class Shape(Unknowns):
         """`form` compared with 0, with positive terms on both sides and a lone number on the right."""
         scale = min((abs(c) for k, c in form.items() if c and k != CONSTANT), default=1) * fmpq(1)
         left, right = ({k: c * sign / scale for k, c in form.items() if c * sign > 0} for sign in (1, -1))
+        if CONSTANT in left and not right:
+            right[CONSTANT] = -left.pop(CONSTANT)
         relation = sp.Rel(self.expression(left), self.expression(right), sign)
         return relation.reversed if relation.is_Relational and relation.lhs.is_number else relation

@@ -17,6 +17,7 @@ from kangaroo_sym.exact.linear import combine, dependencies, row_reduce
 from kangaroo_sym.exact.numbers import fingerprint
 from kangaroo_sym.exact.scalars import Real, Scalar, each, exactly, expression, objects, parameters_in, scalar
 from kangaroo_sym.numeric.gram import least_eigenvalue
+from kangaroo_sym.numeric.precision import quietly
 from kangaroo_sym.probability.features import read_axes
 from kangaroo_sym.probability.laws import Axes, table_identity
 from kangaroo_sym.solving.design import Design
@@ -110,6 +111,11 @@ class System(Lazy):
         limits.check(len(tables), 2 * limits.MULTIPLIERS, "statements are coupled in one block")
         return Design(self.shape, tables, support)
 
+    def equations(self, support: np.ndarray | None = None) -> Span:
+        """The rows that are equations, on `support` or else on all allowed cells."""
+        rows = [j for j, row in enumerate(self.rows) if not row.sense]
+        return Span(self, rows, self.allowed if support is None else support)
+
     def blocks(self, joined: Axes = ()) -> list[tuple[Axes, System]]:
         """The system split over groups of traits that no row, nor `joined`, links. A prior links them all."""
         axes = tuple(range(len(self.shape)))
@@ -153,6 +159,7 @@ class Span(Lazy):
         gaps = {j: sum(rows[i].target * value for i, value in null.items()) for j, null in self.nulls.items()}
         return {j: gap for j, gap in gaps.items() if gap}
 
+    @quietly
     def fixed(self, tables: Sequence[np.ndarray]) -> list[Scalar | None]:
         """The mean of each table, where the equations fix it."""
         rank = len(self.independent)
@@ -165,6 +172,7 @@ class Span(Lazy):
             for value, column in zip(values, combinations[rank:, rank:].T != 0)
         ]
 
+    @quietly
     def fixed_ratio(self, table: np.ndarray, event: np.ndarray) -> Scalar | None:
         """The mean of `table` given `event`, where the equations fix it but perhaps not the event's probability."""
         rank = len(self.independent)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 
 import numpy as np
@@ -11,7 +12,7 @@ from flint import fmpq
 from kangaroo_sym.caching import cached
 from kangaroo_sym.errors import InputError, LimitError
 from kangaroo_sym.exact.formulas import tidy
-from kangaroo_sym.exact.scalars import expression, objects, parameters_in
+from kangaroo_sym.exact.scalars import each, expression, objects, parameters_in
 from kangaroo_sym.probability.laws import FiniteLaw, Table
 from kangaroo_sym.solving.blocks import Block, Blocks
 from kangaroo_sym.solving.lumps import Lumps
@@ -61,7 +62,7 @@ class SymbolicBlock(Block):
 
     @cached
     def span(self) -> Span:
-        return _equations(self.system, self._support)
+        return self.system.equations(self._support)
 
     @property
     def rank(self) -> int:
@@ -82,9 +83,13 @@ class SymbolicBlock(Block):
         system = self.system
         inequalities = [row for row in system.rows if row.sense]
         if inequalities:
-            return _by_cases(system, inequalities[-1], principle) if len(inequalities) <= BRANCHES else None
+            return (
+                _by_cases(system, inequalities[-1].origin, principle)
+                if len(inequalities) <= BRANCHES
+                else None
+            )
         linear = linearised(system)
-        span = self.span if linear is None else _equations(linear, self._support)
+        span = self.span if linear is None else linear.equations(self._support)
         weights = None if system.prior is None else system.prior[span.support]
         lumps = Lumps.of(span.design, weights, span.design.size + FORMULA_LUMPS)
         densities = None if lumps is None else explicit_densities(span, lumps, principle)
@@ -105,9 +110,7 @@ class SymbolicBlock(Block):
             waiting = WaitingLaw(self.span, ENTROPY)
             return {row.origin: waiting.multiplier(row.origin) for row in rows[1:]}
         finite = multipliers_of(self.span, ENTROPY, law)
-        return {
-            rows[j].origin: value for j, value in finite.items() if j
-        } | self.numeric.infinite_multipliers()
+        return {rows[j].origin: value for j, value in finite.items() if j} | self.numeric.by_statement({})
 
     def conditions(self) -> sp.Basic:
         if self.margins and self.shape is None:
@@ -147,31 +150,31 @@ def _shape(system: System, assumptions: Sequence[sp.Basic]) -> Shape:
     return Shape(system, sp.symbols(f"q:{len(system.allowed)}", cls=sp.Dummy), assumptions)
 
 
-def _equations(system: System, support: np.ndarray) -> Span:
-    return Span(system, [j for j, row in enumerate(system.rows) if not row.sense], support)
-
-
-def _by_cases(system: System, inequality: Row, principle: Principle) -> FiniteLaw | None:
-    """By convexity, the optimum without an inequality either satisfies it or gives way to one that is tight."""
-    others = [row for row in system.rows[1:] if row is not inequality]
-    laws = []
-    for rows in (
-        others,
-        [row for row in others if row.origin != inequality.origin] + [inequality.tightened()],
-    ):
-        blocks = SymbolicBlocks(system.with_rows(rows), ())
+def _by_cases(system: System, origin: int, principle: Principle) -> FiniteLaw | None:
+    """By convexity, the optimum without a statement satisfies it, or gives way to that at the end which it breaks."""
+    others = [row for row in system.rows[1:] if row.origin != origin]
+    ends = [row for row in system.rows[1:] if row.origin == origin]
+    laws: list[tuple[Row | None, FiniteLaw]] = []
+    for end in (*ends, None):
+        blocks = SymbolicBlocks(system.with_rows(others + ([] if end is None else [end.tightened()])), ())
         try:
             blocks.check()
-            laws += [blocks.law(principle)] if blocks.is_possible() else []
+            laws += [(end, blocks.law(principle))] if blocks.is_possible() else []
         except Contradiction:
             continue
-    if not laws or any(
-        law.is_implicit or any(expression(c).has(Waiting) for c in law.cells.flat) for law in laws
+    if any(
+        law.is_implicit or any(expression(cell).has(Waiting) for cell in law.cells.flat) for _, law in laws
     ):
         return None
-    slack = (laws[0].total(inequality.table) - expression(inequality.target)) * inequality.sense
-    cases = zip(laws[0].cells.flat, laws[-1].cells.flat)
-    cells = objects(
-        sp.Piecewise((expression(free), slack >= 0), (expression(tight), True)) for free, tight in cases
-    )
-    return Table(cells.reshape(system.shape))
+    free = laws[-1][1]
+    cases = [True if end is None else _breaks(free.total(end.table), end) for end, _ in laws]
+    columns = zip(*(each(expression, law.cells).flat for _, law in laws))
+    return Table(objects(sp.Piecewise(*zip(column, cases)) for column in columns).reshape(system.shape))
+
+
+def _breaks(mean: sp.Expr, end: Row) -> sp.Basic:
+    if isinstance(mean, sp.Piecewise):
+        return functools.reduce(
+            lambda rest, case: sp.ITE(case.cond, _breaks(case.expr, end), rest), mean.args[::-1], sp.false
+        ).to_nnf()
+    return (sp.Lt if end.sense > 0 else sp.Gt)(mean, expression(end.target)).canonical

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from kangaroo_sym.exact.reading import read_number
 from kangaroo_sym.exact.scalars import exactly, expression, parameters_in
 from kangaroo_sym.exact.typeset import Style
 from kangaroo_sym.probability.laws import Axes, FiniteLaw, Table, table_identity
+from kangaroo_sym.probability.space import Space
 from kangaroo_sym.solving.blocks import Blocks
 from kangaroo_sym.solving.multipliers import defining_equations
 from kangaroo_sym.solving.principles import ENTROPY, Principle
@@ -84,6 +86,22 @@ class WaitingLaw(FiniteLaw):
             cells[index] = self.total(table)
         return Table(cells)
 
+    def layout(self, space: Space, style: Style, finish: Callable[[sp.Expr], sp.Expr]) -> str:
+        """The cells by name, and their equations once."""
+        lines = [
+            super().layout(
+                space, style, lambda cell: cell.xreplace({n: n.subject for n in cell.atoms(Waiting)})
+            )
+        ]
+        lines.append(style("at the optimum under" if self.equations[0].lhs.has(*space.symbols) else "where"))
+        return style.lines(
+            lines
+            + [
+                style("...") if k is None else _relation(self.equations[k], style)
+                for k in style.shown(len(self.equations))
+            ]
+        )
+
     def multiplier(self, origin: int) -> sp.Expr:
         return Waiting(_Question(self, origin), *self.symbols)
 
@@ -107,6 +125,10 @@ class WaitingLaw(FiniteLaw):
                 return trusted(blocks.law(self.principle).total(subject))
         except Contradiction:
             raise InfeasibleError(f"the statements cannot hold at {given}.") from None
+
+
+def _relation(relation: sp.Basic, style: Style) -> str:
+    return style(relation.lhs) + style.relation(relation.rel_op.replace("==", "=")) + style(relation.rhs)
 
 
 class _Question(Atom):
@@ -167,16 +189,17 @@ class Waiting(sp.Expr):
         """A short system is shown with the number: for the entropy, that of the multipliers alone."""
         law, subject = self.args[0].law, self.subject
         if len(law.span.independent) * law.support.size > 64:
-            return style(subject if subject.is_Symbol else sp.UnevaluatedExpr(subject)) + style(self.args[1:])
+            at = ", ".join(map(style, self.args[1:]))
+            return style.pick(
+                f"Implicit({style(subject)} at {at})", rf"\left[{style(subject)}\right]_{{{at}}}"
+            )
         equations, cells = self.equations, {}
         if law.principle is ENTROPY and sp.Symbol("Z") in (e.lhs for e in equations):
             count = len(law.span.independent) - 1
             z = {equations[count].lhs: equations[count].rhs}
             cells = {e.lhs: e.rhs.xreplace(z) for e in equations[count + 1 :]}
             equations = tuple(sp.Eq(e.lhs.xreplace(z), e.rhs, evaluate=False) for e in equations[:count])
-        written = (
-            style(e.lhs) + style.relation(e.rel_op.replace("==", "=")) + style(e.rhs) for e in equations
-        )
+        written = (_relation(equation, style) for equation in equations)
         where, value = style.pick(", ", r",\ ").join(written), style(subject.xreplace(cells))
         return style.pick(f"Implicit({value} where {where})", rf"\left[{value} \;\middle|\; {where}\right]")
 
