@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import argparse
+import atexit
+import gc
 import io
 import os
 import sys
@@ -27,6 +29,7 @@ PRINTED_CELLS = 4_096  # past which text on standard output is abridged
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status."""
     arguments = _parser().parse_args(argv)
+    atexit.register(gc.freeze)  # or Python collects SymPy's objects on the way out, for longer than we work
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     try:

@@ -72,6 +72,7 @@ def test_each_form_as_people_save_it(text, way, tmp_path):
         *(numbered(text, corner) for text in (LONG, OBSERVED) for corner in ['"",', "Unnamed: 0,", ""]),
         LONG + "Total,,125\n",
         LONG + ",,125\n",
+        LONG + "Total seen,-,125\n",
         LONG + "right,Sum,90\nleft,Sum,35\nSum,blue,40\nSum,green,85\nSum,Sum,125\n",
         LONG.replace("right,blue,30", "right,blue,12\nright,blue,18"),
         "hand,eyes,n,percent\nright,blue,30,24\nright,green,60,48\nleft,blue,10,8\nleft,green,25,20\n",
@@ -121,6 +122,10 @@ def test_the_table_as_the_paper_prints_it():
         (LONG.replace("eyes", "hand"), "two columns are called 'hand'"),
         (LONG.replace(",", ";").replace("60", "1.060"), "line 3.*decimals or thousands"),
         ("dose,lived,died\n1,30,4\n2,21,9\n", "form='crosstab'"),
+        ("group,Y,N\na,30,4\nb,21,9\n", "form='crosstab'"),
+        ("green,blue,hand\n60,30,right\n25,10,left\n", "may hold counts"),
+        ("face\n" + "1\n2\n" * 5 + "about 3\n", "line 12: 'about 3' stands among the numbers"),
+        ("a,n\nMale,3\nFemale,5\nmale,4\n", "'male' on line 4"),
         ("a,n\nx,0\ny,0\n", "all 0"),
     ],
 )
@@ -148,12 +153,13 @@ def test_options_settle_each_doubt():
 
 def test_words_for_totals_and_counts_may_be_categories():
     assert counts(read("help,n\nnone,3\nsome,4\nall,9\n")) == [3, 4, 9]
+    assert counts(read("hand,n\nright,3\nleft,2\nboth,5\n")) == [3, 2, 5]
     assert counts(read("hip\ntotal\npartial\ntotal\n")) == [2, 1]
     assert read("weight\nlight\nheavy\nlight\n").space == Space(weight=["light", "heavy"])
 
 
 def test_values_keep_their_kind():
-    table = read("face,wet,code\n" + "6,TRUE,01\n2,false,02\n2.0,true,01\n" * 3)
+    table = read("face,wet,code\n" + "6,TRUE,01\n2,false,02\n2.0e+00,true,01\n" * 3)
     assert table.space == Space(face=[2, 6], wet=[True, False], code=["01", "02"])
     assert table.mean("face") == Rational(10, 3)
 

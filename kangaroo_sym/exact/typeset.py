@@ -15,6 +15,7 @@ from sympy.printing.str import StrPrinter
 from kangaroo_sym.exact.glyphs import portable
 
 SCREEN_ROWS = 40
+RULE = r"\hline \rule{0pt}{1.2em}"  # with room below it for a fraction
 
 # These are set in math mode, outside of \text, where pdflatex and MathJax read them alike.
 _SPECIAL = {c: "\\" + c for c in "%&#$_{}"} | {
@@ -104,7 +105,7 @@ class Style:
         """Written pieces, one below the other."""
         if not self.latex or len(lines) == 1:
             return "\n".join(lines)
-        return "\\begin{array}{l}\n" + " \\\\[3pt]\n".join("{}" + line for line in lines) + "\n\\end{array}"
+        return "\\begin{aligned}\n" + " \\\\\n".join("&" + line for line in lines) + "\n\\end{aligned}"
 
     def grid(self, rows: Sequence[Sequence[str]], labels: int = 1, margins: bool = False) -> str:
         """A table of written pieces: a header row, `labels` columns of labels, and perhaps margins last."""
@@ -114,7 +115,7 @@ class Style:
             return "\n".join("  ".join(map(str.ljust, row, sizes)).rstrip() for row in rows)
         columns = "l" * labels + "|" + "c" * (width - labels - margins) + "|c" * margins
         ruled = {1, len(rows) - 1} if margins else {1}
-        body = ["\\hline " * (k in ruled) + "{}" + " & ".join(row) for k, row in enumerate(rows)]
+        body = [RULE * (k in ruled) + "{}" + " & ".join(row) for k, row in enumerate(rows)]
         return f"\\begin{{array}}{{{columns}}}\n" + " \\\\[3pt]\n".join(body) + "\n\\end{array}"
 
 

@@ -40,7 +40,10 @@ def to_latex(result: Any, *, document: bool = False) -> str:
 def _math(result: Any, style: Style) -> str:
     result = as_result(result)
     if isinstance(result, Mapping):
-        lines = [rf"{_math(key, style)}\colon\ {_math(value, style)}" for key, value in result.items()]
+        lines = []
+        for key, value in result.items():
+            name, math = _math(key, style) + r"\colon\;", _math(value, style)
+            lines += [name, math] if math.startswith(r"\begin") else [name + math]
         return style.lines(lines or [r"\{\}"])
     if isinstance(result, list | tuple):
         left, right = "[]" if isinstance(result, list) else "()"

@@ -11,7 +11,10 @@ import re
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, product
+from textwrap import wrap
+
+from kangaroo_sym.exact.typeset import RULE, Style
 
 LINE = 88  # characters across the page
 SQUEEZED = 115  # characters that are still legible when shrunk to one line
@@ -28,6 +31,7 @@ PREAMBLE = r"""\documentclass{article}
 \setlength{\parskip}{6pt}
 \setlength{\lineskiplimit}{3pt}
 \setlength{\lineskip}{3pt}
+\renewcommand{\arraystretch}{1.25}
 \newsavebox{\fitted}
 \newcommand{\fit}[1]{\sbox{\fitted}{$\displaystyle #1$}%
   \ifdim\wd\fitted>\linewidth\sbox{\fitted}{\resizebox{\linewidth}{!}{\usebox{\fitted}}}\fi
@@ -44,9 +48,10 @@ _TOKEN = re.compile(
 _ENVIRONMENT = re.compile(r"\\begin\{(\w+)\}((?<=\{array\})\{[^}]*\}|)(.*)\\end\{\1\}", re.DOTALL)
 _BRACKETED = re.compile(rf"\\left({_DELIMITER})(.*)\\right({_DELIMITER})", re.DOTALL)
 _INDENT = re.compile(r"^(?:\s|\{\}|\\quad\b|\\displaystyle\b)+")
+_LONG_NUMBER = re.compile(r"\d{40,}")
 _WORDS = re.compile(r"\\(?:log|exp|sin|cos|tan|max|min|[A-Za-z]*quad)\b")
 _UNSEEN = re.compile(
-    r"\\(?:text|math|operatorname|left|right|hline|display|font|cyr|ensure|select)[A-Za-z]*|[{}^_]"
+    r"\\(?:text|math|operatorname|left|right|display|font|cyr|ensure|select)[A-Za-z]*|[{}^_]"
 )
 
 
@@ -70,9 +75,9 @@ def fitted(math: str) -> str:
 def _paragraphs(math: str) -> Iterator[str]:
     math = _INDENT.sub("", math).strip()
     grid = _grid(math) if len(_pieces(math)) == 1 else None
-    if grid and grid.columns == "l":
-        for (line,) in grid.rows:
-            yield from _paragraphs(line)
+    if grid and grid.kind == "aligned":
+        for row in grid.rows:
+            yield from _paragraphs("".join(row))
     elif grid and "|" in grid.columns:
         yield from _table(grid)
     elif _is_small(math, SQUEEZED if "\\begin" in math else LINE):
@@ -99,12 +104,12 @@ def _grid(piece: str) -> _Grid | None:
     if not found:
         return None
     rows: list[list[list[str]]] = [[[]]]
-    for part in _pieces(found[3]):
+    for part in _pieces(found[3].replace(RULE, "")):
         if part.startswith("\\\\"):
             rows.append([[]])
         elif part == "&":
             rows[-1].append([])
-        elif part != r"\hline":
+        else:
             rows[-1][-1].append(part)
     cells = [["".join(cell).strip().removeprefix("{}") for cell in row] for row in rows]
     return _Grid(found[1], found[2][1:-1], cells)
@@ -164,7 +169,7 @@ def _flowing(math: str, aside: list[str]) -> str:
             )
             parts.append(piece if is_argument else " " + _flowing(piece[1:-1], aside))
         else:
-            parts.append(re.sub(r"\d{10}(?=\d)", r"\g<0>\\allowbreak" + "\n", piece))
+            parts.append(_LONG_NUMBER.sub(lambda digits: "\\allowbreak\n".join(wrap(digits[0], 10)), piece))
     return _short_lines(parts)
 
 
@@ -180,7 +185,9 @@ def _command(name: str, groups: list[str], aside: list[str]) -> str:
         words = re.findall(r"\S{1,40}\s*|\s+", groups[0]) if "{" not in groups[0] else groups
         return "\\allowbreak\n".join(rf"\text{{{word}}}" for word in words)
     flowing = [_flowing(group, aside) for group in groups]
-    first, *second = (text if g.isdigit() else rf"\bigl({text}\bigr)" for g, text in zip(groups, flowing))
+    first, *second = (
+        text if g.isdigit() or len(g) == 1 else rf"\bigl({text}\bigr)" for g, text in zip(groups, flowing)
+    )
     if name == r"\frac":
         return rf"{first}\big/\allowbreak {second[0]}"
     return rf"\bigl({first}^{{1/2}}\bigr)" if name == r"\sqrt" else rf"\mathbin{{\hat{{\ }}}}{first}"
@@ -194,7 +201,7 @@ def _short_lines(parts: list[str]) -> str:
 def _named(grid: _Grid, aside: list[str]) -> str:
     """The name of a large array, whose content is put `aside`."""
     name = rf"\mathcal{{A}}_{{{sum(text.startswith('where') for text in aside) + 1}}}"
-    if grid.kind == "cases" or grid.columns == "l":
+    if grid.kind in ("cases", "aligned"):
         aside.append(f"where ${name}$ is")
         for row in grid.rows:
             aside.extend(_paragraphs(r"\quad ".join(row)))
@@ -224,18 +231,8 @@ def _table(grid: _Grid) -> Iterator[str]:
         if not panels or sum(widths[j] for j in panels[-1]) + widths[k] > room:
             panels.append(list(range(labels)))
         panels[-1].append(k)
-    for panel in panels:
-        columns = (
-            "l" * labels
-            + "|"
-            + "".join("|c" if has_margins and k + 1 == len(widths) else "c" for k in panel[labels:])
-        )
-        step = ROWS if len(body) > ROWS + 2 else len(body)
-        for start in range(0, len(body), step or 1):
-            lines = [
-                "{}" + " & ".join(row[k] for k in panel) for row in [header, *body[start : start + step]]
-            ]
-            for k in {1, len(lines) - 1} if has_margins and start + step >= len(body) else {1}:
-                lines[k] = r"\hline " + lines[k]
-            rows = " \\\\[3pt]\n".join(lines)
-            yield f"\\fit{{\\begin{{array}}{{{columns.replace('||', '|')}}}\n{rows}\n\\end{{array}}}}"
+    step = ROWS if len(body) > ROWS + 2 else ROWS + 2
+    for panel, start in product(panels, range(0, len(body), step)):
+        rows = [[row[k] for k in panel] for row in [header, *body[start : start + step]]]
+        is_whole = len(panels) == 1 and len(body) <= step
+        yield rf"\fit{{{Style(latex=True).grid(rows, labels, has_margins and is_whole)}}}"

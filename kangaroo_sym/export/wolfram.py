@@ -25,7 +25,7 @@ from kangaroo_sym.solving.symbolic.waiting import Waiting
 
 # Functions that take the same arguments in the same order: SymPy's name, and Wolfram's unless it is the same.
 _NAMES = """
-    exp log sin cos tan cot sec csc sinh cosh tanh coth sech csch erf erfc erfi gamma beta sign floor ceiling
+    exp sin cos tan cot sec csc sinh cosh tanh coth sech csch erf erfc erfi gamma beta sign floor ceiling
     factorial binomial Abs Min Max Mod And Or Not Xor Implies Equivalent asin:ArcSin acos:ArcCos atan:ArcTan
     acot:ArcCot asinh:ArcSinh acosh:ArcCosh atanh:ArcTanh acoth:ArcCoth loggamma:LogGamma polygamma:PolyGamma
     uppergamma:Gamma besseli:BesselI besselj:BesselJ besselk:BesselK bessely:BesselY Ei:ExpIntegralEi
@@ -155,12 +155,15 @@ class _Wolfram(PlainPrinter):
                 return self._call("D", value.expr, *(pair.args for pair in value.variable_count))
             case AppliedUndef():
                 return self._call(self.names[value.name], *value.args)
+            case sp.Indexed():
+                return self._call(self.names[value.base.name], *value.indices)
             case sp.zeta():
                 return self._call("HurwitzZeta" if value.args[1:] else "Zeta", *value.args)
             case sp.lowergamma():
                 return self._call("Gamma", value.args[0], 0, value.args[1])
-            case sp.atan2() | sp.LambertW():
-                return self._call("ArcTan" if value.func is sp.atan2 else "ProductLog", *value.args[::-1])
+            case sp.log() | sp.atan2() | sp.LambertW():  # two arguments come in the other order
+                name = {sp.log: "Log", sp.atan2: "ArcTan", sp.LambertW: "ProductLog"}[value.func]
+                return self._call(name, *value.args[::-1])
             case sp.hyper():
                 return self._call("HypergeometricPFQ", tuple(value.ap), tuple(value.bq), value.argument)
             case sp.MatrixBase() | sp.NDimArray():

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-
-import numpy as np
 
 from kangaroo_sym import limits
 from kangaroo_sym.errors import InputError, LimitError
@@ -66,9 +65,8 @@ def choose_layout(sheet: Sheet, form: str | None, count: str | None, traits: Seq
         _refuse_possible_counts(head, [k for k in suspects if head[k].name], chosen)
     if counted is None and form == "counts":
         raise InputError("no column is called Freq, count, n or weight. Name one with count= (--count).")
-    if traits is None and (counted is None or chosen[1:]):
-        for k in chosen:
-            _refuse_identifier(head[k], is_alone=not chosen[1:], has_counts=counted is not None)
+    if traits is None:
+        _refuse_other_columns([head[k] for k in chosen], None if counted is None else head[counted])
     return Layout("observations" if counted is None else "counts", chosen, counted)
 
 
@@ -88,11 +86,7 @@ def _position(sheet: Sheet, name: str) -> int:
 
 
 def _count_column(head: list[Column], positions: list[int]) -> int | None:
-    found = [
-        k
-        for k in positions
-        if _COUNT.fullmatch(folded(head[k].name)) and any(map(is_numeric, head[k].texts))  # not light, heavy
-    ]
+    found = [k for k in positions if _is_count(head[k])]
     if found[1:]:
         names = " and ".join(repr(head[k].name) for k in found)
         raise InputError(f"the columns {names} could each hold the counts. Choose one with count= (--count).")
@@ -101,6 +95,13 @@ def _count_column(head: list[Column], positions: list[int]) -> int | None:
     )
     found += [k for k in shares if folded(head[k].name) != "exact" or all(map(is_numeric, head[k].texts))]
     return found[0] if found else None
+
+
+def _is_count(column: Column) -> bool:
+    """By its name, unless it holds classes, such as the weights `light` or `50-60 kg`."""
+    name = folded(column.name)
+    is_number = is_numeric if name.startswith("w") else re.compile(r"\d").search
+    return bool(_COUNT.fullmatch(name)) and any(map(is_number, column.texts))
 
 
 def _is_share(column: Column) -> bool:
@@ -128,7 +129,14 @@ def _is_crosstab(sheet: Sheet, used: list[int]) -> bool:
         return False
     if 4 * len(labels.texts) <= 3 * len(labels.codes) or _IDENTIFIER.fullmatch(folded(labels.name)):
         return False
-    if all(is_numeric(column.name) for column in body):
+    headings = [column.name for column in body]
+    if all(map(is_numeric, headings)):
+        whole = [int(name) for name in headings if name.isdecimal() and len(name) < 20]
+        if whole not in (sorted(whole), sorted(whole, reverse=True)):
+            raise InputError(
+                f"{sheet.header_place} holds numbers in no order. Put a header above it or, if it is the "
+                "header of a cross-tabulation, say form='crosstab' (--form)."
+            )
         return True
     # Many rows of a few distinct numbers are answers, not counts.
     few_values = len({text for column in body for text in column.texts}) <= max(2, len(labels.codes) // 3)
@@ -170,32 +178,49 @@ def _refuse_possible_counts(head: list[Column], suspects: list[int], traits: lis
         column, rest = head[k], [head[j] for j in traits if j != k]
         if not rest or not is_mostly_numeric(column) or _IDENTIFIER.fullmatch(folded(column.name)):
             continue
-        is_varied = len(column.texts) > max(_MANY_ROWS, len(column.codes) // 2)
-        is_binary = set(column.texts) <= {"0", "1", "-1"}
-        is_keyed = (
-            _has_no_repeats(rest) and len(column.codes) >= np.prod([len(c.texts) / 1 for c in rest]) / 4
+        rows, cells = len(column.codes), math.prod(len(other.texts) for other in rest)
+        is_varied = (
+            k in traits and len(column.texts) > max(_MANY_ROWS, rows // 2) and not _is_sequence(column)
         )
-        is_keyed &= (
-            len(column.codes) < _MANY_ROWS or not rest[1:] or not any(_has_no_repeats([c]) for c in rest)
-        )
-        if (is_varied and k in traits and not _is_sequence(column)) or (is_keyed and not is_binary):
+        # Rows also differ by chance where there are few of them among many cells.
+        is_keyed = _has_no_repeats(rest) and (rows < _MANY_ROWS or 4 * rows >= cells)
+        if is_varied or (is_keyed and not set(column.texts) <= {"0", "1", "-1"}):
             raise InputError(
                 f"column {column.name!r} may hold counts. If it does, say count={column.name!r} (--count). "
-                "If each row is one observation, say form='observations' (--form)."
+                "Otherwise say form='observations' or form='crosstab' (--form)."
             )
+
+
+def _refuse_other_columns(traits: list[Column], count: Column | None) -> None:
+    """Refuse identifiers and measurements among columns that the user did not choose."""
+    rows = len(traits[0].codes)
+    if rows == 1 or (count and not traits[1:]):
+        return
+    all_differ = not count and all(len(column.texts) == rows for column in traits)
+    for column in traits:
+        is_suspect = rows >= _MANY_ROWS or all_differ or _IDENTIFIER.fullmatch(folded(column.name))
+        if is_suspect and len(column.texts) > (rows - 1 if count else 0.9 * rows):
+            advice = _CHOOSE_TRAITS if traits[1:] else "Put commas, semicolons or tabs between columns."
+            raise LimitError(
+                f"column {column.name!r} has {len(column.texts):,} different values in {rows:,} rows, like "
+                f"an identifier. {advice}"
+            )
+    if count:
+        _refuse_measurements(traits, count)
+
+
+def _refuse_measurements(traits: list[Column], count: Column) -> None:
+    """Where the labels alone give each cell one row, numbers beside them are no further trait."""
+    labels = [column for column in traits if not is_mostly_numeric(column)]
+    numbers = [column for column in traits if is_mostly_numeric(column) and column.texts[1:]]
+    cells = math.prod(len(column.texts) for column in labels)
+    if labels and numbers and cells == len(count.codes) and _has_no_repeats(labels):
+        raise InputError(
+            f"column {numbers[0].name!r} holds numbers beside the counts in {count.name!r}. If this is a "
+            f"cross-tabulation, say form='crosstab' (--form). {_CHOOSE_TRAITS}"
+        )
 
 
 def _is_sequence(column: Column) -> bool:
     first = column.texts[0]
     return first in ("0", "1") and column.texts == [str(int(first) + k) for k in range(len(column.codes))]
-
-
-def _refuse_identifier(column: Column, is_alone: bool, has_counts: bool) -> None:
-    rows, values = len(column.codes), len(column.texts)
-    is_suspect = rows >= _MANY_ROWS or is_alone or _IDENTIFIER.fullmatch(folded(column.name))
-    if is_suspect and rows > 1 and values > (rows - 1 if has_counts else 0.9 * rows):
-        advice = "Columns must be separated by commas, semicolons or tabs. " * is_alone
-        raise LimitError(
-            f"column {column.name!r} has {values:,} different values in {rows:,} rows, like an "
-            f"identifier. {advice}{_CHOOSE_TRAITS}"
-        )

@@ -18,7 +18,7 @@ from kangaroo_sym.probability.distribution import Distribution
 from kangaroo_sym.probability.space import Space
 from kangaroo_sym.probability.table_forms import Layout, choose_layout
 from kangaroo_sym.probability.table_sheet import Column, FrameSheet, Sheet, TextSheet
-from kangaroo_sym.probability.table_values import MISSING, read_counts, read_values, refuse_near_repeats
+from kangaroo_sym.probability.table_values import MISSING, read_counts, read_values, refuse_slips
 
 MISSING_RULES = ("drop", "keep")
 
@@ -53,10 +53,11 @@ def read_table(
         if form is None:
             totals.refuse_stray_rows(columns)
         space, cells = _tabulated(columns, counts, sheet.has_decimal_point)
-        is_complete = counts is not None and len(counts.codes) == cells.size  # so no label is a slip
+        # Where each cell has its row, a slip in a label would have left a gap.
+        is_complete = counts is not None and len(counts.codes) == cells.size
         if names is None and not (is_complete and columns[1:]):
             for column in columns:
-                refuse_near_repeats(column)
+                refuse_slips(column)
         if form is None and counts is not None:
             totals.refuse_unlabelled_total(columns, cells)
         return Distribution.from_counts(cells, space)
@@ -110,7 +111,8 @@ def _melted(labels: Column, body: list[Column], names: list[str]) -> tuple[list[
         row = next(k for k, code in enumerate(labels.codes) if code in labels.codes[:k])
         raise InputError(f"{labels.place(row)}: the row {labels.text(row)!r} appears twice.")
     if len(set(headings)) < len(headings):
-        raise InputError(f"the column {max(headings, key=headings.count)!r} appears twice in the header.")
+        twice = max(headings, key=headings.count)
+        raise InputError(f"the header above {labels.place(0)} has {twice!r} twice. Name each column once.")
     known: dict[str, int] = {}
     codes = [np.array([known.setdefault(text, len(known)) for text in c.texts])[c.codes] for c in body]
 

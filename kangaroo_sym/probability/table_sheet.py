@@ -179,8 +179,10 @@ class FrameSheet(Sheet):
         )
         if frame.ndim == 1:
             frame = frame.to_frame(frame.name or ("count" if is_labelled else "value"))
-        if frame.columns.nlevels > 1:
-            raise InputError("the DataFrame has several levels of column names. Stack them into rows first.")
+        if frame.columns.nlevels > 1 or (frame.index.nlevels > 1 and frame.columns.name):
+            raise InputError(
+                "this DataFrame crosses more than two traits. Stack its columns into rows first."
+            )
         if frame.empty:
             raise InputError("the table is empty.")
         levels = frame.index.nlevels if is_labelled or keep_index or frame.columns.dtype.kind in "iu" else 0

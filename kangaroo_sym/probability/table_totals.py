@@ -13,8 +13,9 @@ from kangaroo_sym.exact.scalars import expression
 from kangaroo_sym.probability.table_sheet import Column
 from kangaroo_sym.probability.table_values import folded, is_numeric, read_counts
 
-_TOTAL = re.compile(r"\(?((grand|sub|row|col|column)[ _-]?)?(totals?|sums?)\)?:?( \(.*\))?|.+ total|σ|∑")
-_PERHAPS_TOTAL = re.compile(r"\(?(all|overall|both|margin|marginal)\)?:?|")  # only where the sums bear it out
+_TOTAL = re.compile(r"\(?((grand|sub|row|col|column)[ _-]?)?(totals?|sums?)\)?:?|total .+|.+ total|σ|∑")
+_PERHAPS_TOTAL = re.compile(r"\(?(all|overall|margin)\)?:?|all .+|")  # only where the sums bear it out
+_FILLERS = ("", "-", "–", "—", "*", "all", "All")  # beside a label that says `Total`
 _ROUNDING = fmpq(1, 50)  # by which printed decimals may miss their total
 _NO_ACCIDENT = 20  # a smaller count may equal the sum of the others by chance
 
@@ -29,7 +30,9 @@ def _may_be_total(text: str) -> bool:
 
 def total_rows(traits: list[Column], count: Column, has_decimal_point: bool) -> np.ndarray:
     """Which rows give a total or subtotal. Each must equal the sum of the rows that it stands for."""
-    summed = np.array([column.where(_may_be_total) for column in traits])
+    certain = np.array([column.where(is_total) for column in traits])
+    certain |= certain.any(axis=0) & np.array([column.where(_FILLERS.__contains__) for column in traits])
+    summed = certain | np.array([column.where(_may_be_total) & bool(column.texts[2:]) for column in traits])
     if not summed.any():
         return summed[0]
     stated = ~summed.any(axis=0) | count.where(bool)
@@ -37,9 +40,7 @@ def total_rows(traits: list[Column], count: Column, has_decimal_point: bool) -> 
     counts = np.full(len(stated), None)
     counts[stated] = read_counts(filled, has_decimal_point)[filled.codes]
     if _first_wrong_total(traits, summed, counts) is not None:
-        # Then `All` is a category, and an empty label is missing, except in a row that says `Total`.
-        summed = np.array([column.where(is_total) for column in traits])
-        summed |= summed.any(axis=0) & np.array([~column.where(bool) for column in traits])
+        summed = certain  # so `All` is a category, and an empty label is a missing one
         if wrong := _first_wrong_total(traits, summed, counts):
             row, expected = wrong
             labels = ", ".join(filter(None, (column.text(row) for column in traits)))
@@ -83,7 +84,7 @@ def refuse_unlabelled_total(traits: list[Column], cells: np.ndarray) -> None:
 def last_row_is_total(traits: list[Column]) -> bool:
     """Whether observations end in a row that says `Total`, where no other row does."""
     return any(is_total(c.text(-1)) and c.where(is_total).sum() == 1 for c in traits) and all(
-        _may_be_total(c.text(-1)) or is_numeric(c.text(-1)) for c in traits
+        is_total(c.text(-1)) or c.text(-1) in _FILLERS or is_numeric(c.text(-1)) for c in traits
     )
 
 

@@ -15,8 +15,11 @@ from kangaroo_sym.exact.scalars import objects
 from kangaroo_sym.probability.table_sheet import Column, require_text
 
 MISSING = {"", "NA", "N/A", "n/a", "NaN", "nan", "#N/A", "NULL", "null", "<NA>"}
+MISSING |= {"#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"}
 _NUMERIC = re.compile(r"[+\-−]?[.,]?\d[\d.,' ]*(?:[eE][+\-]?\d+|/\d+)? ?%?", re.ASCII)
-_PLAIN_NUMBER = re.compile(r"[+\-]?(?:0|[1-9]\d{0,30})(?:[.,]\d{1,30}|/[1-9]\d{0,30})?", re.ASCII)
+_PLAIN_NUMBER = re.compile(
+    r"[+\-]?(?:0|[1-9]\d{0,30})(?:/[1-9]\d{0,30}|(?:[.,]\d{1,30})?(?:[eE][+\-]\d\d)?)", re.ASCII
+)
 _EITHER_MARK = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _GROUPED = {
     ".": re.compile(r"[1-9]\d{0,2}(?:[,' ]\d{3})+(?:\.\d+)?"),
@@ -49,8 +52,10 @@ def read_counts(column: Column, has_decimal_point: bool) -> np.ndarray:
             return fmpq(int(whole + decimals), 10 ** len(decimals))
         digits = re.sub(f"[^0-9{mark}]", "", text) if _GROUPED[mark].fullmatch(text) else text
         try:
-            if not text:
-                raise InputError("the count is empty. Write 0 if there were none.")
+            if not is_numeric(text):
+                raise InputError(
+                    f"{text[:40]!r} is no count." if text else "the count is empty. Write 0 for none."
+                )
             value = read_decimal(digits.replace(mark, ".").replace("−", "-"))
             if value < 0:
                 raise InputError(f"{text} is negative.")
@@ -97,8 +102,15 @@ def read_values(column: Column, sort: bool) -> tuple[list[Any], np.ndarray]:
     return distinct, np.array([position[value] for value in values], dtype=np.int32)[column.codes]
 
 
-def refuse_near_repeats(column: Column) -> None:
+def refuse_slips(column: Column) -> None:
     """`Male` beside `male` is probably a slip, but `AA` beside `Aa` is not, so neither guess is made."""
+    words = ~column.where(is_numeric)
+    if words.sum() == 1 and len(words) > 8:
+        row = int(words.argmax())
+        raise InputError(
+            f"{column.place(row)}: {column.text(row)!r} stands among the numbers of column {column.name!r}. "
+            "Correct it or, if it is a value, name the column in traits= (--traits)."
+        )
     seen: dict[str, str] = {}
     for text in column.texts:
         other = seen.setdefault(folded(text), text)
