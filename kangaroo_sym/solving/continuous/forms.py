@@ -30,7 +30,7 @@ def neat(value: sp.Expr) -> sp.Expr:
 
 
 def _is_opaque(part: sp.Expr) -> bool:
-    return bool(part.free_symbols) and not (part.is_Pow and part.exp.is_Integer)
+    return bool(part.free_symbols or isinstance(part, sp.exp)) and not (part.is_Pow and part.exp.is_Integer)
 
 
 def _inside(value: sp.Expr) -> sp.Expr:

@@ -12,9 +12,7 @@ from flint import fmpq
 
 from kangaroo_sym.caching import cached
 from kangaroo_sym.errors import InfeasibleError, InputError
-from kangaroo_sym.exact.logarithms import log_sum
-from kangaroo_sym.exact.numbers import ImplicitNumber
-from kangaroo_sym.exact.scalars import normal
+from kangaroo_sym.exact.logarithms import canonical_logs, log_sum
 from kangaroo_sym.exact.typeset import Style
 from kangaroo_sym.probability.features import Feature
 from kangaroo_sym.probability.laws import Axes, Law
@@ -154,7 +152,7 @@ class Density(Law):
         if mean.has(sp.oo, -sp.oo, sp.Integral, sp.Sum, sp.Piecewise):
             return (mean if mean.is_infinite else mean - totals) * unit
         value = mean - totals
-        value = self._short(normal(value) if value.is_number and not value.has(ImplicitNumber) else value)
+        value = self._short(sp.expand_mul(canonical_logs(value)) if value.is_number else value)
         return sp.Add(*(term * unit for term in sp.Add.make_args(value)))
 
     def _on(self, space: Space) -> Density:

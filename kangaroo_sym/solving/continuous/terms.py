@@ -198,7 +198,8 @@ def _single(formula: sp.Expr, piece: Piece) -> Terms:
                 return terms_of(apart, piece)
         side = (piece.sign_of(base) or 1) if power.is_Integer and base.is_polynomial(x) else 1
         scale, monic = _monic(side * base, piece)
-        return {monic**power: (side * scale) ** power}
+        coefficient, term = (monic**power).as_independent(x, as_Add=False)
+        return {term: coefficient * (side * scale) ** power}
     return {formula: ONE}
 
 
