@@ -127,8 +127,8 @@ class FormulaChart(Chart):
 class CellChart(Chart):
     """An exponential family on cells, from sums over them.
 
-    The axes make the features uncorrelated on average between `origin` and `towards`, so that floats can solve
-    for steps even where the features themselves are nearly dependent.
+    Along the axes the features are uncorrelated at both `origin` and `towards`. Floats can then solve for steps
+    even where the features themselves are nearly dependent, as they are near the edge.
     """
 
     def __init__(
@@ -200,15 +200,20 @@ class CellChart(Chart):
             features, heights = self.cells(64)
             a, b = each(ball, self.origin), each(ball, self.towards)
             p = np.exp(product(np.array([a, (a + b) / 2, b]), features) + heights)
-            p = centres((p / p.sum(axis=1, keepdims=True)).sum(axis=0) / 3)
-            means = centres(product(features, p))
-            centred = centres(features - means[:, None])
-            rows = np.hstack([product(centred * p, centred.T), centres(np.eye(len(a)))])
+            p = centres(p / p.sum(axis=1, keepdims=True))
+            mixture = centres(p.sum(axis=0) / 3)
+            first, last, mean = (_covariance(features, weights) for weights in (p[0], p[2], mixture))
+            rows = np.hstack([first, centres(np.eye(len(a)))])
             for k in range(len(a)):
                 rows[k + 1 :] = centres(rows[k + 1 :] - np.outer(rows[k + 1 :, k] / rows[k, k], rows[k]))
                 rows[k] /= rows[k, k].sqrt()
+            axes = centres(rows[:, len(a) :])
+            other = axes @ last @ axes.T
+            axes = centres(np.linalg.eigh(np.nan_to_num((other / other.trace()).astype(float)))[1].T) @ axes
+            axes /= np.sqrt((axes @ mean * axes).sum(axis=1, keepdims=True))
+            means = centres(product(features, mixture))
         with precision(64):
-            return centres(rows[:, len(a) :] * 1), means
+            return centres(axes * 1), means
 
     @cached
     def _known(self) -> dict[int, tuple[np.ndarray, np.ndarray]]:
@@ -257,6 +262,11 @@ def _is_accurate(row: np.ndarray, bits: int) -> bool:
     return all(map(arb.is_finite, row)) and bool(
         max(map(arb.rad, row)) <= max(map(arb.abs_lower, row)) * arb(2) ** -bits
     )
+
+
+def _covariance(features: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    centred = centres(features - product(features, weights)[:, None])
+    return centres(product(centred * weights, centred.T))
 
 
 def _softmax(exponents: np.ndarray) -> np.ndarray:

@@ -9,9 +9,13 @@ from flint import arb, arb_mat, fmpq
 
 from kangaroo_sym.exact.linear import flint_matrix
 from kangaroo_sym.exact.scalars import each, exactly, is_rational, objects
-from kangaroo_sym.geometry.field import Fraction
+from kangaroo_sym.geometry.fraction import Fraction
+
+# Long integers leave floating-point flags set, which NumPy would report after a loop over objects.
+quietly = np.errstate(all="ignore")
 
 
+@quietly
 def product(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """The contraction of the last axis of `a` with the first axis of `b`."""
     shape = a.shape[:-1] + b.shape[1:]
@@ -39,13 +43,16 @@ def inverse(matrix: np.ndarray) -> np.ndarray:
         return objects(flint_matrix(matrix).inv().entries()).reshape(size, size)
     if _holds(arb, matrix):
         return objects(_ball_matrix(matrix).inv(nonstop=True).entries()).reshape(size, size)
-    rows = np.hstack([matrix, exactly(np.eye(size, dtype=int))])
+    rows = np.hstack([matrix, matrix * 0 + exactly(np.eye(size, dtype=int))])
     for k in range(size):
         pivot = next((i for i in range(k, size) if rows[i, k]), None)
         if pivot is None:
             raise ZeroDivisionError("singular matrix")
+        if isinstance(rows[k, k], Fraction):
+            largest = max((value.top for value in rows.flat), key=len)
+            rows[k, k].field.afford(largest, largest, size * (size - k - 1))
         rows[[k, pivot]] = rows[[pivot, k]]
-        rows[k] = lowest(rows[k] * (fmpq(1) / rows[k, k]))
+        rows[k] = lowest(rows[k] * rows[k, k] ** -1)
         for i in range(size):
             if i != k and rows[i, k]:
                 rows[i] = lowest(rows[i] - rows[k] * rows[i, k])

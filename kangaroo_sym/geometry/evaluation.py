@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -13,22 +14,25 @@ from flint import arb
 
 from kangaroo_sym.caching import Lazy, cached
 from kangaroo_sym.errors import LimitError
-from kangaroo_sym.exact.algebraic import Root
+from kangaroo_sym.exact.algebraic import Algebraic, NumberField, Root
 from kangaroo_sym.exact.formulas import plain, tidy
 from kangaroo_sym.exact.numbers import ImplicitNumber, fingerprint, trusted
 from kangaroo_sym.exact.scalars import each, exactly, expression, is_rational, scalar_ball
-from kangaroo_sym.geometry.field import Field, Fraction
+from kangaroo_sym.geometry.contraction import quietly
+from kangaroo_sym.geometry.field import Field
+from kangaroo_sym.geometry.fraction import Fraction
 from kangaroo_sym.numeric.precision import precision
 from kangaroo_sym.probability.laws import FiniteLaw, table_identity
 
 WRITTEN_TERMS = 120  # in any step, past which a number is implicit and not a formula
-WRITTEN_INPUTS = 400
+WRITTEN_INPUTS = 64
 GUARD_BITS = 40
 
 Index = tuple[int, ...]
 Components = Callable[[Index], sp.Expr]
 
 
+@quietly
 def evaluate(
     formula: Callable[..., np.ndarray], inputs: Sequence[np.ndarray | FiniteLaw], name: object
 ) -> Components:
@@ -45,13 +49,13 @@ def evaluate(
     )
     if parts.free_symbols:
         return _in_field(formula, arrays, Field(parts))
-    if len(parts) <= WRITTEN_INPUTS and not parts.has(ImplicitNumber):
-        try:
-            return _in_field(
-                formula, arrays, Field(parts, terms=WRITTEN_TERMS // (4 if parts.has(Root) else 1))
-            )
-        except LimitError:
-            pass
+    roots = [part for part in parts if not part.is_Rational]
+    if len(parts) <= WRITTEN_INPUTS and all(isinstance(root, Root) for root in roots):
+        if len({root.element.field.key for root in roots}) == 1:
+            return _in_number_field(formula, arrays, roots[0].element.field)
+    elif len(parts) <= WRITTEN_INPUTS and not parts.has(ImplicitNumber, Root):
+        with suppress(LimitError):
+            return _in_field(formula, arrays, Field(parts, terms=WRITTEN_TERMS))
     return _Balls(formula, inputs, name).component
 
 
@@ -88,6 +92,16 @@ def _in_field(formula: Callable[..., np.ndarray], arrays: list[np.ndarray], fiel
         return field(expression(value))
 
     return written(formula(*(array if array.dtype != object else each(fraction, array) for array in arrays)))
+
+
+def _in_number_field(
+    formula: Callable[..., np.ndarray], arrays: list[np.ndarray], field: NumberField
+) -> Components:
+    def element(value: Any) -> Algebraic:
+        return value.element if isinstance(value, Root) else Algebraic(field, value)
+
+    values = formula(*(array if array.dtype != object else each(element, array) for array in arrays))
+    return lambda index: values[index].expression()
 
 
 class _Balls(Lazy):

@@ -156,7 +156,7 @@ class Family(Manifold, Shown):
         """The Fisher metric. In θ it is the covariance matrix of the features, and in η the inverse of that."""
         is_dual = _is_dual(coordinates)
         matrix = self._matrix(Quantity("metric", 0, is_dual), at, _finisher(at))
-        if at is None and not is_dual and self.space.is_finite:
+        if at is None and not is_dual and self.space.is_finite and self.features:
             return FactoredMetric.over(matrix, (self.partition_function, self._model.factored_partition))
         return matrix
 

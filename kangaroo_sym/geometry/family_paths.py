@@ -5,16 +5,20 @@ from __future__ import annotations
 from functools import partial
 from typing import Any
 
+import numpy as np
 import sympy as sp
 
 from kangaroo_sym.caching import cached
 from kangaroo_sym.errors import InputError
 from kangaroo_sym.exact.numbers import trusted
 from kangaroo_sym.geometry.charts import Coordinates
+from kangaroo_sym.geometry.jets import Jet
 from kangaroo_sym.geometry.lines import Line
 from kangaroo_sym.geometry.model import Model, Point
 from kangaroo_sym.geometry.paths import Path, read_time
 from kangaroo_sym.geometry.routes import Product, Route, Solved, Straight, joined, require_numbers, shot
+from kangaroo_sym.numeric.collocation import centres
+from kangaroo_sym.numeric.precision import precision
 from kangaroo_sym.probability.distribution import Distribution
 
 
@@ -27,7 +31,7 @@ class FamilyPath(Path):
 
     def __call__(self, t: Any) -> Distribution:
         t = read_time(t)
-        if t in (0, 1) or self.route.start == self.route.end and type(self.route) is Straight:
+        if t in (0, 1) or (self.route.start == self.route.end and type(self.route) is Straight):
             return self.end if t == 1 else self.start
         law = self.route.law(t) if hasattr(self.route, "law") else self.model.law(self.coordinates(t))
         return Distribution.of(law, self.space, self.start.digits or self.end.digits)
@@ -104,6 +108,20 @@ def exponential_map(model: Model, start: Coordinates, vector: Coordinates) -> Co
         return joined([(block, exponential_map(model.factor(block), *own)) for block, own in parts])
     require_numbers(start + vector)
     return tuple(map(trusted, shot(_chart(model, start, start), vector, model.identity)))
+
+
+def rough_curvature(inside: Point, multipliers: np.ndarray) -> np.ndarray:
+    """For figures: the scalar curvature at many points of a family of two features, or NaN where floats fail."""
+    chart = _chart(inside.model, inside.multipliers, inside.multipliers)
+    with precision(64):
+        axes = np.array([chart.inward(tuple(unit)) for unit in sp.eye(2).tolist()]).astype(float)
+        x = (multipliers - [float(value) for value in inside.multipliers]) @ axes
+        (g, _, first), (_, _, second) = (chart.local(x, x * 0 + unit) for unit in np.eye(2))
+        # The gradients of g[0, 0] and g[1, 1] are all four third cumulants, by the number of indices that are 1.
+        skews = np.hstack([first, second])[:, np.indices((2, 2, 2)).sum(axis=0)]
+        is_regular = np.linalg.det(g) > 1e-9 * g[:, 0, 0] * g[:, 1, 1]
+        jets = (Jet([centres(a), centres(b)]) for a, b in zip(g, skews))
+        return np.array([float(jet.scalar_curvature) if ok else np.nan for jet, ok in zip(jets, is_regular)])
 
 
 def _chart(model: Model, start: Coordinates, end: Coordinates) -> Any:

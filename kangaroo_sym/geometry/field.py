@@ -2,13 +2,12 @@
 
 With `x = exp(λ)` a partition function is a polynomial, and so is most of what a metric is made of once `sin(θ)`,
 `sqrt(r)` or `polygamma(1, k)` count as variables. Differentiating, cancelling and factoring then take
-microseconds, and SymPy is needed only at the two ends. Denominators are kept factored, so no gcd is ever taken.
+microseconds, and SymPy is needed only at the two ends.
 """
 
 from __future__ import annotations
 
 import math
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import reduce
 from typing import Any
@@ -16,31 +15,21 @@ from typing import Any
 import numpy as np
 import sympy as sp
 from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx
-from flint.utils.flint_exceptions import DomainError
 
 from kangaroo_sym import limits
-from kangaroo_sym.exact.numbers import Guarded
 from kangaroo_sym.exact.reading import rational
 from kangaroo_sym.exact.scalars import each
 from kangaroo_sym.geometry.assembly import Assembler
+from kangaroo_sym.geometry.fraction import Fraction, total
+from kangaroo_sym.geometry.generators import Key, is_compound, is_plain, logarithmic_derivative, parts_of
 
-FACTORED_DEGREE = 600  # of a polynomial that is factored or divided: both work through every power
-PRODUCT_TERMS = 500  # times the limit on terms: the pairs of terms in one multiplication
+FACTORED_DEGREE = 600  # of a polynomial that is factored
+FACTORED_TERMS = 3_000
+PRODUCT_TERMS = 100  # times the limit on terms: the work in one product or quotient
 REMEDY = "Ask for the value at a point instead, with at=..., which needs no general formula."
 
-Key = tuple[sp.Expr, sp.Expr]  # (base, exponent): a generator is a rational power of base**exponent
 Rule = tuple[int, int, fmpq_mpoly]  # (generator, power, what that power equals)
 
-_QUOTIENTS = {
-    sp.tan: lambda x: sp.sin(x) / sp.cos(x),
-    sp.cot: lambda x: sp.cos(x) / sp.sin(x),
-    sp.sec: lambda x: 1 / sp.cos(x),
-    sp.csc: lambda x: 1 / sp.sin(x),
-    sp.tanh: lambda x: sp.sinh(x) / sp.cosh(x),
-    sp.coth: lambda x: sp.cosh(x) / sp.sinh(x),
-    sp.sech: lambda x: 1 / sp.cosh(x),
-    sp.csch: lambda x: 1 / sp.sinh(x),
-}
 _PAIRS = {sp.cos: (sp.sin, -1), sp.cosh: (sp.sinh, 1)}  # cos**2 = 1 - sin**2 and cosh**2 = 1 + sinh**2
 
 
@@ -62,7 +51,7 @@ class Field:
         slopes: dict[Key, list[sp.Expr]] = {}
         for _ in range(order):
             for key in [key for key in self._units if key not in slopes]:
-                slopes[key] = [_logarithmic_derivative(*key, x) for x in coordinates]
+                slopes[key] = [logarithmic_derivative(*key, x) for x in coordinates]
                 for slope in slopes[key]:
                     self._survey(slope)
         self.keys = sorted(self._units, key=sp.default_sort_key)
@@ -75,7 +64,7 @@ class Field:
         self._fractions: dict[sp.Expr, Fraction] = {}
         self._assembler = Assembler()
         self._written: dict[Any, Any] = {}
-        self._is_plain = all(_is_plain(*key) for key in self.keys)
+        self._is_plain = all(is_plain(*key) for key in self.keys)
         self.has_symbols = any(part.free_symbols for key in self.keys for part in key)
         self.rules: list[list[Rule]] = []
         self.rules = self._find_rules()
@@ -101,14 +90,19 @@ class Field:
         return base ** (exponent * rational(self._units[base, exponent] * power))
 
     def factored(self, polynomial: fmpq_mpoly) -> tuple[fmpq, list[tuple[fmpq_mpoly, int]]]:
-        """Irreducible factors or, where the degree is too high to find them, the generators and the rest."""
-        if polynomial.total_degree() <= FACTORED_DEGREE:
+        """Irreducible factors or, where they would take too long to find, the generators and the rest."""
+        if polynomial.total_degree() <= FACTORED_DEGREE and len(polynomial) <= FACTORED_TERMS:
             return polynomial.factor()
         common = polynomial.term_content()
         rest = polynomial / common
-        scale = rest.leading_coefficient()
+        scale = reduce(fmpq.gcd, rest.coeffs(), fmpq(0)) * (1 if rest.leading_coefficient() > 0 else -1)
         powers = [(x, int(k)) for x, k in zip(self.ring.gens(), common.degrees()) if k]
         return scale, powers + [(rest / scale, 1)] * (not rest.is_constant())
+
+    def can_divide(self, polynomial: fmpq_mpoly) -> bool:
+        """A quotient may hold every lower power, which for exponents such as 1234567 are too many to try."""
+        dense = math.prod(int(degree) + 1 for degree in polynomial.degrees())
+        return polynomial.total_degree() <= FACTORED_DEGREE or dense <= PRODUCT_TERMS * self.terms
 
     def index(self, factor: fmpq_mpoly) -> int:
         """The place of a factor in `factors`."""
@@ -117,14 +111,21 @@ class Field:
             self.factors.append(factor)
         return index
 
+    def afford(self, a: fmpq_mpoly, b: fmpq_mpoly, times: int = 1) -> None:
+        """Refuse to start on so many products like this one, if they would take too long."""
+        dense = math.prod(int(i + j + 1) for i, j in zip(a.degrees(), b.degrees()))
+        steps = times * min(len(a) * len(b), 10 * dense)
+        limits.check(steps, PRODUCT_TERMS * self.terms, "steps in multiplying these formulas", REMEDY)
+
+    def bounded(self, polynomial: fmpq_mpoly) -> fmpq_mpoly:
+        limits.check(len(polynomial), self.terms, "terms in one formula", REMEDY)
+        return polynomial
+
     def multiply(self, a: fmpq_mpoly, b: fmpq_mpoly) -> fmpq_mpoly:
-        pairs = len(a) * len(b)
-        if pairs <= self.terms:
+        if len(a) * len(b) <= self.terms:
             return a * b
-        limits.check(pairs, PRODUCT_TERMS * self.terms, "pairs of terms in one product of formulas", REMEDY)
-        product = a * b
-        limits.check(len(product), self.terms, "terms in one formula", REMEDY)
-        return product
+        self.afford(a, b)
+        return self.bounded(a * b)
 
     def times_factors(self, polynomial: fmpq_mpoly, powers: Iterable[tuple[int, int]]) -> fmpq_mpoly:
         for index, power in powers:
@@ -166,13 +167,13 @@ class Field:
         """Note the generators that an expression needs."""
         if expression.is_Rational or expression in self._parts:
             return
-        parts = self._parts[expression] = _parts(expression)
+        parts = self._parts[expression] = parts_of(expression)
         for part, power in parts:
             if not isinstance(part, tuple):
                 self._survey(part)
                 continue
             self._units[part] = self._units.get(part, power).gcd(power)
-            if part[1] == 1 and _is_compound(part[0]):
+            if part[1] == 1 and is_compound(part[0]):
                 self._units[part] = self._units[part].gcd(fmpq(1))
                 self._survey(part[0])
 
@@ -196,7 +197,7 @@ class Field:
             enumerate(self.keys), key=lambda k: -len(k[1][0].atoms(sp.Pow))
         ):
             unit = self._units[base, exponent]
-            if exponent == 1 and _is_compound(base) and not self(base).bottom:
+            if exponent == 1 and is_compound(base) and not self(base).bottom:
                 roots.append((index, int(unit.q), self(base).top))
             elif exponent == 1 and unit == 1 and base.func in _PAIRS:
                 sine, sign = _PAIRS[base.func]
@@ -252,174 +253,3 @@ class Field:
                 (self._assembler.sum(written) if self._is_plain else sp.Add(*written)),
             )
         return self._written[name]
-
-
-class Fraction:
-    """A polynomial over powers of the field's factors. Only `cancelled` puts it in lowest terms."""
-
-    __slots__ = ("bottom", "field", "top")
-
-    def __init__(self, field: Field, top: fmpq_mpoly, bottom: dict[int, int]) -> None:
-        self.field, self.top, self.bottom = field, top, {} if top.is_zero() else bottom
-
-    def _lifted(self, other: Any) -> Fraction:
-        return (
-            other
-            if isinstance(other, Fraction)
-            else Fraction(self.field, self.field.ring.constant(1) * other, {})
-        )
-
-    def __add__(self, other: Any) -> Fraction:
-        return total([self, self._lifted(other)])
-
-    def __mul__(self, other: Any) -> Fraction:
-        if not isinstance(other, Fraction):
-            return Fraction(self.field, self.top * other, self.bottom)
-        bottom = self.bottom | {k: n + self.bottom.get(k, 0) for k, n in other.bottom.items()}
-        return Fraction(self.field, self.field.multiply(self.top, other.top), bottom)
-
-    __radd__, __rmul__ = __add__, __mul__
-
-    def __neg__(self) -> Fraction:
-        return self * -1
-
-    def __sub__(self, other: Any) -> Fraction:
-        return self + -other
-
-    def __rsub__(self, other: Any) -> Fraction:
-        return -self + other
-
-    def __truediv__(self, other: Any) -> Fraction:
-        return self * self._lifted(other) ** -1
-
-    def __rtruediv__(self, other: Any) -> Fraction:
-        return self**-1 * other
-
-    def __pow__(self, power: int) -> Fraction:
-        field = self.field
-        if power >= 0:
-            return reduce(Fraction.__mul__, [self] * power, self._lifted(1))
-        if not self:
-            raise ZeroDivisionError
-        scale, factors = field.factored(self.top)
-        powers = Counter({field.index(factor): int(n) for factor, n in factors})
-        top = field.times_factors(field.ring.constant(1 / scale), (Counter(self.bottom) - powers).items())
-        return Fraction(field, top, dict(powers - Counter(self.bottom))) ** -power
-
-    def __bool__(self) -> bool:
-        rules = self.field.rules
-        return not (self.field.rewritten(self.top, rules[0]) if rules else self.top).is_zero()
-
-    def diff(self, axis: int) -> Fraction:
-        """The derivative along one of the field's coordinates."""
-        field = self.field
-
-        def derivative(polynomial: fmpq_mpoly) -> Fraction:
-            return total([self * 0, *(slope * polynomial.derivative(k) for k, slope in field.slopes[axis])])
-
-        terms = [derivative(self.top) * Fraction(field, field.ring.constant(1), self.bottom)]
-        for k, n in self.bottom.items():
-            terms.append(
-                derivative(field.factors[k]) * Fraction(field, self.top * -n, self.bottom | {k: n + 1})
-            )
-        return total(terms).cancelled()
-
-    def cancelled(self) -> Fraction:
-        """In lowest terms, and in the shortest form that the identities between the generators give."""
-        field, lowest = self.field, self._lowest()
-        forms = [lowest]
-        for rules in field.rules:
-            below = field.times_factors(field.ring.constant(1), lowest.bottom.items())
-            top, bottom = (self._lifted(field.rewritten(part, rules)) for part in (lowest.top, below))
-            forms.append((top / bottom)._lowest())
-        return min(forms, key=Fraction._size) if forms[1:] else lowest
-
-    def _lowest(self) -> Fraction:
-        top, bottom = self.top, {}
-        for index, power in self.bottom.items():
-            factor = self.field.factors[index]
-            if len(factor) == 1:
-                times = min(power, int(top.term_content().degrees()[index]))
-                top, power = top / factor**times, power - times
-            else:
-                try:
-                    while power and top.total_degree() <= FACTORED_DEGREE:
-                        top, power = top / factor, power - 1
-                except DomainError:
-                    pass
-            if power:
-                bottom[index] = power
-        return Fraction(self.field, top, bottom)
-
-    def _size(self) -> int:
-        if self.top.is_zero():
-            return -1
-        above = self.field.factored(self.top)[1]
-        return sum(len(factor) for factor, _ in above) + sum(len(self.field.factors[k]) for k in self.bottom)
-
-
-def total(fractions: Sequence[Fraction]) -> Fraction:
-    """The sum, over the least common denominator."""
-    field, bottom = fractions[0].field, dict[int, int]()
-    for fraction in fractions:
-        bottom |= {k: n for k, n in fraction.bottom.items() if n > bottom.get(k, 0)}
-    top = field.ring.constant(0)
-    for fraction in fractions:
-        if not fraction.top.is_zero():
-            missing = [(k, n - fraction.bottom.get(k, 0)) for k, n in bottom.items()]
-            top += field.times_factors(fraction.top, missing)
-    return Fraction(field, top, bottom)
-
-
-def _is_compound(base: sp.Expr) -> bool:
-    return bool(base.is_Add or base.is_Mul or base.is_Rational or base.is_Pow or isinstance(base, sp.exp))
-
-
-def _is_plain(base: sp.Expr, exponent: sp.Expr) -> bool:
-    """Whether SymPy leaves the powers of a generator as they are."""
-    if base is sp.E:
-        return bool(exponent.is_Symbol or (exponent.free_symbols and not exponent.has(sp.log)))
-    return bool(base.is_Symbol and exponent == 1)
-
-
-def _parts(expression: sp.Expr) -> list[tuple[Any, fmpq]]:
-    """The terms of a sum or, for anything else, factors with their powers. A factor is an expression or a `Key`."""
-    one = fmpq(1)
-    if expression.is_Add or expression.is_Mul or isinstance(expression, Guarded):
-        return [(part, one) for part in expression.args]
-    if expression.func in _QUOTIENTS:
-        return [(_QUOTIENTS[expression.func](*expression.args), one)]
-    if isinstance(expression, sp.sin | sp.cos | sp.sinh | sp.cosh) and expression.free_symbols:
-        multiples = [term.as_coeff_Mul()[0] for term in sp.Add.make_args(expression.args[0])]
-        if (
-            math.prod(abs(k.p) + 1 for k in multiples) <= 16
-            and (split := sp.expand_trig(expression)) != expression
-        ):
-            return [(split, one)]
-    base, exponent = expression.as_base_exp()
-    if base is expression:
-        return [((base, sp.S.One), one)]
-    if any(factor.is_Add for term in sp.Add.make_args(exponent) for factor in sp.Mul.make_args(term)):
-        exponent = sp.expand_mul(exponent)
-    parts: list[tuple[Any, fmpq]] = []
-    for term in sp.Add.make_args(exponent):
-        multiple, rest = term.as_coeff_Mul(rational=True)
-        is_whole = term.is_Integer and base is not sp.E
-        parts.append((base if is_whole else (base, rest), fmpq(multiple.p, multiple.q)))
-    return parts
-
-
-def _logarithmic_derivative(base: sp.Expr, exponent: sp.Expr, x: sp.Symbol) -> sp.Expr:
-    if not (base.has_free(x) or exponent.has_free(x)):
-        return sp.S.Zero
-    if exponent == x and base is sp.E:
-        return sp.S.One
-    return exponent.diff(x) * sp.log(base) + exponent * real_derivative(base, x) / base
-
-
-def real_derivative(formula: sp.Expr, x: sp.Symbol) -> sp.Expr:
-    """The derivative with all symbols real, without which `Abs` has none."""
-    real = (
-        {s: sp.Dummy(real=True) for s in formula.free_symbols if not s.is_real} if formula.has(sp.Abs) else {}
-    )
-    return formula.xreplace(real).diff(real.get(x, x)).xreplace({dummy: s for s, dummy in real.items()})

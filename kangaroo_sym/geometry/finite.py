@@ -19,8 +19,7 @@ from kangaroo_sym.exact.balls import ball
 from kangaroo_sym.exact.formulas import plain, tidy
 from kangaroo_sym.exact.linear import row_reduce, solve
 from kangaroo_sym.exact.logarithms import log_sum
-from kangaroo_sym.exact.numbers import ImplicitNumber, fingerprint, trusted
-from kangaroo_sym.exact.reading import read_number
+from kangaroo_sym.exact.numbers import ImplicitNumber, fingerprint
 from kangaroo_sym.exact.scalars import (
     each,
     exactly,
@@ -32,23 +31,24 @@ from kangaroo_sym.exact.scalars import (
 )
 from kangaroo_sym.geometry.assembly import Assembler
 from kangaroo_sym.geometry.charts import CellChart, Coordinates
-from kangaroo_sym.geometry.contraction import product
+from kangaroo_sym.geometry.contraction import product, quietly
 from kangaroo_sym.geometry.evaluation import Components, evaluate
 from kangaroo_sym.geometry.field import FACTORED_DEGREE, REMEDY
 from kangaroo_sym.geometry.jets import cumulants
 from kangaroo_sym.geometry.manifold import Quantity, connected
+from kangaroo_sym.geometry.members import GreatCircle, Tilted, Written, means_on
 from kangaroo_sym.geometry.model import Model, Point
 from kangaroo_sym.geometry.routes import Route
-from kangaroo_sym.geometry.simplex import geodesic
 from kangaroo_sym.numeric.precision import precision
-from kangaroo_sym.probability.implicit import ImplicitLaw
 from kangaroo_sym.probability.laws import FiniteLaw, Table, table_identity
+from kangaroo_sym.solving.finite import match_means
 
-WRITTEN_CELLS = 64  # past these, irrational cells are implicit numbers and not formulas
+WRITTEN_CELLS = 16  # past these, irrational cells are implicit numbers and not formulas
 MATRIX_ENTRIES = 20_000_000  # features times cells
 MOMENT_WORK = 2_000_000_000  # cells times the square, or cube, of the number of features
 GEODESIC_WORK = 2_000_000  # distinct cells times the square of the number of features
 _EXACT_BITS = 20_000  # of a weight exp(λ·F) that is worked out as a fraction
+_WRITTEN_DEGREE = 100
 _MEMBER_BITS = 320
 
 
@@ -126,6 +126,7 @@ class FiniteFamily(Model):
         terms = _terms(values, weights, multipliers)
         return Assembler().sum(terms) if _are_distinct(values, weights, multipliers) else sp.Add(*terms)
 
+    @quietly
     def law(self, multipliers: Sequence[sp.Expr]) -> FiniteLaw:
         """An infinite multiplier keeps only the cells in which its feature is greatest, or least."""
         support = self.support
@@ -142,18 +143,17 @@ class FiniteFamily(Model):
         if not is_symbolic and (weights := self._algebraic_weights(multipliers, support)) is not None:
             cells = weights / weights.sum()
             return Table(cells if is_rational(cells) else each(tidy, cells))
-        if not is_symbolic and (support.sum() > WRITTEN_CELLS or not all(map(_is_short, multipliers))):
-            return _Tilted(self, multipliers, support)
+        if not is_symbolic and not (support.sum() <= WRITTEN_CELLS and self._are_short(multipliers)):
+            return Tilted(self, multipliers, support)
         limits.check(int(support.sum()), limits.FORMULA_TERMS, "cells that are formulas", REMEDY)
         terms = _terms(self.matrix[:, support[self.support]], self.base[support], multipliers)
-        scale = 1 / sp.Add(*terms)
+        total = sp.Add(*terms)
+        scale = 1 / total
         cells = np.full(support.shape, fmpq(0), dtype=object)
         cells[support] = objects(term * scale for term in terms)
-        return Table(cells) if self.symbols else _Written(cells, self, given)
+        return Table(cells) if self.symbols else Written(cells, self, given, total)
 
     def match(self, means: Sequence[Any]) -> tuple[FiniteLaw, tuple[sp.Expr, ...]]:
-        from kangaroo_sym.solving.finite import match_means
-
         law, multipliers = match_means(self.space, list(self.features), list(means), self.prior)
         return law, tuple(multipliers)
 
@@ -161,7 +161,7 @@ class FiniteFamily(Model):
         law = point.distribution.finite_law("")
         if law.is_implicit or is_rational(law.cells):
             return super().means(point)
-        component = evaluate(partial(_means, self.support), [self.matrix, law], "means")
+        component = evaluate(partial(means_on, self.support), [self.matrix, law], "means")
         return tuple(component((k,)) for k in range(self.dimension))
 
     def components_at(self, quantity: Quantity, point: Point, *arguments: np.ndarray) -> Components:
@@ -192,7 +192,7 @@ class FiniteFamily(Model):
         return -law.entropy(None) if self.prior is None else law.mean_log(law, self.prior.law, None)
 
     def locate(self, law: FiniteLaw) -> tuple[sp.Expr, ...] | None:
-        is_own = isinstance(law, _Tilted | _Written) and law.family.identity == self.identity
+        is_own = isinstance(law, Tilted | Written) and law.family.identity == self.identity
         if is_own and (law.support == self.support).all():
             return tuple(law.multipliers)  # type: ignore[attr-defined]
         if (law.support & ~self.support).any():
@@ -210,7 +210,7 @@ class FiniteFamily(Model):
         return CellChart(values, weights, start, end)
 
     def closed_route(self, a: Point, b: Point) -> Route | None:
-        return _GreatCircle(self, a, b) if self.is_saturated else None
+        return GreatCircle(self, a, b) if self.is_saturated else None
 
     def closed_length(self, a: sp.Expr, b: sp.Expr) -> sp.Expr | None:
         return super().closed_length(a, b) if len(self.columns[1]) <= FACTORED_DEGREE else None
@@ -245,6 +245,16 @@ class FiniteFamily(Model):
         places = list(map(tuple, np.argwhere(self.support)[order[chosen]].tolist()))
         return places, solve(rows[:, order[chosen]].T, np.eye(len(rows), dtype=int))
 
+    def _are_short(self, multipliers: Sequence[sp.Expr]) -> bool:
+        """Whether the weights are low powers of a few numbers. SymPy stalls on `exp(1/10000)` with `exp(1)`."""
+        if sp.Tuple(*multipliers).has(ImplicitNumber) or any(sp.count_ops(x) > 8 for x in multipliers):
+            return False
+        exponents = (
+            sum(x * expression(v) for x, v in zip(multipliers, column)) for column in self.matrix.T.tolist()
+        )
+        powers = [term.as_coeff_Mul()[0] for x in exponents for term in sp.Add.make_args(sp.expand_mul(x))]
+        return bool(max(map(abs, powers)) * math.lcm(*(power.q for power in powers)) <= _WRITTEN_DEGREE)
+
     def _algebraic_weights(self, multipliers: Sequence[sp.Expr], support: np.ndarray) -> np.ndarray | None:
         """The weights, if they are fractions of a workable size or, on few cells, algebraic."""
         weights = np.where(support, self.base, fmpq(0))
@@ -269,101 +279,13 @@ class FiniteFamily(Model):
         return weights if is_rational(weights) or support.size <= WRITTEN_CELLS else None
 
 
-class _GreatCircle(Route):
-    """A saturated family holds the geodesics of the whole simplex, for lumping cells changes no distance."""
-
-    def __init__(self, family: FiniteFamily, a: Point, b: Point) -> None:
-        super().__init__(a.multipliers, b.multipliers)
-        self.family, self.arc = family, geodesic(a.distribution, b.distribution)
-
-    @property
-    def length(self) -> sp.Expr:
-        return 2 * self.arc.angle
-
-    def law(self, t: sp.Expr) -> FiniteLaw:
-        return self.arc.law_at(t)
-
-    def inside(self, t: sp.Expr) -> Coordinates:
-        law = self.law(t)
-        return (
-            self.family.log_ratios(law)
-            if (law.support == self.family.support).all()
-            else self.family.locate(law)
-        )
-
-    def velocity(self) -> Coordinates:
-        """Up to a constant, `log p` changes at the rate `2 * sqrt(q / p) * angle / sin(angle)`."""
-        (p, q), angle = self.arc.laws, trusted(self.arc.angle)
-        places, inverse = self.family.frame
-        roots = [sp.sqrt(expression(q.cell(place)) / expression(p.cell(place))) for place in places]
-        sums = (
-            sp.Add(*(expression(weight) * root for weight, root in zip(row, roots))) for row in inverse[1:]
-        )
-        return tuple(2 * angle / sp.sin(angle) * total for total in sums)
-
-
-class _Written(Table):
-    """A member whose cells are formulas. It knows its multipliers, which are far shorter."""
-
-    def __init__(self, cells: np.ndarray, family: FiniteFamily, multipliers: Sequence[sp.Expr]) -> None:
-        super().__init__(cells)
-        self.family, self.multipliers = family, multipliers
-
-    def subs(self, values: dict[sp.Symbol, sp.Expr]) -> FiniteLaw:
-        return self.family.law(
-            [
-                read_number(x.subs(values, simultaneous=True)) if x.is_finite is not False else x
-                for x in self.multipliers
-            ]
-        )
-
-
-class _Tilted(ImplicitLaw):
-    """A member of a family whose cells are too many, or too long, to be written out."""
-
-    def __init__(self, family: FiniteFamily, multipliers: Sequence[sp.Expr], support: np.ndarray) -> None:
-        self.family, self.multipliers, self.support, self.shape = family, multipliers, support, support.shape
-        self.identity = fingerprint(
-            family.identity, table_identity(objects(multipliers)), table_identity(support)
-        )
-
-    @cached
-    def proved(self) -> bool:
-        return all(number.proved for number in sp.Tuple(*self.multipliers).atoms(ImplicitNumber))
-
-    @cached
-    def _balls(self) -> dict[int, np.ndarray]:
-        return {}
-
-    def balls(self, bits: int) -> np.ndarray:
-        if bits not in self._balls:
-            with precision(bits + 32):
-                factors: dict[
-                    tuple[int, ...], np.ndarray
-                ] = {}  # features of the same traits are multiplied first
-                for multiplier, table in zip(map(ball, self.multipliers), self.family.tables):
-                    exponents = each(scalar_ball, table) * multiplier
-                    factors[table.shape] = factors.get(table.shape, 0) + exponents
-                weights = (
-                    self.support
-                    if self.family.prior is None
-                    else self.family.prior.law.balls(bits + 32) * self.support
-                )
-                weights = _multiplied([each(arb.exp, factor) for factor in factors.values()]) * weights
-                self._balls[bits] = weights / weights.sum()
-        return self._balls[bits]
-
-
-def _means(support: np.ndarray, matrix: np.ndarray, cells: np.ndarray) -> np.ndarray:
-    return product(matrix, cells[support])
-
-
 def _from_cells(
     quantity: Quantity, support: np.ndarray, matrix: np.ndarray, cells: np.ndarray, *arguments: np.ndarray
 ) -> np.ndarray:
     return quantity(cumulants(matrix, cells[support], quantity.order), *arguments)
 
 
+@quietly
 def _are_independent(law: FiniteLaw, first: set[int], second: set[int]) -> bool:
     a, b = tuple(sorted(first)), tuple(sorted(second))
     if not a or not b or law.is_implicit or not is_rational(law.cells):
@@ -371,15 +293,6 @@ def _are_independent(law: FiniteLaw, first: set[int], second: set[int]) -> bool:
     return bool(
         (np.multiply.outer(law.marginal(a).cells, law.marginal(b).cells) == law.marginal(a + b).cells).all()
     )
-
-
-def _multiplied(tables: list[np.ndarray]) -> np.ndarray:
-    """The product of tables. Those that end at the same trait go together first, which keeps most steps small."""
-    groups: dict[int, np.ndarray] = {}
-    for table in sorted(tables, key=lambda table: table.shape, reverse=True):
-        last = max((axis for axis, size in enumerate(table.shape) if size > 1), default=0)
-        groups[last] = groups[last] * table if last in groups else table
-    return math.prod((groups[last] for last in sorted(groups)), start=objects([arb(1)]))
 
 
 def _compact(table: np.ndarray) -> np.ndarray:
@@ -394,12 +307,12 @@ def _with_ones(matrix: np.ndarray) -> np.ndarray:
     return np.vstack([np.ones((1, matrix.shape[1]), dtype=np.int64), matrix])
 
 
-def _is_short(multiplier: sp.Expr) -> bool:
-    return not multiplier.has(ImplicitNumber) and sp.count_ops(multiplier) <= 8
-
-
 def _is_simple(power: sp.Expr) -> bool:
-    return not power.has(sp.Function, sp.NumberSymbol) and len(power.atoms(sp.Pow)) <= 1
+    """Whether a number is algebraic, with at most one radical."""
+    radicals = [part for part in power.atoms(sp.Pow) if not part.exp.is_Integer]
+    if radicals and power.has(sp.CRootOf):
+        return False
+    return not power.has(sp.Function, sp.NumberSymbol, ImplicitNumber) and len(radicals) <= 1
 
 
 def _are_distinct(values: np.ndarray, weights: np.ndarray, multipliers: Sequence[sp.Expr]) -> bool:
@@ -429,10 +342,15 @@ def _log_of_product(powers: np.ndarray, values: list[sp.Expr]) -> sp.Expr:
             inside = sp.Mul(*(value ** int(power * root) for power, value in zip(powers, values)))
             exps = [factor for factor in sp.Mul.make_args(inside) if factor.as_base_exp()[0] is sp.E]
             exponent = sp.Add(*(factor.as_base_exp()[1] for factor in exps))
-            return (exponent + sp.log(inside / sp.Mul(*exps))) / root
+            inside /= sp.Mul(*exps)
+            return (
+                exponent
+                + sp.log(expression(tidy(inside)) if inside.is_number and _is_simple(inside) else inside)
+            ) / root
     return log_sum([(plain(power), plain(value)) for power, value in zip(powers, values) if power])
 
 
+@quietly
 def _agree(p: FiniteLaw, q: FiniteLaw) -> bool:
     """Whether two laws are equal. Irrational cells count as equal if 96 digits cannot tell them apart."""
     if (p.support != q.support).any():

@@ -12,7 +12,9 @@ from kangaroo_sym.errors import InputError
 from kangaroo_sym.exact.scalars import objects
 from kangaroo_sym.geometry.contraction import product
 from kangaroo_sym.geometry.evaluation import written
-from kangaroo_sym.geometry.field import Field, real_derivative, total
+from kangaroo_sym.geometry.field import Field
+from kangaroo_sym.geometry.fraction import total
+from kangaroo_sym.geometry.generators import real_derivative
 from kangaroo_sym.geometry.manifold import listed, read_formulas
 from kangaroo_sym.geometry.tensors import symmetric
 from kangaroo_sym.probability.distribution import Distribution
@@ -64,6 +66,10 @@ def _of_density(source: Any, coordinates: Any, space: Space) -> Information:
             raise InputError(
                 f"there is no Fisher metric in {min(moving)}: the support of {trait.name} moves with it."
             )
+    if law.zeros.has(*symbols):
+        raise InputError(
+            "there is no Fisher metric in a parameter that moves the places where the density is 0."
+        )
     _require_parameters(symbols, law.parameters)
     scores = [real_derivative(law.log_weight, symbol) for symbol in symbols]
     entries = _covariances(law, scores)

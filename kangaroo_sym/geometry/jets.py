@@ -37,7 +37,7 @@ class Jet:
         for slope in self.derivatives[1:2]:
             for _ in range(3):
                 slope = product(np.moveaxis(slope, 0, -1), self.inverse)
-            derivatives.append(-slope)
+            derivatives.append(slope * -1)
         dual = Jet(derivatives)
         dual.inverse = self.metric
         return dual

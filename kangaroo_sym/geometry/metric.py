@@ -17,7 +17,7 @@ from kangaroo_sym.exact.numbers import fingerprint, trusted
 from kangaroo_sym.exact.scalars import each, objects
 from kangaroo_sym.exact.typeset import Shown, Style
 from kangaroo_sym.geometry.charts import Coordinates, FormulaChart
-from kangaroo_sym.geometry.contraction import product
+from kangaroo_sym.geometry.contraction import product, quietly
 from kangaroo_sym.geometry.evaluation import Components, derivatives, evaluate, written
 from kangaroo_sym.geometry.field import Field
 from kangaroo_sym.geometry.fisher import fisher_information
@@ -210,6 +210,7 @@ class Metric(Manifold, Shown):
             raise InputError(f"the metric is not real, finite and smooth at {point}.")
         return values
 
+    @quietly
     def _components(self, quantity: Quantity, at: Any, *arguments: np.ndarray) -> Components:
         point = None if at is None else self._numbers(at, "a point")
         try:

@@ -16,6 +16,7 @@ from kangaroo_sym.errors import InputError, LimitError, PrecisionError
 from kangaroo_sym.exact.formulas import tidy
 from kangaroo_sym.exact.scalars import expression, objects
 from kangaroo_sym.geometry.charts import Chart, Coordinates
+from kangaroo_sym.geometry.contraction import quietly
 from kangaroo_sym.geometry.evaluation import Components, derivatives, evaluate, written
 from kangaroo_sym.geometry.field import REMEDY, Field
 from kangaroo_sym.geometry.jets import central
@@ -183,6 +184,7 @@ class Model(Lazy):
             return None
         return Point(self, multipliers, Distribution.of(law, self.space))
 
+    @quietly
     def components(self, quantity: Quantity, point: Point | None, *arguments: np.ndarray) -> Components:
         """With no point they are formulas: in η if `quantity` is dual and that is possible, otherwise in θ."""
         if point is None and quantity.is_dual:

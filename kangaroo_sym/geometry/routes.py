@@ -11,7 +11,7 @@ from flint import arb
 
 from kangaroo_sym import limits
 from kangaroo_sym.caching import Lazy, cached
-from kangaroo_sym.errors import InputError, PrecisionError
+from kangaroo_sym.errors import InputError, LimitError, PrecisionError
 from kangaroo_sym.exact.balls import ball
 from kangaroo_sym.exact.numbers import ImplicitNumber, fingerprint, trusted
 from kangaroo_sym.exact.scalars import each, normal, objects
@@ -211,7 +211,10 @@ class _Refined(Lazy):
     def whole(self, bits: int) -> arb | np.ndarray:
         best = max(self._known, default=0)
         if best < bits:
-            limits.check(round((bits - 128) / bits_for(1000) * 1000), GEODESIC_DIGITS, "digits of a geodesic")
+            if bits > bits_for(GEODESIC_DIGITS) + 128:
+                raise LimitError(
+                    f"a geodesic without a closed form is worked out to {GEODESIC_DIGITS} digits at most."
+                )
             best = -(-bits // 32) * 32
             self._known[best] = self.compute(best)
         return self._known[best]

@@ -104,7 +104,7 @@ class _Components(Shown):
     def layout(self, style: Style) -> str:
         tensor, components = self.tensor, list(self.tensor.components().items())
         letter, comma = style.pick(*tensor.letter), "," * (int(tensor.shape[0]) > 9)
-        write = _Writer(style, style.latex)
+        write = Writer(style, style.latex)
 
         def line(index: Index, value: sp.Expr) -> str:
             up, down = (
@@ -138,7 +138,7 @@ class FactoredMetric(sp.ImmutableDenseMatrix):
     def _plain(self) -> sp.ImmutableMatrix:
         return sp.ImmutableDenseMatrix._fromrep(self._rep)
 
-    def _numerators(self, write: _Writer) -> list[list[str]]:
+    def _numerators(self, write: Writer) -> list[list[str]]:
         assert self.partition is not None
         square = self.partition[1] ** 2
         texts = {entry: write(_times(entry, square)) for entry in set(self)}
@@ -147,25 +147,25 @@ class FactoredMetric(sp.ImmutableDenseMatrix):
     def _latex(self, printer: Any) -> str:
         if self.partition is None:
             return str(printer._print(self._plain()))
-        body = " \\\\\n".join(map(" & ".join, self._numerators(_Writer(printer._print, True))))
+        body = " \\\\\n".join(map(" & ".join, self._numerators(Writer(printer._print, True))))
         return rf"\frac{{1}}{{Z^{{2}}}} \left(\begin{{array}}{{{'c' * self.cols}}}{body}\end{{array}}\right)"
 
     def _sympystr(self, printer: Any) -> str:
         if self.partition is None:
             return str(printer._print(self._plain()))
-        write = _Writer(printer._print, False)
+        write = Writer(printer._print, False)
         body = ",\n".join(f"[{', '.join(row)}]" for row in self._numerators(write))
         return f"1/Z**2 * Matrix([\n{body}])\nwhere Z = {write(self.partition[0])}"
 
     def _repr_latex_(self) -> str:
-        definition = rf", \qquad Z = {_Writer(sp.latex, True)(self.partition[0])}" if self.partition else ""
+        definition = rf", \qquad Z = {Writer(sp.latex, True)(self.partition[0])}" if self.partition else ""
         return rf"$\displaystyle {sp.latex(self)}{definition}$"
 
     def __str__(self) -> str:
         return str(sp.sstr(self) if self.partition else self._plain())
 
 
-class _Writer:
+class Writer:
     """Writes products of sums of exponentials with the longest exponent first, and each exponential only once.
 
     SymPy's printers order the terms of a sum by building a polynomial, which takes far longer than the algebra did.

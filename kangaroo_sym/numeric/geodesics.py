@@ -135,7 +135,8 @@ def connect(
                 polygons += filter(None, [relax(chart, start, polygons)])
         if not polygons:
             raise PrecisionError(
-                "no path between these points was found on which the metric is finite and positive definite in floats."
+                "no path was found on which the metric is finite, positive definite and regular enough for floats: "
+                "the points may be cut off from each other, or one may be too near the edge."
             )
         shortest, found = min(polygon.length for polygon in polygons), []
         for polygon in polygons:

@@ -57,7 +57,8 @@ def relax(chart: Chart, corners: np.ndarray, known: Sequence[Polygon]) -> Polygo
         if any(map(now.is_near, known)):
             return None
         step, gain = now.descent()
-        if not gain > 1e-6 * now.lengths.sum():
+        # Near the edge a stretch can be far from straight, and yet add next to nothing to the length.
+        if not gain > (1e-6 if now.is_settled(step) else 1e-13) * now.lengths.sum():
             break
         for share in 0.5 ** np.arange(12):
             trial = _Sampled(chart, now.corners + share * step)
@@ -99,6 +100,11 @@ class _Sampled:
 
     def rough(self) -> np.ndarray:
         return (self.changes > 0.5) | (self.lengths > self.lengths.sum() / 8)
+
+    def is_settled(self, step: np.ndarray) -> bool:
+        """Whether the step changes every side by only a small part of its own length."""
+        change = np.diff(step, axis=0)
+        return bool((np.einsum("ki,kij,kj->k", change, self.g[:, 1], change) < self.squares * 1e-3).all())
 
     def is_near(self, other: Polygon) -> bool:
         apart = self.corners[1:] - other.at(self.lengths.cumsum() / self.lengths.sum())

@@ -1,0 +1,78 @@
+"""How a SymPy expression comes apart into the variables of a `Field`."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import sympy as sp
+from flint import fmpq
+
+from kangaroo_sym.exact.numbers import Guarded
+
+Key = tuple[sp.Expr, sp.Expr]  # (base, exponent): a generator is a rational power of base**exponent
+
+_QUOTIENTS = {
+    sp.tan: lambda x: sp.sin(x) / sp.cos(x),
+    sp.cot: lambda x: sp.cos(x) / sp.sin(x),
+    sp.sec: lambda x: 1 / sp.cos(x),
+    sp.csc: lambda x: 1 / sp.sin(x),
+    sp.tanh: lambda x: sp.sinh(x) / sp.cosh(x),
+    sp.coth: lambda x: sp.cosh(x) / sp.sinh(x),
+    sp.sech: lambda x: 1 / sp.cosh(x),
+    sp.csch: lambda x: 1 / sp.sinh(x),
+}
+
+
+def is_compound(base: sp.Expr) -> bool:
+    return bool(base.is_Add or base.is_Mul or base.is_Rational or base.is_Pow or isinstance(base, sp.exp))
+
+
+def is_plain(base: sp.Expr, exponent: sp.Expr) -> bool:
+    """Whether SymPy leaves the powers of a generator as they are."""
+    if base is sp.E:
+        return bool(exponent.is_Symbol or (exponent.free_symbols and not exponent.has(sp.log)))
+    return bool(base.is_Symbol and exponent == 1)
+
+
+def parts_of(expression: sp.Expr) -> list[tuple[Any, fmpq]]:
+    """The terms of a sum or, for anything else, factors with their powers. A factor is an expression or a `Key`."""
+    one = fmpq(1)
+    if expression.is_Add or expression.is_Mul or isinstance(expression, Guarded):
+        return [(part, one) for part in expression.args]
+    if expression.func in _QUOTIENTS:
+        return [(_QUOTIENTS[expression.func](*expression.args), one)]
+    if isinstance(expression, sp.sin | sp.cos | sp.sinh | sp.cosh) and expression.free_symbols:
+        multiples = [term.as_coeff_Mul()[0] for term in sp.Add.make_args(expression.args[0])]
+        if (
+            math.prod(abs(k.p) + 1 for k in multiples) <= 16
+            and (split := sp.expand_trig(expression)) != expression
+        ):
+            return [(split, one)]
+    base, exponent = expression.as_base_exp()
+    if base is expression:
+        return [((base, sp.S.One), one)]
+    if any(factor.is_Add for term in sp.Add.make_args(exponent) for factor in sp.Mul.make_args(term)):
+        exponent = sp.expand_mul(exponent)
+    parts: list[tuple[Any, fmpq]] = []
+    for term in sp.Add.make_args(exponent):
+        multiple, rest = term.as_coeff_Mul(rational=True)
+        is_whole = term.is_Integer and base is not sp.E
+        parts.append((base if is_whole else (base, rest), fmpq(multiple.p, multiple.q)))
+    return parts
+
+
+def logarithmic_derivative(base: sp.Expr, exponent: sp.Expr, x: sp.Symbol) -> sp.Expr:
+    if not (base.has_free(x) or exponent.has_free(x)):
+        return sp.S.Zero
+    if exponent == x and base is sp.E:
+        return sp.S.One
+    return exponent.diff(x) * sp.log(base) + exponent * real_derivative(base, x) / base
+
+
+def real_derivative(formula: sp.Expr, x: sp.Symbol) -> sp.Expr:
+    """The derivative with all symbols real, without which `Abs` has none."""
+    real = (
+        {s: sp.Dummy(real=True) for s in formula.free_symbols if not s.is_real} if formula.has(sp.Abs) else {}
+    )
+    return formula.xreplace(real).diff(real.get(x, x)).xreplace({dummy: s for s, dummy in real.items()})

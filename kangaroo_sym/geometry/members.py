@@ -1,0 +1,172 @@
+"""The laws and great circles of a family on finitely many cells."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+import sympy as sp
+from flint import arb
+
+from kangaroo_sym.caching import cached
+from kangaroo_sym.exact.balls import ball
+from kangaroo_sym.exact.numbers import ImplicitNumber, fingerprint, trusted
+from kangaroo_sym.exact.reading import read_number
+from kangaroo_sym.exact.scalars import (
+    each,
+    exactly,
+    expression,
+    objects,
+    scalar_ball,
+)
+from kangaroo_sym.exact.typeset import Style
+from kangaroo_sym.geometry.charts import Coordinates
+from kangaroo_sym.geometry.contraction import product
+from kangaroo_sym.geometry.evaluation import evaluate
+from kangaroo_sym.geometry.field import Field
+from kangaroo_sym.geometry.model import Point
+from kangaroo_sym.geometry.routes import Route
+from kangaroo_sym.geometry.simplex import geodesic
+from kangaroo_sym.geometry.tensors import Writer
+from kangaroo_sym.numeric.precision import precision
+from kangaroo_sym.probability.implicit import ImplicitLaw
+from kangaroo_sym.probability.laws import FiniteLaw, Table, summed, table_identity
+from kangaroo_sym.probability.space import Space
+
+if TYPE_CHECKING:
+    from kangaroo_sym.geometry.finite import FiniteFamily
+
+
+class GreatCircle(Route):
+    """A saturated family holds the geodesics of the whole simplex, for lumping cells changes no distance."""
+
+    def __init__(self, family: FiniteFamily, a: Point, b: Point) -> None:
+        super().__init__(a.multipliers, b.multipliers)
+        self.family, self.arc = family, geodesic(a.distribution, b.distribution)
+
+    @property
+    def length(self) -> sp.Expr:
+        return 2 * self.arc.angle
+
+    def law(self, t: sp.Expr) -> FiniteLaw:
+        return self.arc.law_at(t)
+
+    def inside(self, t: sp.Expr) -> Coordinates:
+        law = self.law(t)
+        return (
+            self.family.log_ratios(law)
+            if (law.support == self.family.support).all()
+            else self.family.locate(law)
+        )
+
+    def velocity(self) -> Coordinates:
+        """Up to a constant, `log p` changes at the rate `2 * sqrt(q / p) * angle / sin(angle)`."""
+        (p, q), angle = self.arc.laws, trusted(self.arc.angle)
+        places, inverse = self.family.frame
+        roots = [sp.sqrt(expression(q.cell(place)) / expression(p.cell(place))) for place in places]
+        sums = (
+            sp.Add(*(expression(weight) * root for weight, root in zip(row, roots))) for row in inverse[1:]
+        )
+        return tuple(2 * angle / sp.sin(angle) * total for total in sums)
+
+
+class Written(Table):
+    """A member whose cells are formulas. It knows its multipliers, which are far shorter."""
+
+    def __init__(
+        self, cells: np.ndarray, family: FiniteFamily, multipliers: Sequence[sp.Expr], total_weight: sp.Expr
+    ) -> None:
+        super().__init__(cells)
+        self.family, self.multipliers, self.total_weight = family, multipliers, total_weight
+
+    @cached
+    def parameters(self) -> set[sp.Symbol]:  # type: ignore[override]
+        return set(sp.Tuple(*self.multipliers).free_symbols)
+
+    @cached
+    def identity(self) -> str:
+        return fingerprint(self.family.identity, table_identity(objects(self.multipliers)))
+
+    @cached
+    def is_implicit(self) -> bool:  # type: ignore[override]
+        return bool(self.total_weight.has(ImplicitNumber))
+
+    def subs(self, values: dict[sp.Symbol, sp.Expr]) -> FiniteLaw:
+        return self.family.law(
+            [
+                read_number(x.subs(values, simultaneous=True)) if x.is_finite is not False else x
+                for x in self.multipliers
+            ]
+        )
+
+    def total(self, table: np.ndarray) -> sp.Expr:
+        values = np.broadcast_to(table, self.shape)[self.support][None]
+        return evaluate(partial(means_on, self.support), [exactly(values), self], "means")((0,))
+
+    def marginal(self, axes: tuple[int, ...]) -> FiniteLaw:
+        if axes == tuple(range(len(self.shape))):
+            return self
+        weights = summed(each(lambda cell: expression(cell) * self.total_weight, self.cells), axes)
+        field = Field([*weights.flat, self.total_weight])
+        return Table(field.expressions(each(field, weights) * (1 / field(self.total_weight))))
+
+    def layout(self, space: Space, style: Style, finish: Callable[[sp.Expr], sp.Expr]) -> str:
+        """With symbols, the sum that every cell is divided by is named `Z` and written once."""
+        if not self.parameters or not self.total_weight.is_Add or "Z" in map(str, self.parameters):
+            return super().layout(space, style, finish)
+        z = sp.Symbol("Z")
+        table = Table(each(lambda cell: expression(cell) * self.total_weight / z, self.cells))
+        definition = style(z) + style.relation("=") + Writer(style, style.latex)(self.total_weight)
+        return style.lines([table.layout(space, style, finish), definition])
+
+
+class Tilted(ImplicitLaw):
+    """A member of a family whose cells are too many, or too long, to be written out."""
+
+    def __init__(self, family: FiniteFamily, multipliers: Sequence[sp.Expr], support: np.ndarray) -> None:
+        self.family, self.multipliers, self.support, self.shape = family, multipliers, support, support.shape
+        self.identity = fingerprint(
+            family.identity, table_identity(objects(multipliers)), table_identity(support)
+        )
+
+    @cached
+    def proved(self) -> bool:
+        return all(number.proved for number in sp.Tuple(*self.multipliers).atoms(ImplicitNumber))
+
+    @cached
+    def _balls(self) -> dict[int, np.ndarray]:
+        return {}
+
+    def balls(self, bits: int) -> np.ndarray:
+        if bits not in self._balls:
+            with precision(bits + 32):
+                factors: dict[
+                    tuple[int, ...], np.ndarray
+                ] = {}  # features of the same traits are multiplied first
+                for multiplier, table in zip(map(ball, self.multipliers), self.family.tables):
+                    exponents = each(scalar_ball, table) * multiplier
+                    factors[table.shape] = factors.get(table.shape, 0) + exponents
+                weights = (
+                    self.support
+                    if self.family.prior is None
+                    else self.family.prior.law.balls(bits + 32) * self.support
+                )
+                weights = _multiplied([each(arb.exp, factor) for factor in factors.values()]) * weights
+                self._balls[bits] = weights / weights.sum()
+        return self._balls[bits]
+
+
+def means_on(support: np.ndarray, matrix: np.ndarray, cells: np.ndarray) -> np.ndarray:
+    return product(matrix, cells[support])
+
+
+def _multiplied(tables: list[np.ndarray]) -> np.ndarray:
+    """The product of tables. Those that end at the same trait go together first, which keeps most steps small."""
+    groups: dict[int, np.ndarray] = {}
+    for table in sorted(tables, key=lambda table: table.shape, reverse=True):
+        last = max((axis for axis, size in enumerate(table.shape) if size > 1), default=0)
+        groups[last] = groups[last] * table if last in groups else table
+    return math.prod((groups[last] for last in sorted(groups)), start=objects([arb(1)]))
