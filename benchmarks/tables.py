@@ -57,8 +57,8 @@ def command(*arguments):
 
 
 def pairwise_file(traits):
-    lines = [f"t{k}: true, false" for k in range(traits)] + [f"P(t{k}) = {40 + k}%" for k in range(traits)]
-    lines += [f"P(t{i} & t{j}) = {20 + (i * j) % 3}%" for i, j in itertools.combinations(range(traits), 2)]
+    lines = [f"t{k}: true, false" for k in range(traits)] + [f"P(t{k}) = 0.{500 + k}" for k in range(traits)]
+    lines += [f"P(t{i} & t{j}) = {25 + (i * j) % 3}%" for i, j in itertools.combinations(range(traits), 2)]
     path = FOLDER / f"pairwise-{traits}.txt"
     path.write_text("\n".join(lines))
     return path

@@ -7,6 +7,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 import sympy as sp
+from flint import arb
 from sympy import Rational, Symbol
 
 from kangaroo_sym import (
@@ -23,6 +24,7 @@ from kangaroo_sym import (
     to_latex,
     to_wolfram,
 )
+from kangaroo_sym.exact.numbers import ImplicitNumber
 
 x, y = sp.symbols("x y")
 ROOS = Space(hand=["right", "left"], eyes=["blue", "green"])
@@ -196,6 +198,12 @@ def test_json_has_exact_and_decimal_values():
         {"exact": "-oo", "decimal": "-Infinity"},
         {"exact": "2*x", "decimal": None},
     ]
+
+
+def test_a_zero_that_cannot_be_proved_says_how_near_it_is():
+    zero = ImplicitNumber("zero", lambda bits: arb(0, arb(2) ** -bits))
+    assert json.loads(to_json(zero)) == {"exact": None, "decimal": "0e-300"}
+    assert to_wolfram(zero) == "0``300"
 
 
 def test_closed_forms_work_with_lambdify():

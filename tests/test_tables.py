@@ -201,6 +201,15 @@ def test_random_observations_are_counted_like_a_counter():
     assert dict(zip(table.space.cells, counts(table))) == Counter(rows)
 
 
+@pytest.mark.parametrize("middle", ["\n,\n", 'x,"two\nlines"\n', "\n" * 9000], ids=["empty", "quoted", "gap"])
+def test_lines_are_named_far_down(middle):
+    text = "a,b\n" + "x,u\ny,v\n" * 2500 + middle + "x,u\ny,v\n" * 2500
+    assert read(text).total == 10_000 + middle.count("two")
+    for last in ("x,NA", "x,u,1"):
+        with pytest.raises(InputError, match=f"line {len(text.splitlines()) + 1}"):
+            read(text + last)
+
+
 def test_limits():
     rng = random.Random(1)
     with pytest.raises(LimitError, match=r"'id' has .* like an identifier"):

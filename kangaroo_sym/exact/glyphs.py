@@ -46,7 +46,7 @@ def _spelt(character: str) -> str:
         return rf"\ensuremath{{{{{_MATH[character]}}}}}"
     if character in _CYRILLIC:
         return rf"{{\font\cyrillic=wncyr10 \cyrillic\char{_CYRILLIC[character]}}}"
-    base, *marks = unicodedata.normalize("NFD", character)
+    base, *marks = list(unicodedata.normalize("NFD", character))
     if not marks or base in _CYRILLIC or not all(mark in _ACCENTS or mark in _BELOW for mark in marks):
         return f"{{[U+{ord(character):04X}]}}"
     text = r"\i" if base == "i" and marks[-1] in _ACCENTS else portable(base)

@@ -27,7 +27,7 @@ def fit_report(data: Distribution, margins: int | Sequence[Sequence[str]], digit
     named = f"all of {margins} traits" if isinstance(margins, int) else " ".join(map(":".join, margins))
     report.add("margins", "Margins", margins, named)
     _add_table(report, "Fitted table", data, fit)
-    deviance = 2 * data.total * kl_divergence(data, fit)
+    deviance = kl_divergence(data, fit) * data.total * 2
     shown = Named(sp.Symbol("G") ** 2, decimals(deviance, digits), None, "=" if deviance == 0 else "~")
     report.add("G2", "Likelihood-ratio statistic", deviance, shown)
     report.add("degrees_of_freedom", "Degrees of freedom", int(problem.dimension))

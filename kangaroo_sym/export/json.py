@@ -9,9 +9,10 @@ from typing import Any
 import sympy as sp
 
 from kangaroo_sym import limits
-from kangaroo_sym.exact.numbers import ImplicitNumber, decimal
+from kangaroo_sym.exact.numbers import ImplicitNumber
 from kangaroo_sym.exact.typeset import PlainPrinter, Style
 from kangaroo_sym.export.contents import contents
+from kangaroo_sym.export.report import ZERO_PLACES, proved_decimal
 
 _PLAIN = Style(latex=False)
 
@@ -63,7 +64,8 @@ def _decimal(value: sp.Expr, digits: int) -> str | None:
         return None
     if value.is_infinite:
         return "Infinity" if value is sp.oo else "-Infinity"
-    return _PLAIN(value if value.is_Float or value.is_Integer else decimal(value, digits))
+    number = value if value.is_Float or value.is_Integer else proved_decimal(value, digits)
+    return f"0e-{ZERO_PLACES}" if number is None else _PLAIN(number)
 
 
 def _key(key: Any) -> str:

@@ -9,10 +9,12 @@ from typing import Any
 
 import sympy as sp
 
+from kangaroo_sym.errors import PrecisionError
 from kangaroo_sym.exact.numbers import ImplicitNumber, decimal
 from kangaroo_sym.exact.typeset import Shown, Style
 from kangaroo_sym.probability.distribution import Distribution
 
+ZERO_PLACES = 300
 _MOST_TERMS = 12  # of a number that a report still writes out
 
 
@@ -102,5 +104,16 @@ def decimals(value: Any, digits: int) -> Any:
     if isinstance(value, sp.FiniteSet | sp.Union):
         return value.func(*(decimals(part, digits) for part in value.args), evaluate=False)
     if isinstance(value, sp.Expr) and value.is_number and not value.is_Integer:
-        return decimal(value, digits)
+        number = proved_decimal(value, digits)
+        return f"0 (to {ZERO_PLACES} decimal places)" if number is None else number
     return value
+
+
+def proved_decimal(value: sp.Expr, digits: int) -> sp.Expr | None:
+    """`value` to `digits` digits, or None if all that can be proved is that it is 0 to `ZERO_PLACES`."""
+    try:
+        return decimal(value, digits)
+    except PrecisionError:
+        if abs(float(value)) > 10.0**-ZERO_PLACES:
+            raise
+        return None

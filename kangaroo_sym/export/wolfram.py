@@ -17,9 +17,10 @@ from sympy.printing.precedence import PRECEDENCE
 
 from kangaroo_sym import limits
 from kangaroo_sym.errors import InputError
-from kangaroo_sym.exact.numbers import Guarded, ImplicitNumber, decimal
+from kangaroo_sym.exact.numbers import Guarded, ImplicitNumber
 from kangaroo_sym.exact.typeset import PlainPrinter
 from kangaroo_sym.export.contents import as_result, contents
+from kangaroo_sym.export.report import ZERO_PLACES, proved_decimal
 from kangaroo_sym.probability.operators import Mean, P
 from kangaroo_sym.solving.symbolic.waiting import Waiting
 
@@ -108,7 +109,8 @@ class _Wolfram(PlainPrinter):
         if isinstance(value, sp.Add | sp.Mul | sp.Rational):
             return str(super()._print(value, **options))
         if isinstance(value, ImplicitNumber | Guarded):
-            return f"({self._print(value.formula if value.args else decimal(value, self.digits))})"
+            plain = value.formula if value.args else proved_decimal(value, self.digits)
+            return f"0``{ZERO_PLACES}" if plain is None else f"({self._print(plain)})"
         if value.func in _FUNCTIONS:
             return self._call(_FUNCTIONS[value.func], *value.args)
         return _CONSTANTS.get(value) or self._translated(value)

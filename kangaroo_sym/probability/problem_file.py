@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 import unicodedata
 from dataclasses import dataclass
@@ -53,10 +54,11 @@ def read_problem(text: str) -> ProblemFile:
             name = _label(declaration[1].strip())
             if name in traits:
                 raise InputError(f"line {number}: trait {name!r} is declared twice.")
-            traits[name] = _on_line(number, _trait, declaration[2].strip())
-            space = _on_line(number, Space, traits)
+            traits[name] = _on_line(number, _trait, name, declaration[2].strip())
+            _on_line(number, _check_size, traits)
     if not traits:
         raise InputError("the problem declares no trait. Begin with a line such as 'face: 1..6'.")
+    space = Space(traits)
     if priors[1:]:
         raise InputError(f"line {priors[1][0]}: there is a prior already.")
     return ProblemFile(
@@ -71,16 +73,29 @@ def _on_line(number: int, read: Any, *arguments: Any) -> Any:
         raise type(error)(f"line {number}: {error}") from None
 
 
+def _check_size(traits: dict[str, Any]) -> None:
+    """Refuse too large a space before any long range is written out."""
+    sizes = (
+        v.stop - v.start if isinstance(v, range) else len(v)
+        for v in traits.values()
+        if isinstance(v, range | list)
+    )
+    limits.check(len(traits), limits.TRAITS, "traits")
+    limits.check(math.prod(sizes), limits.CELLS, "cells")
+
+
 def _label(text: str) -> str:
     return unquote(text) if re.fullmatch(QUOTED, text) else text
 
 
-def _trait(text: str) -> Any:
+def _trait(name: str, text: str) -> Any:
     if text[:1] in ("[", "(") and text[-1] in "])":
         return _interval(text)
     if re.fullmatch(r"[^,\"'“]*[^.,\"']\.\.[^.,\"'][^,\"']*", text):
         return _integers(*(formula(parse(end), None) for end in text.split("..", 1)))
-    return _listed(text[1:-1] if text[:1] + text[-1:] == "{}" else text)
+    values = _listed(text[1:-1] if text[:1] + text[-1:] == "{}" else text)
+    Space({name: values})  # refuses repeats while the line is known
+    return values
 
 
 def _interval(text: str) -> sp.Interval:
@@ -96,6 +111,8 @@ def _interval(text: str) -> sp.Interval:
 def _integers(first: sp.Expr, last: sp.Expr) -> Any:
     if not (first.is_Integer or first is -sp.oo) or not (last.is_Integer or last is sp.oo):
         raise InputError("a range such as 1..6 or 0..oo needs whole numbers at its ends.")
+    if first > last:
+        raise InputError(f"the range {first}..{last} must have its lower end first.")
     if first.is_Integer and last.is_Integer:
         return range(int(first), int(last) + 1)
     named = {(0, sp.oo): sp.S.Naturals0, (1, sp.oo): sp.S.Naturals, (-sp.oo, sp.oo): sp.S.Integers}
@@ -108,10 +125,10 @@ def _listed(text: str) -> list[Any]:
         items.pop()
     for item in items:
         if not item or (item[0] in '"“‘' and not re.fullmatch(QUOTED, item)):
-            raise InputError(f"a quote is not closed in {item}" if item else "a value is empty.")
+            raise InputError(f"a quote is not closed in {item[:60]}" if item else "a value is empty.")
         if _label(item) == item and (re.search("[;\t…]|\\.\\.", item) or re.fullmatch(r"[\d\s]+\s\d+", item)):
             raise InputError(
-                f"{item!r}: put commas between values, write a range as 1..6, or quote the label."
+                f"{item[:60]!r}: put commas between values, write a range as 1..6, or quote the label."
             )
     if len(items) == 1 and _label(items[0]) == items[0]:
         raise InputError(

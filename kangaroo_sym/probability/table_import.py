@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 import os
 import re
@@ -17,7 +18,7 @@ from kangaroo_sym.probability import table_totals as totals
 from kangaroo_sym.probability.distribution import Distribution
 from kangaroo_sym.probability.space import Space
 from kangaroo_sym.probability.table_forms import Layout, choose_layout
-from kangaroo_sym.probability.table_sheet import Column, FrameSheet, Sheet, TextSheet
+from kangaroo_sym.probability.table_sheet import Column, FrameSheet, Sheet, TextSheet, coded
 from kangaroo_sym.probability.table_values import MISSING, read_counts, read_values, refuse_slips
 
 MISSING_RULES = ("drop", "keep")
@@ -113,8 +114,9 @@ def _melted(labels: Column, body: list[Column], names: list[str]) -> tuple[list[
     if len(set(headings)) < len(headings):
         twice = max(headings, key=headings.count)
         raise InputError(f"the header above {labels.place(0)} has {twice!r} twice. Name each column once.")
-    known: dict[str, int] = {}
-    codes = [np.array([known.setdefault(text, len(known)) for text in c.texts])[c.codes] for c in body]
+    texts, codes = coded(
+        itertools.chain.from_iterable(zip(*(np.array(c.texts, object)[c.codes] for c in body)))
+    )
 
     def place(cell: int) -> str:
         return labels.place(cell // len(body))
@@ -124,7 +126,7 @@ def _melted(labels: Column, body: list[Column], names: list[str]) -> tuple[list[
 
     down = Column(names[0], labels.texts, np.repeat(labels.codes, len(body)), place, True)
     across = Column(names[1], headings, np.tile(np.arange(len(body)), len(labels.codes)), cell_place, True)
-    return [down, across], Column("", list(known), np.column_stack(codes).ravel(), cell_place)
+    return [down, across], Column("", texts, codes, cell_place)
 
 
 def _data_rows(

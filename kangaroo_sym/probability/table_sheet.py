@@ -22,13 +22,15 @@ from kangaroo_sym.exact.reading import read_scalar
 from kangaroo_sym.progress import progress
 
 HEAD_ROWS = 4_000  # that are looked at to tell the form of a table
+_HEAD_FIELDS = 200_000  # in those rows, at most
 _TOP_LINES = 60  # that are looked at for the separator and the header
 _FEW_FLOATS = 128  # the simplest fractions of more have no common denominator of a workable size
 _NO_NAME = re.compile(r"Unnamed: \d+|\.\.\.\d+|rownames")  # what pandas and R put for an empty name
 _NOT_TEXT = re.compile("[\x00-\x08\x0e-\x1b\x7f\ud800-\udfff\ufffd]")
 _GUARDED = re.compile(r"^'(?=[=+\-@])")
 
-Row = tuple[int, list[str]]  # a line's number and its fields
+Row = tuple[int, tuple[str, ...]]  # a line's number and its fields
+Chunk = tuple[list[Row], np.ndarray, np.ndarray]  # distinct rows, and for every row which it is and its line
 
 
 @dataclass
@@ -107,14 +109,34 @@ class TextSheet(Sheet):
             require_text(line, f"line {number}".__str__)
         separator = max("\t;,|", key=lambda candidate: _regularity(top, candidate))
         self.has_decimal_point = separator == ","
-        self._rest = _rows(itertools.chain(top, lines), separator)
-        rows = list(itertools.islice(self._rest, HEAD_ROWS))
-        self._first = self._below_header(rows)
+        self._separator, self._lines, self._taken = separator, itertools.chain(top, lines), itertools.count(1)
+        counted = (line for line, _ in zip(self._lines, self._taken))
+        width = 1 + top[-1].count(separator)
+        head = itertools.islice(_rows(counted, separator), min(HEAD_ROWS, _TOP_LINES + _HEAD_FIELDS // width))
+        self._first = _each_once(self._below_header(list(head)))
         self.head = self._columns([self._first], range(len(self.names)), lambda sizes: None)
 
     def read(self, positions: Sequence[int], check: Callable[[list[int]], None]) -> list[Column]:
-        chunks = iter(lambda: list(itertools.islice(self._rest, HEAD_ROWS // 8)), [])
-        return self._columns(itertools.chain([self._first], progress(chunks, "reading")), positions, check)
+        return self._columns(
+            itertools.chain([self._first], progress(self._rest(), "reading")), positions, check
+        )
+
+    def _rest(self) -> Iterator[Chunk]:
+        """The rows below the head. Observations repeat, so a block's distinct lines are split once."""
+        start = next(self._taken)
+        while block := list(itertools.islice(self._lines, HEAD_ROWS)):
+            distinct, codes = coded(block)
+            if 2 * len(distinct) > HEAD_ROWS or any(line.count('"') % 2 for line in distinct):
+                break  # the lines hardly repeat, or a field may run over several
+            firsts = (start + np.unique(codes, return_index=True)[1]).tolist()
+            rows = list(_rows(distinct, self._separator, firsts.__getitem__))
+            filled = np.isin(firsts, [line for line, _ in rows])
+            kept = np.flatnonzero(filled[codes])
+            yield rows, (np.cumsum(filled) - 1)[codes[kept]], start + kept
+            start += len(block)
+        rest = _rows(itertools.chain(block, self._lines), self._separator, start.__add__)
+        while rows := list(itertools.islice(rest, HEAD_ROWS // 8)):
+            yield _each_once(rows)
 
     def _below_header(self, rows: list[Row]) -> list[Row]:
         """Find the header, the first row that reaches across the table, and return the rows below."""
@@ -127,9 +149,9 @@ class TextSheet(Sheet):
         if not below:
             raise InputError(f"there are no rows below the header on line {line}.")
         if len(header) == width - 1 == len(below[0][1]) - 1 and below[0][1][0].strip() == "1":
-            header = ["", *header]  # R's write.table puts nothing above the row numbers
+            header = ("", *header)  # R's write.table puts nothing above the row numbers
         elif not header[0].strip() or "\\" in header[0]:
-            header += [""] * (width - len(header))  # a cross-tabulation's last column may be its bare margin
+            header += ("",) * (width - len(header))  # a cross-tabulation's last column may be its bare margin
         self.names = [_name(field) for field in header]
         self.header_place = f"line {line}"
         if start and rows[start - 1][0] == line - 1 and not rows[start - 1][1][0].strip():
@@ -137,19 +159,19 @@ class TextSheet(Sheet):
         return below
 
     def _columns(
-        self, chunks: Iterable[list[Row]], positions: Sequence[int], check: Callable[[list[int]], None]
+        self, chunks: Iterable[Chunk], positions: Sequence[int], check: Callable[[list[int]], None]
     ) -> list[Column]:
         known: list[dict[str, int]] = [defaultdict(itertools.count().__next__) for _ in positions]
         parts: list[list[np.ndarray]] = [[] for _ in positions]
         numbers = []
-        for chunk in chunks:
-            lines, rows = zip(*chunk)
+        for chunk, order, lines in chunks:
+            rows = [fields for _, fields in chunk]
             if set(map(len, rows)) != {len(self.names)}:
-                rows = tuple(itertools.starmap(self._fitted, chunk))
-            fields = list(zip(*rows))
+                rows = list(itertools.starmap(self._fitted, chunk))
+            fields = list(zip(*rows)) or [()] * len(self.names)
             for position, codes, part in zip(positions, known, parts):
-                part.append(np.fromiter(map(codes.__getitem__, fields[position]), np.int32, len(rows)))
-            numbers.append(np.array(lines))
+                part.append(np.fromiter(map(codes.__getitem__, fields[position]), np.int32)[order])
+            numbers.append(lines)
             check([len(codes) for codes in known])
         line_of = np.concatenate(numbers)
         return [
@@ -157,7 +179,7 @@ class TextSheet(Sheet):
             for position, codes, part in zip(positions, known, parts)
         ]
 
-    def _fitted(self, line: int, fields: list[str]) -> list[str]:
+    def _fitted(self, line: int, fields: tuple[str, ...]) -> tuple[str, ...]:
         """A row with as many fields as the header. Only empty ones at its end may be lost or added."""
         width = len(self.names)
         if _reach(fields) > width or len(fields) < _reach(self.names):
@@ -167,7 +189,7 @@ class TextSheet(Sheet):
                 f"{self.header_place} has {width}: {', '.join(fields)[:60]!r}. "
                 + (hint if len(fields) > width else "Complete the line, or delete it.")
             )
-        return (fields + [""] * width)[:width]
+        return (fields + ("",) * width)[:width]
 
 
 class FrameSheet(Sheet):
@@ -221,9 +243,19 @@ class FrameSheet(Sheet):
 
 
 def _column(name: str, raw: Iterable[str], codes: np.ndarray, place: Callable[[int], str]) -> Column:
-    merged: dict[str, int] = defaultdict(itertools.count().__next__)
-    recode = np.fromiter(map(merged.__getitem__, map(clean, raw)), np.int32)
-    return Column(name, list(merged), recode[codes], place)
+    texts, recode = coded(map(clean, raw))
+    return Column(name, texts, recode[codes], place)
+
+
+def coded(texts: Iterable[str]) -> tuple[list[str], np.ndarray]:
+    """The distinct texts in the order in which they come, and the position of each text among them."""
+    known: dict[str, int] = defaultdict(itertools.count().__next__)
+    codes = np.fromiter(map(known.__getitem__, texts), np.int32)
+    return list(known), codes
+
+
+def _each_once(rows: list[Row]) -> Chunk:
+    return rows, np.arange(len(rows)), np.array([line for line, _ in rows])
 
 
 def _text(value: Any) -> str:
@@ -236,19 +268,19 @@ def _name(field: str) -> str:
     return "" if _NO_NAME.fullmatch(clean(field)) else clean(field)
 
 
-def _rows(lines: Iterable[str], separator: str) -> Iterator[Row]:
-    """The rows that hold anything."""
+def _rows(lines: Iterable[str], separator: str, number: Callable[[int], int] = (1).__add__) -> Iterator[Row]:
+    """The rows that hold anything. The line at position k has `number(k)`."""
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     line = 0
     try:
         for fields in reader:
             if reader.line_num > line + 1 and any(separator in f and "\n" in f for f in fields):
-                raise InputError(f"line {line + 1}: a quote is not closed.")
+                raise InputError(f"line {number(line)}: a quote is not closed.")
             if (fields and fields[0].strip()) or "".join(fields).strip():
-                yield line + 1, fields
+                yield number(line), tuple(fields)  # the garbage collector leaves tuples of text alone
             line = reader.line_num
     except csv.Error as error:
-        raise InputError(f"line {line + 1} cannot be split: {error}. Is a quote not closed?") from None
+        raise InputError(f"line {number(line)} cannot be split: {error}. Is a quote not closed?") from None
 
 
 def _regularity(lines: list[str], separator: str) -> tuple[int, bool]:

@@ -66,7 +66,7 @@ def _first_wrong_total(
             sums[keys[row]] += counts[row]
         for row in np.flatnonzero((pattern == summed.T).all(axis=1) & stated):
             if abs(sums[keys[row]] - counts[row]) > counts[row] * _ROUNDING * int(is_rounded):
-                return row, sums[keys[row]]
+                return int(row), sums[keys[row]]
     return None
 
 
