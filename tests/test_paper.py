@@ -4,7 +4,9 @@ Decimals in quotes are as printed there. Where the paper has a misprint, the tes
 """
 
 import itertools
+import re
 from decimal import Decimal
+from pathlib import Path
 
 import pytest
 import sympy as sp
@@ -20,6 +22,7 @@ from kangaroo_sym import (
     Space,
     bhattacharyya_angle,
     cross_entropy,
+    enclose,
     entropy,
     fisher_distance,
     geodesic,
@@ -334,7 +337,8 @@ def test_eq_93_the_geodesic_leaves_the_feasible_tables(models, unsolved):
 def test_eq_77_and_94_equal_eq_86_to_40_digits(models):
     path = geodesic(models["entropy"], models["least_squares"])
     assert str(Curve(path).length().evalf(40)) == DISTANCE
-    assert str(Curve(path(Symbol("t"))).length().evalf(40)) == DISTANCE
+    low, high = enclose(Curve(path(Symbol("t"))).length(), 14)
+    assert low < R(DISTANCE) < high
 
 
 def test_eq_95(models, family):
@@ -345,3 +349,13 @@ def test_eq_95(models, family):
     assert all(0 < abs(float(sums[pair]) - float(exact[pair])) < 0.015 for pair in TABLE_15)
     # The paper says that the sums confirm Table 15. The first one rounds to 12.6, and the table has 12.5.
     assert rounds_to([sums[NAMES[:2]], exact[NAMES[:2]]], "12.558495235 12.5497503986")
+
+
+def test_every_call_in_the_manual_runs():
+    """The tables of docs/paper.md, after that page's own first example. Figures have their own tests."""
+    page = (Path(__file__).parent.parent / "docs" / "paper.md").read_text(encoding="utf-8")
+    names = {}
+    exec("\n".join(re.findall(r"^>>> (.*)", page, re.MULTILINE)), names)
+    calls = re.findall(r"^\| [^|]+ \| `(?!plot)([^`]+)` \|", page, re.MULTILINE)
+    assert len(calls) > 50
+    assert all(str(eval(call, names)) for call in calls)

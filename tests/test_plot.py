@@ -106,7 +106,8 @@ def test_bad_input(call, message, ax):
 
 
 def test_only_figures_need_matplotlib():
-    code = "import sys; sys.modules['matplotlib'] = None; import kangaroo_sym; print(1); from kangaroo_sym import plot"
+    code = "import sys; sys.modules['matplotlib'] = None\n"
+    code += "import kangaroo_sym; print(1); from kangaroo_sym import plot"
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=60)
     assert done.stdout == "1\n"
     assert "pip install 'kangaroo-sym[plot]'" in done.stderr

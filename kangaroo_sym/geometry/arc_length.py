@@ -1,7 +1,7 @@
 """The integral of the Fisher speed along a curve that is parametrised from 0 to 1.
 
-For a formula, Arb's adaptive Gauss-Legendre quadrature proves the digits. A curve that can only be sampled goes
-to mpmath, and its digits count once two rules with different nodes agree.
+For a formula, Arb's adaptive Gauss-Legendre quadrature proves the digits. A curve that can only be sampled
+goes to mpmath, and its digits count once two rules with different nodes agree.
 """
 
 from __future__ import annotations
@@ -104,7 +104,7 @@ def proved_length(square: sp.Expr, cells: Sequence[sp.Expr], bits: int) -> arb |
 def _sliver(cells: Sequence[sp.Expr], part: arb) -> arb:
     """A bound on the length over `part`: the sum of the total variations of `2 sqrt(cell)`.
 
-    If the k-th derivative of a cell has no zero there, the cell has at most k monotone runs, by Rolle's theorem.
+    If the k-th derivative of a cell has no zero there, the cell has at most k monotone runs (Rolle).
     """
     total = arb(0) if cells else arb.pos_inf()
     for cell in cells:
@@ -140,7 +140,7 @@ def sampled_length(law_at: Callable[[fmpq], FiniteLaw], bits: int) -> arb:
             u = x * x * (3 - 2 * x)
             if not 0 < u < 1:
                 return ctx.zero
-            half = min(u, 1 - u) / 2 ** (bits // 2 + 24)
+            half = min(u, 1 - u) / 2 ** (bits + 40)
             factor = 3 * x * (1 - x) / half / arb(scale)
         chord = _distance(law_at(u - half), law_at(u + half), 1 / factor, bits + 20)
         with precision(bits + 64):
@@ -171,10 +171,9 @@ def _distance(p: FiniteLaw, q: FiniteLaw, scale: arb, bits: int) -> arb:
     """The Fisher distance to `bits` of itself or of `scale`, whichever is larger."""
     if p is q or p.identity == q.identity:
         return arb(0)
-    for working in doubling(2 * bits + 64, 4 * bits + EXTRA_BITS_IMPLICIT):
-        angle = sphere.angle_between(p, q, working)
+    for working in doubling(2 * bits + 128, 6 * bits + EXTRA_BITS_IMPLICIT):
+        distance = sphere.distance(p, q, working)
         with precision(working):
-            distance = 2 * angle
             if distance.rad() * 2**bits < distance.abs_lower() + scale:
                 break
     return distance

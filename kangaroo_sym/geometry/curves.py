@@ -7,31 +7,28 @@ import math
 import uuid
 from collections.abc import Iterable, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-import numpy as np
 import sympy as sp
 from flint import arb, fmpq
 from sympy.core.relational import Relational
 
 from kangaroo_sym import limits
 from kangaroo_sym.caching import Lazy, cached
-from kangaroo_sym.errors import InfeasibleError, InputError, PrecisionError
+from kangaroo_sym.errors import InfeasibleError, InputError, LimitError, PrecisionError
 from kangaroo_sym.exact.balls import ball, sign
-from kangaroo_sym.exact.linear import row_reduce
-from kangaroo_sym.exact.numbers import ImplicitNumber, decimal, fingerprint
+from kangaroo_sym.exact.numbers import ImplicitNumber, decimal
 from kangaroo_sym.exact.reading import rational, read_number
-from kangaroo_sym.exact.scalars import exactly, expression
+from kangaroo_sym.exact.scalars import expression
 from kangaroo_sym.exact.typeset import Shown, Style
-from kangaroo_sym.geometry import sphere
 from kangaroo_sym.geometry.arc_length import Sample, U, proved_length, sampled_length, squared_speed
-from kangaroo_sym.numeric.precision import precision
+from kangaroo_sym.geometry.family import Family
+from kangaroo_sym.geometry.segments import segment_sum
+from kangaroo_sym.numeric.precision import bits_for, precision
 from kangaroo_sym.probability.distribution import Distribution, as_distribution
 from kangaroo_sym.probability.laws import FiniteLaw
 from kangaroo_sym.progress import progress
-
-if TYPE_CHECKING:
-    from kangaroo_sym.geometry.family import Family
+from kangaroo_sym.solving.symbolic.waiting import Waiting
 
 SEGMENTS = 100_000
 LENGTH_DIGITS = 200
@@ -54,6 +51,8 @@ class Curve(Lazy, Shown):
     def __init__(self, points: Any, start: Any = 0, end: Any = 1, *, corners: Iterable[Any] = ()) -> None:
         self.points = points if callable(points) else as_distribution(points)
         self.parameter = None if callable(points) else _only_parameter(self.points)
+        if isinstance(corners, str) or not isinstance(corners, Iterable):
+            raise InputError(f"corners must be a list of places, not {corners!r:.60}.")
         self.start, self.end, *self.corners = map(_place, (start, end, *corners))
         self._identity = uuid.uuid4().hex  # a function cannot be fingerprinted
         self.space = (self._point(self.start) if callable(points) else self.points).space
@@ -73,35 +72,26 @@ class Curve(Lazy, Shown):
         """
         if sign(self.end - self.start) == 0 or (not callable(self.points) and self.parameter is None):
             return sp.S.Zero
-        is_proved = self._is_proved
+        constants = sp.Tuple(*(square for square, _ in self._formulas or ())).atoms(ImplicitNumber)
+        is_proved = self._is_proved and all(number.proved for number in constants)
         self._length(_FIRST_BITS)  # so that a failure comes now, and not when the number is printed
         return ImplicitNumber(self._identity, self._length, proved=is_proved)
 
     def segment_sum(self, family: Family, segments: int = 128) -> sp.Expr:
-        """The sum of `sqrt(Δλ · G Δλ)` over equal steps of the parameter, with the metric `G` at each step's start.
+        """The sum of `sqrt(Δλ · G Δλ)` over equal steps of the parameter, with `G` at each step's start.
 
         The multipliers `λ` at each point are those that give the family's features the means they have there.
         """
         if not isinstance(segments, int) or isinstance(segments, bool) or segments < 1:
             raise InputError(f"segments must be a positive whole number, not {segments!r}.")
-        if not hasattr(family, "features"):
+        if not isinstance(family, Family):
             raise InputError(f"a segment sum is taken in a Family, not in {family!r:.60}.")
         self.space.require_finite("a segment sum")
         limits.check(segments, SEGMENTS, "segments")
         limits.check(segments * math.prod(self.space.shape), limits.CELLS, "cells along the curve")
-        as_distribution(self(self.start), family.space)
-        is_saturated = _is_saturated(family)
-        laws = []
-        for k in progress(range(segments + 1), "Lagrange solves"):
-            point = self._at(fmpq(k, segments))
-            # In a saturated family the solution of the Lagrange equations is the point itself.
-            laws.append(point.finite_law("") if is_saturated else _member(family, point))
-            if (laws[k].support != laws[0].support).any():
-                raise InputError("a cell is 0 on part of the curve, so a multiplier there is infinite.")
-        identities = [law.identity for law in laws]
-        if len(set(identities)) == 1:
-            return sp.S.Zero
-        return ImplicitNumber(fingerprint("segments", identities), partial(_segment_ball, laws))
+        as_distribution(self(self.start), family.space)  # refuses another space
+        shares = progress(range(segments + 1), "Lagrange solves")
+        return segment_sum(family, (self._at(fmpq(k, segments)).finite_law("") for k in shares))
 
     def layout(self, style: Style) -> str:
         name = "t" if self.parameter is None else self.parameter
@@ -137,8 +127,10 @@ class Curve(Lazy, Shown):
 
     @cached
     def _switches(self) -> set[sp.Expr] | None:
-        """Where a piecewise formula can change its piece, or None if that cannot be worked out."""
+        """Where a formula can change its piece. None if that is unknown, or the cells are no formulas."""
         if callable(self.points) or not self.space.is_finite:
+            return None
+        if any(expression(cell).has(Waiting) for cell in self.points.finite_law("").cells.flat):
             return None
         found = set()
         for relation in set().union(*(cell.atoms(Relational) for cell in self._cells)):
@@ -195,13 +187,18 @@ class Curve(Lazy, Shown):
     def _proof(self, bits: int) -> arb | None:
         if self._formulas is None:
             return None
-        lengths = [proved_length(*formula, bits) for formula in self._formulas]
-        with precision(bits + 32):
-            return None if any(length is None for length in lengths) else sum(lengths, arb(0))
+        total = arb(0)
+        for formula in self._formulas:
+            if (length := proved_length(*formula, bits)) is None:
+                return None
+            with precision(bits + 32):
+                total += length
+        return total
 
     def _length(self, bits: int) -> arb:
         bits = max(bits - 12, _FIRST_BITS)  # callers add 16 bits for rounding errors, which do not arise here
-        limits.check(int(bits * math.log10(2)) - 10, LENGTH_DIGITS, "digits of a length were asked for")
+        if bits > bits_for(LENGTH_DIGITS + 10):
+            raise LimitError(f"the length of a curve is computed to at most {LENGTH_DIGITS} digits.")
         is_proved = self._is_proved
         if not self._lengths or self._lengths[-1].rel_accuracy_bits() < bits - 3:
             length = self._proof(bits) if is_proved else self._estimate(bits)
@@ -258,40 +255,8 @@ def _jumps(before: Sequence[sp.Expr], after: Sequence[sp.Expr]) -> bool:
 
 def _fisher_information(points: Distribution, parameter: sp.Symbol) -> sp.Expr:
     """The mean square of the score of a density."""
-    if any(trait.support is not None and trait.support.has(parameter) for trait in points.space.traits):
-        raise InputError("the support moves along this curve, so it has no length in the Fisher metric.")
+    supports = [trait.support for trait in points.space.traits if trait.support is not None]
+    if any(edge.has(parameter) for edge in [*supports, *points.density.atoms(Relational)]):
+        raise InputError("a curve along which the density's support or pieces move is not supported.")
     score = sp.expand_log(sp.log(points.density), force=True).diff(parameter)
     return points.mean(sp.expand(score**2))
-
-
-def _is_saturated(family: Family) -> bool:
-    """Whether the family holds every positive table on its space."""
-    shape = family.space.shape
-    if family.dimension < math.prod(shape) - 1 or not (
-        family.prior is None or family.prior.law.support.all()
-    ):
-        return False
-    tables = [np.ones(shape, dtype=bool), *(feature.table for feature in family.features)]
-    columns = np.column_stack([exactly(np.broadcast_to(table, shape).ravel()) for table in tables])
-    return len(row_reduce(columns)[0]) == len(columns)
-
-
-def _member(family: Family, point: Distribution) -> FiniteLaw:
-    """The member of the family whose features have the same means as at `point`."""
-    from kangaroo_sym.solving.finite import match_means
-
-    point = as_distribution(Distribution.of(point.law, point.space), family.space)
-    means = [point.mean(feature) for feature in family.features]
-    return match_means(family.space, family.features, means, family.prior)[0]
-
-
-def _segment_ball(laws: Sequence[FiniteLaw], bits: int) -> arb:
-    """`Δλ · F` is the change of `log Q` up to a constant, and `Δλ · G Δλ` is its variance."""
-    cells = [law.balls(bits)[laws[0].support] for law in laws]
-    with precision(bits + sphere.GUARD_BITS):
-        total = arb(0)
-        for here, there in itertools.pairwise(cells):
-            change = np.log(there / here)
-            centred = change - here @ change
-            total += sphere.root(here @ (centred * centred))
-        return total

@@ -1,7 +1,7 @@
 """The geometry of all distributions on a finite space.
 
-Square roots take the simplex to the unit sphere, and the Fisher metric to 4 times the round one. Distances are
-therefore angles, and geodesics are arcs of great circles.
+Square roots take the simplex to the unit sphere, and the Fisher metric to 4 times the round one. Distances
+are therefore angles, and geodesics are arcs of great circles.
 """
 
 from __future__ import annotations
@@ -72,8 +72,8 @@ def square_root_embedding(p: Any) -> sp.ImmutableMatrix:
 def kl_expansion(p: Any, q: Any, order: int = 2) -> sp.Expr:
     """The Taylor polynomial of `kl_divergence(p, q)` in `dp = q - p`, in nats.
 
-    At order 2 it is the sum of `dp**2 / (2 * p)`, half the Fisher line element. Mass that `q` puts where `p` has
-    none counts at first order.
+    At order 2 it is the sum of `dp**2 / (2 * p)`, half the Fisher line element. Mass that `q` puts where `p`
+    has none counts at first order.
 
     >>> kl_expansion([0.5, 0.5], [0.51, 0.49])
     1/5000
@@ -87,7 +87,8 @@ def kl_expansion(p: Any, q: Any, order: int = 2) -> sp.Expr:
         value = sp.S.Zero
     elif (pairs := _distinct_pairs(first, second)) is None:
         identity = fingerprint("KL expansion", first.identity, second.identity, order)
-        value = ImplicitNumber(identity, partial(_expansion_ball, first, second, order))
+        compute = partial(_expansion_ball, first, second, order)
+        value = ImplicitNumber(identity, compute, proved=first.proved and second.proved)
     else:
         outside = tidy(sum(count * b for (a, b), count in pairs.items() if a == 0))
         terms = (count * _taylor(a, tidy(b - a), order) for (a, b), count in pairs.items() if a != 0)
@@ -101,6 +102,7 @@ class Geodesic(Lazy, Shown):
     def __init__(self, p: Any, q: Any, what: str) -> None:
         self.start, self.end = as_pair(p, q)
         self.laws = self.start.finite_law(what), self.end.finite_law(what)
+        self.proved = all(law.proved for law in self.laws)
         self.space, self.digits = self.start.space, self.start.digits or self.end.digits
 
     def __call__(self, t: Any) -> Distribution:
@@ -135,8 +137,8 @@ class Geodesic(Lazy, Shown):
             return sp.S.Zero
         if self.cosine is not None:
             return sp.acos(self.cosine)
-        identity = fingerprint("angle", sorted(law.identity for law in self.laws))
-        return ImplicitNumber(identity, partial(sphere.angle_between, *self.laws))
+        identity = fingerprint("distance", sorted(law.identity for law in self.laws))
+        return ImplicitNumber(identity, partial(sphere.distance, *self.laws), proved=self.proved) / 2
 
     def law_at(self, t: sp.Expr) -> FiniteLaw:
         if t == 0 or t == 1 or self.is_point:
@@ -149,7 +151,7 @@ class Geodesic(Lazy, Shown):
         return point
 
     def _has_simple_cells(self, t: sp.Expr) -> bool:
-        """Whether the cells at `t` hold so few radicals, and nothing else, that they can be multiplied out."""
+        """Whether the cells at `t` hold only radicals, and so few that they can be multiplied out."""
         if not t.is_Rational or t.q > 12 or self.cosine is None or self.laws[0].support.size > WRITTEN_ROOTS:
             return False
         parts = sp.Tuple(self.cosine, *self.weights(t))
@@ -191,10 +193,12 @@ class _Point(ImplicitLaw):
     def __init__(self, path: Geodesic, t: sp.Expr) -> None:
         p, q = path.laws
         self.path, self.t, self.shape, self.support = path, t, p.shape, p.support | q.support
+        self.proved = path.proved
 
     @cached
-    def identity(self) -> str:  # type: ignore[override]
-        return fingerprint([law.identity for law in self.path.laws], table_identity(objects([self.t])))
+    def identity(self) -> str:
+        shares = (table_identity(objects([share])) for share in (1 - self.t, self.t))
+        return fingerprint(sorted(zip((law.identity for law in self.path.laws), shares)))
 
     @cached
     def _weights(self) -> tuple[sp.Expr, sp.Expr, sp.Expr]:
@@ -260,7 +264,7 @@ def _coincide(p: FiniteLaw, q: FiniteLaw) -> bool:
 
 
 def _distinct_pairs(p: FiniteLaw, q: FiniteLaw) -> Counter[tuple[Any, Any]] | None:
-    """How often each pair of cells occurs, or None if a sum over them is better left as an implicit number."""
+    """How often each pair of cells occurs, or None if a sum over them is better left implicit."""
     is_symbolic = bool(p.parameters or q.parameters)
     if (p.is_implicit or q.is_implicit) and not is_symbolic:
         return None

@@ -1,4 +1,4 @@
-"""The square roots of a table's cells as balls: a point on the unit sphere, where the Fisher metric is round."""
+"""The square roots of a table's cells as balls: a point on the unit sphere."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ def roots(law: FiniteLaw, bits: int) -> np.ndarray:
     """The square root of each cell, flat."""
     cells = law.balls(bits).ravel().tolist()
     with precision(bits + GUARD_BITS):
-        return objects(root(arb(cell)) for cell in cells)
+        return objects(map(root, cells))
 
 
 def angle(first: np.ndarray, second: np.ndarray) -> arb:
@@ -30,8 +30,8 @@ def angle(first: np.ndarray, second: np.ndarray) -> arb:
     return 2 * (root(chord @ chord) / 2).asin()
 
 
-def angle_between(p: FiniteLaw, q: FiniteLaw, bits: int) -> arb:
-    """The Bhattacharyya angle of two laws."""
+def distance(p: FiniteLaw, q: FiniteLaw, bits: int) -> arb:
+    """The Fisher distance of two laws."""
     ends = roots(p, bits), roots(q, bits)
     with precision(bits + GUARD_BITS):
-        return angle(*ends)
+        return 2 * angle(*ends)

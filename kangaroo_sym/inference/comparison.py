@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import sympy as sp
 
 from kangaroo_sym import limits
 from kangaroo_sym.errors import InputError
+from kangaroo_sym.geometry.family import Family
 from kangaroo_sym.geometry.simplex import Geodesic
 from kangaroo_sym.inference.problem import Problem
 from kangaroo_sym.inference.result_table import Column, PairTable, ResultTable
@@ -17,9 +18,6 @@ from kangaroo_sym.probability.distribution import Distribution, as_distribution
 from kangaroo_sym.probability.measures import entropy, kl_divergence
 from kangaroo_sym.progress import progress
 from kangaroo_sym.solving.principles import NAMED, Q
-
-if TYPE_CHECKING:
-    from kangaroo_sym.geometry.family import Family
 
 COMPARED = 200
 
@@ -73,7 +71,9 @@ class Comparison(Mapping[str, Distribution]):
         return ResultTable(columns)
 
     def coordinates(self, family: Family) -> ResultTable:
-        """The `"means"` of the family's features, the `"multipliers"` that give them, and that member's cells."""
+        """The `"means"` of the family's features, the `"multipliers"` for them, and their cells."""
+        if not isinstance(family, Family):
+            raise InputError(f"coordinates are those of a Family, not of {family!r:.60}.")
         models = {name: _read(name, p, family.space) for name, p in self.items()}
         means = {name: tuple(p.mean(feature) for feature in family.features) for name, p in models.items()}
         multipliers = {name: tuple(family.multipliers(values)) for name, values in means.items()}
@@ -114,9 +114,10 @@ class Comparison(Mapping[str, Distribution]):
 
 def _read(name: str, values: Any, space: Any = None) -> Distribution:
     try:
-        return as_distribution(values, space)
+        p = as_distribution(values, space)
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
+    return Distribution.of(p.law, p.space)  # exact again after evalf: a table does its own rounding
 
 
 def _cells(p: Distribution) -> Any:

@@ -40,7 +40,7 @@ def geodesic_on_simplex(p: Any, q: Any, *, ax: Axes | None = None) -> Axes:
 
 
 def geodesic_on_sphere(p: Any, q: Any, *, ax: Axes | None = None) -> Axes:
-    """The square roots of the geodesic: an arc of a great circle, seen from above the uniform distribution."""
+    """The square roots of the geodesic: a great circle, seen from above the uniform distribution."""
     path, points = _trace(p, q)
     points = np.sqrt(points)
     centre = np.full(points.shape[1], points.shape[1] ** -0.5)

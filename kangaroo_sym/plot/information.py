@@ -22,6 +22,8 @@ def information_content(
     events: Iterable[Any] | Mapping[str, Any] = (), *, base: Any = 2, ax: Axes | None = None
 ) -> Axes:
     """The curve `log(1 / p)`, marked at `events`: probabilities, or a dictionary of named ones."""
+    if isinstance(events, str) or not isinstance(events, Iterable):
+        events = [events]
     named = events.items() if isinstance(events, Mapping) else [(None, event) for event in events]
     marks = []
     for name, probability in named:

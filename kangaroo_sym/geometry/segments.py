@@ -1,0 +1,109 @@
+"""The length of a polygon of distributions, from their multipliers and the metric of a family."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable, Sequence
+from functools import partial
+
+import numpy as np
+import sympy as sp
+from flint import arb, fmpq
+
+from kangaroo_sym.caching import cached
+from kangaroo_sym.errors import InputError
+from kangaroo_sym.exact.numbers import ImplicitNumber, fingerprint
+from kangaroo_sym.exact.scalars import Scalar, each, is_rational, scalar
+from kangaroo_sym.geometry import sphere
+from kangaroo_sym.geometry.family import Family
+from kangaroo_sym.numeric.precision import precision
+from kangaroo_sym.probability.implicit import ImplicitLaw
+from kangaroo_sym.probability.laws import FiniteLaw, Table, table_identity
+from kangaroo_sym.solving.face import find_face
+from kangaroo_sym.solving.optimum import ImplicitOptimum, Optimum
+from kangaroo_sym.solving.principles import ENTROPY
+from kangaroo_sym.solving.system import Row, System
+
+_FIRST_BITS = 80  # enough for a float, so that most sums take one solve for each point
+
+
+def segment_sum(family: Family, points: Iterable[FiniteLaw]) -> sp.Expr:
+    """The sum of `sqrt(Δλ · G Δλ)` from each point to the next."""
+    laws: list[FiniteLaw] = []
+    for point in points:
+        laws.append(_Projection(family, point))
+        if (laws[-1].support != laws[0].support).any():
+            raise InputError("a cell is 0 on part of the curve, so a multiplier there is infinite.")
+    identities = [law.identity for law in laws]
+    if len(set(identities)) == 1:
+        return sp.S.Zero
+    identity, is_proved = fingerprint("segments", identities), all(law.proved for law in laws)
+    return ImplicitNumber(identity, partial(_sum_ball, laws), proved=is_proved)
+
+
+class _Projection(ImplicitLaw):
+    """The member `Q` of a family whose features have the same means as under `p`.
+
+    The Lagrange equations are solved for fractions `p'` near `p`, with the same zeros, which gives `Q'`. By
+    Pythagoras' theorem for KL, `(Q - Q') · log(Q / Q') = (p - p') · log(Q / Q')`. In the cell where
+    `|log(Q / Q')|` is largest, `|Q - Q'|` is therefore at most the sum of `|p - p'|`.
+    """
+
+    def __init__(self, family: Family, point: FiniteLaw) -> None:
+        self.point, self.shape, self.proved = point, family.space.shape, point.proved
+        self.tables = [feature.table for feature in family.features]
+        prior = None if family.prior is None else family.prior.finite_law("a prior")
+        if prior is not None and (point.support.ravel() & ~prior.support.ravel()).any():
+            raise InputError("the curve has mass in a cell where the family's prior has none.")
+        self.prior = None if prior is None else each(scalar, prior.cells.ravel())
+        is_exact = not point.is_implicit and is_rational(point.cells)
+        self.identity = fingerprint(
+            list(map(table_identity, self.tables)),
+            prior and prior.identity,
+            self._means(point.cells) if is_exact else point.identity,
+        )
+
+    @cached
+    def support(self) -> np.ndarray:
+        return self._solved(_FIRST_BITS)[0].support
+
+    @cached
+    def _solutions(self) -> dict[int, tuple[FiniteLaw, arb]]:
+        return {}
+
+    def _means(self, cells: np.ndarray) -> list[Scalar]:
+        law = Table(cells.reshape(self.shape))
+        return [scalar(law.total(table)) for table in self.tables]
+
+    def _solved(self, bits: int) -> tuple[FiniteLaw, arb]:
+        """`Q'`, and the sum of `|p - p'|`."""
+        if bits not in self._solutions:
+            cells, inside = self.point.balls(bits + 32).ravel(), self.point.support.ravel()
+            with precision(bits + 32):
+                near = np.where(inside, each(lambda cell: cell.abs_upper().fmpq(), cells), fmpq(0))
+                near /= near.sum()
+                gap = np.abs(cells - near).sum()
+            rows = [Row(*row, 0, False, k) for k, row in enumerate(zip(self.tables, self._means(near)))]
+            with np.errstate(all="ignore"):
+                face = find_face(System(self.shape, rows, self.prior))
+            self._solutions[bits] = ImplicitOptimum(Optimum(face.span, ENTROPY, face.dual)), gap
+        return self._solutions[bits]
+
+    def balls(self, bits: int) -> np.ndarray:
+        law, gap = self._solved(max(bits, _FIRST_BITS))
+        cells = law.balls(bits)
+        with precision(bits + sphere.GUARD_BITS):
+            most = -(-gap / min(cell.abs_lower() for cell in cells[self.support])).log1p()
+            return cells * arb(0).union(most).union(-most).exp()
+
+
+def _sum_ball(laws: Sequence[FiniteLaw], bits: int) -> arb:
+    """`Δλ · F` is the change of `log Q` up to a constant, and `Δλ · G Δλ` is its variance."""
+    cells = [law.balls(bits)[laws[0].support] for law in laws]
+    with precision(bits + sphere.GUARD_BITS):
+        total = arb(0)
+        for here, there in itertools.pairwise(cells):
+            change = np.log(there / here)
+            centred = change - here @ change
+            total += sphere.root(here @ (centred * centred))
+        return total

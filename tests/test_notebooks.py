@@ -1,0 +1,31 @@
+"""Every notebook is stored with its output, and runs from top to bottom."""
+
+from pathlib import Path
+
+import nbformat
+import pytest
+from nbclient import NotebookClient
+
+NOTEBOOKS = sorted((Path(__file__).parent.parent / "notebooks").glob("*.ipynb"))
+
+
+def outputs(notebook):
+    return [output for cell in notebook.cells for output in cell.get("outputs", [])]
+
+
+def results(notebook):
+    return [output.output_type for output in outputs(notebook) if output.output_type != "stream"]
+
+
+def test_the_notebooks_are_found():
+    assert {"paper", "conjecture"} <= {path.stem for path in NOTEBOOKS}
+
+
+@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+def test_notebook(path):
+    stored, fresh = (nbformat.read(path, as_version=4) for _ in range(2))
+    nbformat.validate(stored)
+    assert all(cell.execution_count for cell in stored.cells if cell.cell_type == "code")
+    assert not [output for output in outputs(stored) if output.get("name") == "stderr"]
+    NotebookClient(fresh, timeout=120, resources={"metadata": {"path": path.parent}}).execute()
+    assert results(fresh) == results(stored)
