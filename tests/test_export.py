@@ -77,6 +77,7 @@ def results():
         "tangent": family.tangent_space(PROBLEM.solve()),
         "sphere": [sphere, sphere.christoffel(), sphere.riemann()],
         "path": geodesic(PROBLEM.solve(), PROBLEM.solve("least_squares")),
+        "family path": Family(ROOS, "right", "blue").geodesic((0, 0), (1, 2)),
         "comparison": comparison,
         "tables": [comparison.statistics(), comparison.distances()],
         "labels": Distribution.from_counts(range(len(LABELS)), Space({"50% & more": LABELS})),

@@ -21,6 +21,7 @@ from kangaroo_sym.export.report import Report
 from kangaroo_sym.geometry.curves import Curve
 from kangaroo_sym.geometry.family import Family
 from kangaroo_sym.geometry.metric import Metric
+from kangaroo_sym.geometry.paths import Path
 from kangaroo_sym.geometry.simplex import Geodesic
 from kangaroo_sym.geometry.tangent import TangentSpace
 from kangaroo_sym.inference.derivation import Derivation
@@ -136,6 +137,11 @@ def _tangent_space(tangent: TangentSpace) -> Any:
 @_parts.register
 def _geodesic(path: Geodesic) -> Any:
     return _attributes(path, "start", "end") | {"length": path.length()}
+
+
+@_parts.register
+def _path(path: Path) -> Any:
+    return _attributes(path.route, "start", "end") | {"length": path.length()}
 
 
 @_parts.register

@@ -8,7 +8,6 @@ from typing import Any
 import sympy as sp
 
 from kangaroo_sym.errors import InputError
-from kangaroo_sym.exact.numbers import decimal
 from kangaroo_sym.export.cell_table import CellTable
 from kangaroo_sym.export.report import Named, Report, decimals
 from kangaroo_sym.inference.problem import Problem
@@ -44,9 +43,8 @@ def rake_report(sample: Distribution, margins: Mapping[str, Distribution], digit
         s for name, m in margins.items() for s in _aligned(m, sample.space, name).margins(len(m.space.names))
     ]
     total = next(iter(totals.values()))
-    raked = _with_total(
-        Problem(sample.space, *statements, prior=sample).solve(), sample.total if total == 1 else total
-    )
+    problem = Problem(sample.space, *statements, prior=sample)
+    raked = _with_total(problem.solve(), sample.total if total == 1 else total)
     report = Report("", digits, raked)
     report.add("margins", "Margins", list(margins), *margins)
     _add_table(report, "Raked table", sample, raked)
@@ -58,7 +56,7 @@ def rake_report(sample: Distribution, margins: Mapping[str, Distribution], digit
 
 def _add_table(report: Report, title: str, data: Distribution, fit: Distribution) -> None:
     report.add("traits", "Traits", data.space)
-    report.add("total", "Total", fit.total)
+    report.add("total", "Total", fit.total, _short(fit.total))
     report.add("counts", title, CellTable(fit, report.digits, data))
 
 
@@ -69,7 +67,7 @@ def _with_total(p: Distribution, total: Any) -> Distribution:
 
 
 def _short(total: sp.Expr) -> sp.Expr | str:
-    return total if total.is_Integer else str(decimal(total, 12)).rstrip("0")
+    return total if total.is_Integer else f"{float(total):.15g}"
 
 
 def _trait_name(space: Space, name: str) -> str:
@@ -86,14 +84,14 @@ def _aligned(margin: Distribution, space: Space, file: str) -> Distribution:
             own = space.traits[space.axis(_trait_name(space, trait.name))]
         except InputError as error:
             raise InputError(f"{file}: {error}") from None
-        for value in (value for value in trait.values if value not in own.positions):
+        if foreign := [value for value in trait.values if value not in own.positions]:
             known = (str(label(known)) for known in own.values)
             raise InputError(
-                f"{file}: the sample has no {own.name} {value!r}. {suggestion(str(value), known)}"
+                f"{file}: the sample has no {own.name} {foreign[0]!r}. {suggestion(str(foreign[0]), known)}"
             )
-        for value in (value for value in own.values if value not in trait.positions):
+        if absent := [value for value in own.values if value not in trait.positions]:
             raise InputError(
-                f"{file} gives no count for the {own.name} {value!r}. Write 0 if there are none."
+                f"{file} gives no count for the {own.name} {absent[0]!r}. Write 0 if there are none."
             )
         traits[own.name] = trait.values
     return Distribution.of(margin.law, Space(traits))

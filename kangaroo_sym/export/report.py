@@ -46,16 +46,15 @@ class Report:
     def text(self, most_cells: int | None = None) -> str:
         """The report as plain text, abridged if its table has more than `most_cells`."""
         space = self.table.space
-        style = Style(
-            False, screen=bool(most_cells and space.is_finite and math.prod(space.shape) > most_cells)
-        )
+        is_long = most_cells is not None and space.is_finite and math.prod(space.shape) > most_cells
+        style = Style(latex=False, screen=is_long)
         blocks = [self.title] if self.title else []
         for section in (section for section in self.sections if section.title):
             lines = style.lines([style(part) for part in section.shown]).splitlines()
             blocks.append("\n".join([section.title, *(f"  {line}".rstrip() for line in lines)]))
-        return "\n\n".join(
-            blocks + ["Long tables are abridged. Write to a file with -o for all of them."] * style.screen
-        )
+        if is_long:
+            blocks.append("Long lists are abridged. Write to a file with -o for the whole report.")
+        return "\n\n".join(blocks)
 
 
 @dataclass
@@ -73,18 +72,16 @@ class Named(Shown):
         if is_exact:
             text += style.relation(self.sign) + _written(self.value, style)
         if self.digits and (rounded := decimals(self.value, self.digits)) != self.value:
-            text += style.relation("~" if is_exact or self.sign == "=" else self.sign) + _written(
-                rounded, style
-            )
+            sign = "~" if is_exact or self.sign == "=" else self.sign
+            text += style.relation(sign) + _written(rounded, style)
         return text
 
 
 def _written(value: Any, style: Style) -> str:
     if style.latex or not isinstance(value, sp.Interval):
         return style(value)
-    return (
-        f"{'[('[bool(value.left_open)]}{style(value.start)}, {style(value.end)}{'])'[bool(value.right_open)]}"
-    )
+    left, right = "(" if value.left_open else "[", ")" if value.right_open else "]"
+    return f"{left}{style(value.start)}, {style(value.end)}{right}"
 
 
 def is_readable(value: sp.Basic) -> bool:
