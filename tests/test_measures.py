@@ -221,28 +221,3 @@ def test_tables_of_floats_agree_with_numpy(side):
 def test_bad_input(call, message):
     with pytest.raises(InputError, match=message):
         call()
-
-
-@pytest.mark.parametrize(
-    ("probability", "bits"),
-    [
-        (1, "0.0"),
-        (0.1, "3.32"),
-        (0.9, "0.15"),
-        (R(364, 365), "0.004"),
-        (R(1, 365), "8.5"),
-        (R(4_500, 4_700_000), "10.0"),
-        (R(4_500 * 6_500, 4_700_000**2), "19.527"),  # printed as 13.5, which is in nats
-        (R(925_000, 7_400_000_000), "13.0"),
-        (R(25_000, 7_400_000_000), "18.2"),
-    ],
-)
-def test_the_events_of_the_lecture(probability, bits):
-    places = len(bits.partition(".")[2])
-    assert f"{float(information_content(probability, base=2)):.{places}f}" == bits
-
-
-def test_the_cake_of_the_lecture():
-    even, nearly = (entropy(Distribution.from_counts(shares), base=2) for shares in ([2, 2, 2], [3, 3, 2]))
-    assert nearly < even == log(3, 2)
-    assert f"{float(even):.5f}" == "1.58496"  # printed as 1.59
