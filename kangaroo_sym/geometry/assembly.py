@@ -1,7 +1,7 @@
 """SymPy sums and products of parts that are known not to combine.
 
-`Add` and `Mul` spend their time looking for like terms and comparing arguments in pairs. A polynomial's terms are
-distinct, so sorting them by a key gives the very same expression far sooner.
+`Add` and `Mul` spend their time looking for like terms and comparing arguments in pairs. A polynomial's terms
+are distinct, so sorting them by a key gives the very same expression far sooner.
 """
 
 from __future__ import annotations

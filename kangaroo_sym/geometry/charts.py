@@ -1,4 +1,4 @@
-"""Metrics as the numerical methods see them: in floats and balls, in coordinates that are 0 at a path's start."""
+"""Metrics as the numerical methods see them: in floats and balls, and with a path's start at 0."""
 
 from __future__ import annotations
 
@@ -127,8 +127,8 @@ class FormulaChart(Chart):
 class CellChart(Chart):
     """An exponential family on cells, from sums over them.
 
-    Along the axes the features are uncorrelated at both `origin` and `towards`. Floats can then solve for steps
-    even where the features themselves are nearly dependent, as they are near the edge.
+    Along the axes the features are uncorrelated at both `origin` and `towards`. Floats can then solve for
+    steps even where the features themselves are nearly dependent, as they are near the edge.
     """
 
     def __init__(

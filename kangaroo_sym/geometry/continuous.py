@@ -140,11 +140,11 @@ class DensityFamily(Model):
     def components_at(self, quantity: Quantity, point: Point, *arguments: np.ndarray) -> Components:
         if self.is_closed:
             values = dict(zip(self.parameters, point.multipliers))
-            known = [substituted(self._formulas[order], values) for order in range(1 + bool(quantity.order))]
-            if all(array is not None for array in known):
+            found = [substituted(formulas, values) for formulas in self._formulas[: 1 + bool(quantity.order)]]
+            if len(known := [array for array in found if array is not None]) == len(found):
                 return evaluate(
                     partial(from_derivatives, quantity, len(known)), [*known, *arguments], quantity
-                )  # type: ignore[list-item]
+                )
         return super().components_at(quantity, point, *arguments)
 
     def chart(self, start: Coordinates, end: Coordinates) -> Chart:
@@ -157,7 +157,11 @@ class DensityFamily(Model):
         if len(self.space.traits) > 1:
             raise InputError("a geodesic of several joined traits is supported only if Z has a closed form.")
         system = self.inner.system
-        pieces = [(region, system.formulas(k)) for k, region in enumerate(system.regions)]
+        pieces = [
+            (region, system.formulas(k))
+            for k, region in enumerate(system.regions)
+            if isinstance(region, Piece)
+        ]
         return IntegralChart(pieces, self.parameters, self.domain, start, end)
 
     def closed_length(self, a: sp.Expr, b: sp.Expr) -> sp.Expr | None:
@@ -172,7 +176,7 @@ class DensityFamily(Model):
 
     @cached
     def _normal(self) -> tuple[sp.Expr, sp.Expr, sp.Matrix] | None:
-        """If this is a normal family in disguise: its mean and variance, and θ's slopes in `(mean, 1) / variance`.
+        """For a normal family in disguise: its mean, its variance and θ's slopes in `(mean, 1) / variance`.
 
         The determinant of a normal family's metric depends on the variance alone, which singles out the
         combination `c` of the features that is the normal variable. The metric then has to be the right one.
@@ -186,7 +190,7 @@ class DensityFamily(Model):
         if not (trace[0] or trace[1]):
             return None
         c = lowest(objects([trace[1], -trace[0]]) / (trace[1] or trace[0]))
-        mean, variance = product(c, means)[()], product(c, product(g, c))[()]
+        mean, variance = product(c, means).item(), product(c, product(g, c)).item()
         slopes = [
             objects(value.diff(k) for k in range(2))
             for value in (mean, variance, mean / variance, 1 / variance)
@@ -217,7 +221,8 @@ class _Normal(Route):
             [normal(part.xreplace(dict(zip(symbols, point)))) for part in (mean, variance)]
             for point in (start, end)
         ]
-        self.slopes, self.arc = slopes, Hyperbolic(*((m, sp.sqrt(v)) for m, v in ends), sp.diag(1, 2), 1)
+        a, b = ((m, sp.sqrt(v)) for m, v in ends)
+        self.slopes, self.arc = slopes, Hyperbolic(a, b, sp.diag(1, 2), 1)
 
     @property
     def length(self) -> sp.Expr:

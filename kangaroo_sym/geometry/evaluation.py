@@ -36,7 +36,7 @@ Components = Callable[[Index], sp.Expr]
 def evaluate(
     formula: Callable[..., np.ndarray], inputs: Sequence[np.ndarray | FiniteLaw], name: object
 ) -> Components:
-    """The components of `formula(*inputs)`. A law stands for its cells; `name` tells the formula from others."""
+    """The components of `formula(*inputs)`. A law stands for its cells; `name` identifies the formula."""
     if any(isinstance(given, FiniteLaw) and given.is_implicit and not given.parameters for given in inputs):
         return _Balls(formula, inputs, name).component
     arrays = [given.cells if isinstance(given, FiniteLaw) else given for given in inputs]
@@ -78,7 +78,7 @@ def written(values: np.ndarray) -> Components:
 def derivatives(tensor: np.ndarray, size: int, is_symmetric: bool) -> np.ndarray:
     """The derivatives of a tensor of `Fraction`s, along a new last axis.
 
-    The first two indices commute. If `is_symmetric`, as for a cumulant, they all do; otherwise the later ones do.
+    The first two indices commute, as do the later ones. If `is_symmetric`, as for a cumulant, they all do.
     """
     result = np.empty((*tensor.shape, size), dtype=object)
     for index in itertools.product(range(size), repeat=result.ndim):
@@ -111,9 +111,10 @@ class _Balls(Lazy):
         self, formula: Callable[..., np.ndarray], inputs: Sequence[np.ndarray | FiniteLaw], name: object
     ) -> None:
         self.formula, self.inputs = formula, inputs
-        self.identity = fingerprint(
-            name, [getattr(given, "identity", None) or table_identity(given) for given in inputs]
-        )  # type: ignore[arg-type]
+        parts = [
+            given.identity if isinstance(given, FiniteLaw) else table_identity(given) for given in inputs
+        ]
+        self.identity = fingerprint(name, parts)
         exact = (given for given in inputs if isinstance(given, np.ndarray) and not is_rational(given))
         numbers = {
             number

@@ -40,7 +40,8 @@ class Family(Manifold, Shown):
     A point `at` is a sequence of multipliers, or a `Distribution` in the family. With no point, results are
     formulas. Tensors have components along the multipliers θ or, with `coordinates="eta"`, along the means η.
 
-    >>> family = Family(Space(hand=["right", "left"], eyes=["blue", "green"]), "right", "blue", "right & blue")
+    >>> roos = Space(hand=["right", "left"], eyes=["blue", "green"])
+    >>> family = Family(roos, "right", "blue", "right & blue")
     >>> family.partition_function
     exp(lambda_1) + exp(lambda_2) + exp(lambda_1 + lambda_2 + lambda_3) + 1
     >>> family.scalar_curvature()
@@ -117,7 +118,7 @@ class Family(Manifold, Shown):
         return tuple(map(_finisher(at), self._model.means(self._point(at))))
 
     def multipliers(self, means: Any = None) -> tuple[sp.Expr, ...]:
-        """The multipliers that give these means, or those of a `Distribution`. With neither, formulas in η."""
+        """The multipliers that give these means, or those of a `Distribution`; by default formulas in η."""
         if isinstance(means, Distribution):
             return tuple(map(_finisher(means), self._point(means).multipliers))
         values = self.mean_parameters if means is None else self._numbers(means, "a list of means")
@@ -153,7 +154,7 @@ class Family(Manifold, Shown):
         return TangentSpace(basis, partial(self.metric, at), self.space.is_finite)
 
     def metric(self, at: Any = None, *, coordinates: str = "theta") -> sp.ImmutableMatrix:
-        """The Fisher metric. In θ it is the covariance matrix of the features, and in η the inverse of that."""
+        """The Fisher metric: in θ the covariance matrix of the features, and in η its inverse."""
         is_dual = _is_dual(coordinates)
         matrix = self._matrix(Quantity("metric", 0, is_dual), at, _finisher(at))
         if at is None and not is_dual and self.space.is_finite and self.features:
@@ -173,7 +174,7 @@ class Family(Manifold, Shown):
     def christoffel(
         self, at: Any = None, *, alpha: Any = 0, coordinates: str = "theta", lowered: bool = False
     ) -> Tensor:
-        """`Γ[k, i, j]` of the α-connection, with `k` up unless `lowered`. At `alpha=0` it is Levi-Civita's."""
+        """`Γ[k, i, j]` of the α-connection, with `k` up unless `lowered`. Levi-Civita's is `alpha=0`."""
         is_dual, alpha = _is_dual(coordinates), read_number(alpha)
         return self._christoffel(at, lowered, is_dual, _finisher(at, 1 + alpha if is_dual else 1 - alpha))
 
@@ -188,7 +189,7 @@ class Family(Manifold, Shown):
 
     def scalar_curvature(self, at: Any = None, *, alpha: Any = 0, coordinates: str = "theta") -> sp.Expr:
         """The trace of the Ricci tensor. It is 2 on the unit sphere."""
-        point = self._regular_point(at)
+        point = self._regular_or_general(at)
         quantity = Quantity("scalar_curvature", 2, _is_dual(coordinates))
         return _curvature_finisher(at, alpha)(self._model.scalar_curvature(quantity, point))
 
@@ -197,11 +198,11 @@ class Family(Manifold, Shown):
     ) -> sp.Expr:
         """The curvature of the plane of `u` and `v`. Each is a vector, or the position of a coordinate."""
         quantity, plane = Quantity("sectional_curvature", 2, _is_dual(coordinates)), self._plane(u, v)
-        value = self._model.sectional_curvature(quantity, self._regular_point(at), plane)
+        value = self._model.sectional_curvature(quantity, self._regular_or_general(at), plane)
         return _curvature_finisher(at, alpha)(value)
 
     def distance(self, a: Any, b: Any) -> sp.Expr:
-        """The length of `geodesic(a, b)`. It is never less than `fisher_distance`, whose paths may leave the family."""
+        """The length of `geodesic(a, b)`. It is never less than `fisher_distance`."""
         return self.geodesic(a, b).length()
 
     def geodesic(self, a: Any, b: Any, *, alpha: Any = 0) -> FamilyPath:
@@ -233,7 +234,7 @@ class Family(Manifold, Shown):
         return Distribution.of(law, self.space, p.digits)
 
     def e_projection(self, p: Any, means: Any) -> Distribution:
-        """Of all distributions `q` in which the features have these means, that with the least `kl_divergence(q, p)`."""
+        """Of all `q` in which the features have these means, that with the least `kl_divergence(q, p)`."""
         p = as_distribution(p, self.space)
         law, _ = Family(self.space, *self.features, prior=p)._model.match(
             self._numbers(means, "a list of means")
@@ -256,7 +257,7 @@ class Family(Manifold, Shown):
 
     def _components(self, quantity: Quantity, at: Any, *arguments: np.ndarray) -> Components:
         needs_inverse = quantity.is_dual or quantity.name not in ("metric", "slope", "lowered_christoffel")
-        point = self._regular_point(at) if needs_inverse else None if at is None else self._point(at)
+        point = self._regular_or_general(at) if needs_inverse else None if at is None else self._point(at)
         return self._model.components(quantity, point, *arguments)
 
     def _point(self, at: Any) -> Point:
@@ -264,17 +265,19 @@ class Family(Manifold, Shown):
             return self._model.point_of(as_distribution(at, self.space))
         return self._model.point_at(self._numbers(at, "a point of multipliers", self.space.is_finite))
 
-    def _regular_point(self, at: Any) -> Point | None:
+    def _regular_point(self, at: Any) -> Point:
         """A point at which the metric has an inverse."""
         self._model.require_independent()
-        if at is None:
-            return None
         point = self._point(at)
         if not point.is_interior:
             raise InputError(
-                "this point has cells that are 0, so it is on the family's edge, where the metric is singular."
+                "this point has cells that are 0: it is on the family's edge, where the metric is singular."
             )
         return point
+
+    def _regular_or_general(self, at: Any) -> Point | None:
+        self._model.require_independent()
+        return None if at is None else self._regular_point(at)
 
 
 def _is_dual(coordinates: str) -> bool:

@@ -23,7 +23,7 @@ from kangaroo_sym.probability.distribution import Distribution
 
 
 class FamilyPath(Path):
-    """A path in a family. Call it with a time in [0, 1] for a `Distribution`; `coordinates` gives the multipliers."""
+    """Call it with a time in [0, 1] for a `Distribution`. `coordinates(t)` gives the multipliers."""
 
     def __init__(self, route: Route, a: Point, b: Point) -> None:
         super().__init__(route)
@@ -111,13 +111,13 @@ def exponential_map(model: Model, start: Coordinates, vector: Coordinates) -> Co
 
 
 def rough_curvature(inside: Point, multipliers: np.ndarray) -> np.ndarray:
-    """For figures: the scalar curvature at many points of a family of two features, or NaN where floats fail."""
+    """For figures: the scalar curvature at many points of a plane family, or NaN where floats fail."""
     chart = _chart(inside.model, inside.multipliers, inside.multipliers)
     with precision(64):
         axes = np.array([chart.inward(tuple(unit)) for unit in sp.eye(2).tolist()]).astype(float)
         x = (multipliers - [float(value) for value in inside.multipliers]) @ axes
         (g, _, first), (_, _, second) = (chart.local(x, x * 0 + unit) for unit in np.eye(2))
-        # The gradients of g[0, 0] and g[1, 1] are all four third cumulants, by the number of indices that are 1.
+        # The gradients of g[0, 0] and g[1, 1] hold all four third cumulants, in order of their index sums.
         skews = np.hstack([first, second])[:, np.indices((2, 2, 2)).sum(axis=0)]
         is_regular = np.linalg.det(g) > 1e-9 * g[:, 0, 0] * g[:, 1, 1]
         jets = (Jet([centres(a), centres(b)]) for a, b in zip(g, skews))

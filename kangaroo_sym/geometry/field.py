@@ -1,8 +1,8 @@
 """Formulas as fractions of FLINT polynomials.
 
-With `x = exp(λ)` a partition function is a polynomial, and so is most of what a metric is made of once `sin(θ)`,
-`sqrt(r)` or `polygamma(1, k)` count as variables. Differentiating, cancelling and factoring then take
-microseconds, and SymPy is needed only at the two ends.
+With `x = exp(λ)` a partition function is a polynomial, and so is most of what a metric is made of once
+`sin(θ)`, `sqrt(r)` or `polygamma(1, k)` count as variables. Differentiating, cancelling and factoring then
+take microseconds, and SymPy is needed only at the two ends.
 """
 
 from __future__ import annotations
@@ -210,7 +210,7 @@ class Field:
     def _monomial(self, powers: tuple[Any, ...]) -> list[sp.Expr]:
         """The factors of a monomial, with its exponentials gathered into one."""
         if (factors := self._written.get(powers)) is None:
-            factors, exponent = [], []
+            factors, exponent = [], list[sp.Expr]()
             for index, power in enumerate(powers):
                 if power:
                     is_exp = self.keys[index][0] is sp.E

@@ -110,7 +110,7 @@ class FiniteFamily(Model):
 
     @cached
     def blocks(self) -> list[list[int]]:
-        """Features that read different traits are independent, unless the prior ties those traits together."""
+        """Features that read different traits are independent, unless the prior ties those traits."""
         axes = [set(feature.axes) for feature in self.features]
         blocks = connected(self.dimension, lambda i, j: bool(axes[i] & axes[j]))
         if self.prior is not None and len(blocks) > 1:
@@ -222,7 +222,7 @@ class FiniteFamily(Model):
                 sorted(each(scalar_ball, exactly(part)).flat, key=arb.mid) for part in self.columns
             )
             gap = values[-1] - values[-2] if end > 0 else values[1] - values[0]
-            # The rest of the way is at most 2 * spread / gap times the root of the other cells' relative weight.
+            # The rest is at most 2 * spread / gap times the root of the other cells' relative weight.
             odds = len(weights) * weights[-1] / weights[0] * ((values[-1] - values[0]) / gap) ** 2
             return sp.sign(end) * int(((odds.log() + 3 * bits) / gap).upper().ceil().unique_fmpz())
 
@@ -237,7 +237,7 @@ class FiniteFamily(Model):
 
     @cached
     def frame(self) -> tuple[list[tuple[int, ...]], np.ndarray]:
-        """Cells on which the independent features are still independent, and the inverse of their values there."""
+        """Cells on which independent features stay independent, and the inverse of their values there."""
         rows = _with_ones(self.matrix)[self.relations[0]]
         order, count = np.argsort((rows != 0).sum(axis=0), kind="stable"), 2 * len(rows)
         while len(chosen := row_reduce(rows[:, order[:count]])[0]) < len(rows):
@@ -246,7 +246,7 @@ class FiniteFamily(Model):
         return places, solve(rows[:, order[chosen]].T, np.eye(len(rows), dtype=int))
 
     def _are_short(self, multipliers: Sequence[sp.Expr]) -> bool:
-        """Whether the weights are low powers of a few numbers. SymPy stalls on `exp(1/10000)` with `exp(1)`."""
+        """Whether the weights are low powers of a few numbers. SymPy stalls on `exp(1/10000) + E`."""
         if sp.Tuple(*multipliers).has(ImplicitNumber) or any(sp.count_ops(x) > 8 for x in multipliers):
             return False
         exponents = (

@@ -62,7 +62,7 @@ def _of_density(source: Any, coordinates: Any, space: Space) -> Information:
         space = space.knowing(weight.free_symbols)
         law = Density(space, rename(weight, space)).normalised()
     for trait in space.traits:
-        if moving := {s.name for s in trait.support.free_symbols} & {s.name for s in symbols}:  # type: ignore[union-attr]
+        if moving := set(map(str, getattr(trait.support, "free_symbols", ()))) & set(map(str, symbols)):
             raise InputError(
                 f"there is no Fisher metric in {min(moving)}: the support of {trait.name} moves with it."
             )
@@ -88,7 +88,7 @@ def _covariances(law: Density, scores: list[sp.Expr]) -> dict[tuple[int, ...], s
 
 
 def _standardised(law: Density, scores: list[sp.Expr]) -> dict[tuple[int, ...], sp.Expr] | None:
-    """The covariances after a change of variable that takes location, scale and power out of the integrals."""
+    """The covariances after a change of variable that takes location, scale and power out of them."""
     support, x = law.space.traits[0].support, law.variables[0]
     on_line = support == sp.S.Reals
     if (
@@ -151,5 +151,6 @@ def _require_parameters(symbols: tuple[sp.Symbol, ...], parameters: set[sp.Symbo
     for symbol in symbols:
         if symbol not in parameters:
             raise InputError(
-                f"the distribution does not depend on {symbol}. {suggestion(symbol.name, sorted(map(str, parameters)))}"
+                f"the distribution does not depend on {symbol}. "
+                + suggestion(symbol.name, sorted(map(str, parameters)))
             )

@@ -36,7 +36,7 @@ def is_plain(base: sp.Expr, exponent: sp.Expr) -> bool:
 
 
 def parts_of(expression: sp.Expr) -> list[tuple[Any, fmpq]]:
-    """The terms of a sum or, for anything else, factors with their powers. A factor is an expression or a `Key`."""
+    """The terms of a sum, or else factors with their powers. A factor is an expression or a `Key`."""
     one = fmpq(1)
     if expression.is_Add or expression.is_Mul or isinstance(expression, Guarded):
         return [(part, one) for part in expression.args]

@@ -1,4 +1,4 @@
-"""A family of densities whose partition function has no closed form, as a family on the nodes of a quadrature."""
+"""A family of densities with no closed form for Z, as a family on the nodes of a quadrature rule."""
 
 from __future__ import annotations
 
@@ -24,8 +24,8 @@ LEVELS = 12  # halvings of the rule's step
 class IntegralChart(CellChart):
     """`pieces` have the logarithm of the prior and the features on each smooth part of the support.
 
-    The rule is double-exponential, or the first terms of a series. It is the coarsest one whose moments agree with
-    those of the next at points all along the path.
+    The rule is double-exponential, or the first terms of a series. It is the coarsest one whose moments agree
+    with those of the next at points all along the path.
     """
 
     def __init__(
@@ -71,7 +71,7 @@ class IntegralChart(CellChart):
             kept = (shares > arb(2) ** (-bits - 40)).any(axis=0)
             coarse = sums, features[:, kept], heights[kept]
         raise PrecisionError(
-            "the integrals along this path did not converge: its densities are too narrow, or their tails too heavy."
+            "the integrals along this path did not converge: a peak is too narrow, or a tail too heavy."
         )
 
 

@@ -111,7 +111,7 @@ class Jet:
 
 
 def cumulants(values: np.ndarray, weights: np.ndarray, order: int) -> list[np.ndarray]:
-    """The covariances of the rows of `values` and, at order 1, their third cumulants. The weights sum to 1."""
+    """The covariances of the rows of `values` and, if `order`, their third cumulants. Weights sum to 1."""
     rows, columns, place = _pairs(len(values))
     weighted = exactly(values) * weights
     moments = [lowest(weighted.sum(axis=1)), product(weighted, values.T)]
@@ -121,7 +121,7 @@ def cumulants(values: np.ndarray, weights: np.ndarray, order: int) -> list[np.nd
 
 
 def central(moments: Sequence[np.ndarray]) -> list[np.ndarray]:
-    """Second and third cumulants from the means of the features, of their pairs and perhaps of their triples."""
+    """Second and third cumulants from the means of the features, their pairs and perhaps their triples."""
     mean, outer = moments[0], np.multiply.outer
     square = outer(mean, mean)
     result = [lowest(moments[1] - square)]

@@ -41,8 +41,8 @@ class Line(Solved):
 def closed_length(metric: sp.Expr, x: sp.Symbol, a: sp.Expr, b: sp.Expr) -> sp.Expr | None:
     """The integral of `sqrt(metric)`, if a substitution makes it that of a rational function.
 
-    The metric must be rational in one variable `u`, a power of `x` or of `exp(x)`, and a square but for at most
-    two linear factors. The root `w` of their ratio then does it.
+    The metric must be rational in one variable `u`, a power of `x` or of `exp(x)`, and a square but for at
+    most two linear factors. The root `w` of their ratio then does it.
     """
     field = Field([metric, x] if not metric.has(sp.exp) else [metric], [x], order=1)
     varying = [k for k, key in enumerate(field.keys) if sp.Tuple(*key).has_free(x)]

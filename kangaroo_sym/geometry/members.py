@@ -56,11 +56,9 @@ class GreatCircle(Route):
 
     def inside(self, t: sp.Expr) -> Coordinates:
         law = self.law(t)
-        return (
-            self.family.log_ratios(law)
-            if (law.support == self.family.support).all()
-            else self.family.locate(law)
-        )
+        if (law.support == self.family.support).all():
+            return self.family.log_ratios(law)
+        return self.family.match([law.mean(feature) for feature in self.family.features])[1]
 
     def velocity(self) -> Coordinates:
         """Up to a constant, `log p` changes at the rate `2 * sqrt(q / p) * angle / sin(angle)`."""
@@ -83,7 +81,7 @@ class Written(Table):
         self.family, self.multipliers, self.total_weight = family, multipliers, total_weight
 
     @cached
-    def parameters(self) -> set[sp.Symbol]:  # type: ignore[override]
+    def parameters(self) -> set[sp.Symbol]:
         return set(sp.Tuple(*self.multipliers).free_symbols)
 
     @cached
@@ -91,7 +89,7 @@ class Written(Table):
         return fingerprint(self.family.identity, table_identity(objects(self.multipliers)))
 
     @cached
-    def is_implicit(self) -> bool:  # type: ignore[override]
+    def is_implicit(self) -> bool:
         return bool(self.total_weight.has(ImplicitNumber))
 
     def subs(self, values: dict[sp.Symbol, sp.Expr]) -> FiniteLaw:
@@ -164,7 +162,7 @@ def means_on(support: np.ndarray, matrix: np.ndarray, cells: np.ndarray) -> np.n
 
 
 def _multiplied(tables: list[np.ndarray]) -> np.ndarray:
-    """The product of tables. Those that end at the same trait go together first, which keeps most steps small."""
+    """The product of tables. Those that end at the same trait go first, which keeps most steps small."""
     groups: dict[int, np.ndarray] = {}
     for table in sorted(tables, key=lambda table: table.shape, reverse=True):
         last = max((axis for axis, size in enumerate(table.shape) if size > 1), default=0)

@@ -14,6 +14,7 @@ from kangaroo_sym import limits
 from kangaroo_sym.caching import Lazy, cached
 from kangaroo_sym.errors import InputError, LimitError, PrecisionError
 from kangaroo_sym.exact.formulas import tidy
+from kangaroo_sym.exact.linear import row_reduce
 from kangaroo_sym.exact.scalars import expression, objects
 from kangaroo_sym.geometry.charts import Chart, Coordinates
 from kangaroo_sym.geometry.contraction import quietly
@@ -186,7 +187,7 @@ class Model(Lazy):
 
     @quietly
     def components(self, quantity: Quantity, point: Point | None, *arguments: np.ndarray) -> Components:
-        """With no point they are formulas: in η if `quantity` is dual and that is possible, otherwise in θ."""
+        """With no point they are formulas: in η for a dual `quantity` if that can be done, else in θ."""
         if point is None and quantity.is_dual:
             point = self.point_in_means
         if point is not None:
@@ -235,7 +236,7 @@ class Model(Lazy):
     def sectional_curvature(self, quantity: Quantity, point: Point | None, plane: np.ndarray) -> sp.Expr:
         if self.is_saturated:
             return sp.Rational(1, 4)
-        if all(len(block) < 2 or not all(plane[block].astype(bool).any(axis=0)) for block in self.blocks):
+        if all(len(block) < 2 or len(row_reduce(plane[block])[0]) < 2 for block in self.blocks):
             return sp.S.Zero
         return self.components(quantity, point, plane)(())
 
@@ -265,7 +266,8 @@ class Model(Lazy):
                 ]
                 reason = f"follows linearly from {', '.join(others[:12])}" if others else "is constant"
                 raise InputError(
-                    f"the features are dependent, so the metric is singular: {self.features[k - 1]} {reason}. Leave it out."
+                    "the features are dependent, so the metric is singular: "
+                    f"{self.features[k - 1]} {reason}. Leave it out."
                 )
 
     def _named(self, letter: str) -> tuple[sp.Symbol, ...]:

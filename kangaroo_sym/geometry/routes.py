@@ -81,7 +81,7 @@ class Hyperbolic(Route):
         return self.angle / sp.sqrt(self.dual[self.height])
 
     def inside(self, t: sp.Expr) -> Coordinates:
-        """On the hyperboloid `1 / height` is a linear function, as is each coordinate across it over the height."""
+        """On the hyperboloid `1 / height` is linear, as is each coordinate across it over the height."""
         k, ends = self.height, (self.start, self.end)
         weights = [
             sp.sinh(s * self.angle) / (sp.sinh(self.angle) * end[k]) for s, end in zip((1 - t, t), ends)
@@ -115,7 +115,7 @@ class Product(Route):
 
 
 class Solved(Route):
-    """A geodesic from a boundary-value solve. `chart(a, b)` is a chart at `a`, and `name` identifies the metric."""
+    """From a boundary-value solve. `chart(a, b)` is a chart at `a`, and `name` identifies the metric."""
 
     def __init__(
         self,
@@ -153,14 +153,14 @@ class Solved(Route):
     def inside(self, t: sp.Expr) -> Coordinates:
         require_numbers([t])
         return _numbers(
-            partial(_point, self.solutions[0], t),
+            partial(_point, self.chart, self.solutions[0], t),
             len(self.start),
             (self.name, _key(self.start + self.end + (t,))),
         )
 
     def velocity(self) -> Coordinates:
         return _numbers(
-            partial(_velocity, self.solutions[0]),
+            partial(_velocity, self.chart, self.solutions[0]),
             len(self.start),
             (self.name, _key(self.start + self.end), "velocity"),
         )
@@ -177,7 +177,7 @@ def shot(chart: Chart, vector: Coordinates, name: str) -> Coordinates:
     solution = geodesics.shoot(chart, partial(chart.inward, vector))
     chart.follow(solution.path.states(first_rule())[0][:, -1])
     return _numbers(
-        partial(_point, solution, sp.S.One), len(vector), (name, _key(chart.origin + vector), "shot")
+        partial(_point, chart, solution, sp.S.One), len(vector), (name, _key(chart.origin + vector), "shot")
     )
 
 
@@ -199,7 +199,7 @@ def require_numbers(values: Sequence[sp.Expr], own: Sequence[sp.Symbol] = ()) ->
 
 
 class _Refined(Lazy):
-    """Remembers the best balls so far, and keeps a search for the sign of an exact 0 from going on for long."""
+    """Remembers the best balls so far, and cuts short a search for the sign of an exact 0."""
 
     def __init__(self, compute: Callable[[int], arb | np.ndarray]) -> None:
         self.compute = compute
@@ -250,11 +250,11 @@ def _shortest(solutions: list[geodesics.Solution], bits: int) -> arb:
         return reduce(arb.min, lengths)
 
 
-def _point(solution: geodesics.Solution, t: sp.Expr, bits: int) -> np.ndarray:
+def _point(chart: Chart, solution: geodesics.Solution, t: sp.Expr, bits: int) -> np.ndarray:
     with precision(bits + geodesics.GUARD_BITS):
-        return each(ball, solution.chart.origin) + solution.chart.outward(solution.point(ball(t), bits))
+        return each(ball, chart.origin) + chart.outward(solution.point(ball(t), bits))
 
 
-def _velocity(solution: geodesics.Solution, bits: int) -> np.ndarray:
+def _velocity(chart: Chart, solution: geodesics.Solution, bits: int) -> np.ndarray:
     with precision(bits + geodesics.GUARD_BITS):
-        return solution.chart.outward(solution.velocity(bits))
+        return chart.outward(solution.velocity(bits))

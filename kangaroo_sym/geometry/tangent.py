@@ -17,8 +17,8 @@ from kangaroo_sym.geometry.tensors import symmetric
 class TangentSpace(Shown):
     """The vectors `e_r = F_r - E(F_r)`, as the columns of `basis`. For a density that is a row of formulas.
 
-    Lengths and angles are those of the plain dot product over the cells, as in the paper, or with `fisher=True`
-    those of the metric, which weights each cell by its probability.
+    Lengths and angles are those of the plain dot product over the cells, as in the paper, or with
+    `fisher=True` those of the metric, which weights each cell by its probability.
     """
 
     def __init__(

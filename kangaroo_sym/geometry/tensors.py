@@ -38,7 +38,7 @@ class Tensor(sp.ImmutableDenseNDimArray):
         }
 
     def _shown(self) -> Any:
-        """Slices, products and derivatives keep the class but not the symmetries, and show as plain arrays."""
+        """Slices and products keep the class but not the symmetries, and show as plain arrays."""
         size = int(self.shape[0]) if self.shape else 0
         if self.shape == (size,) * self.order:
             values = dict(zip(itertools.product(range(size), repeat=self.order), self._array))
@@ -119,7 +119,7 @@ class _Components(Shown):
 
 
 class FactoredMetric(sp.ImmutableDenseMatrix):
-    """A SymPy matrix that shows `1/Z^2` once, in front. Whatever is computed from it shows as any matrix does."""
+    """A SymPy matrix that shows `1/Z^2` once, in front. What is computed from it shows as usual."""
 
     partition: tuple[sp.Expr, sp.Expr] | None = None  # Z, and Z in the factors that the entries have
 
@@ -166,9 +166,10 @@ class FactoredMetric(sp.ImmutableDenseMatrix):
 
 
 class Writer:
-    """Writes products of sums of exponentials with the longest exponent first, and each exponential only once.
+    """Writes products of sums of exponentials, longest exponent first, and each exponential only once.
 
-    SymPy's printers order the terms of a sum by building a polynomial, which takes far longer than the algebra did.
+    SymPy's printers order the terms of a sum by building a polynomial, which takes far longer than the
+    algebra did.
     """
 
     def __init__(self, write: Callable[[sp.Expr], str], latex: bool) -> None:

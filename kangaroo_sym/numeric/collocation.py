@@ -1,9 +1,9 @@
 """The geodesic equation by Gauss collocation on panels.
 
 The unknowns of a panel are its first point, its first velocity and the accelerations at its nodes, in a time
-that runs from 0 to 1 on each panel. In this integral form the equations stay well conditioned at any degree, and
-the ends of the panels are right to twice the degree. Newton's matrix is always in floats: with residuals in balls
-each further step gains about ten digits.
+that runs from 0 to 1 on each panel. In this integral form the equations stay well conditioned at any degree,
+and the ends of the panels are right to twice the degree. Newton's matrix is always in floats: with residuals
+in balls each further step gains about ten digits.
 """
 
 from __future__ import annotations
@@ -96,7 +96,7 @@ def legendre(points: np.ndarray, count: int) -> np.ndarray:
 
 
 def integrated(values: np.ndarray) -> np.ndarray:
-    """From the polynomials' values, or those of their integrals, the next integral from the start of [0, 1]."""
+    """From the values of the polynomials, or of their integrals, the next integral from time 0."""
     below = np.hstack([-values[:, :1], values[:, :-2]])
     return (values[:, 1:] - below) / (4 * np.arange(values.shape[1] - 1) + 2)
 
@@ -189,7 +189,7 @@ class Linearised:
         return Path(self.durations, starts[:, :size], starts[:, size:], b.reshape(residuals.shape))
 
     def sizes(self, vectors: np.ndarray) -> np.ndarray:
-        """For each panel, the longest of some vectors, in the metric at its middle and relative to its length."""
+        """For each panel, the longest of some vectors in the metric at its middle, over its length."""
         middle = self.g.shape[1] // 2
         squares = np.einsum("pni,pij,pnj->pn", vectors, self.g[:, middle], vectors)
         return np.sqrt(abs(squares).max(axis=1)) / self.speeds.reshape(len(vectors), -1)[:, middle]
@@ -260,7 +260,7 @@ def _acceleration(chart: Chart, x: np.ndarray, u: np.ndarray) -> np.ndarray:
 def _jacobians(
     chart: Chart, x: np.ndarray, u: np.ndarray, reach: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Central differences. In the velocity they are exact at any step, for the acceleration is quadratic in it."""
+    """Central differences. They are exact in the velocity, for the acceleration is quadratic in it."""
     reach = np.minimum(reach, abs(u).max(axis=1, keepdims=True))
     jx, ju = [], []
     for k, unit in enumerate(np.eye(x.shape[1])):

@@ -1,4 +1,4 @@
-"""Geodesics to many digits: found in floats, refined in balls, and checked against a rule of higher degree."""
+"""Geodesics to many digits: found in floats, refined in balls, and checked at a higher degree."""
 
 from __future__ import annotations
 
@@ -71,7 +71,7 @@ class Solution(Lazy):
             return _hulls([collocation.state_at(*solve, panel, local)[0] for solve in pair], bits)
 
     def _pair(self, bits: int, is_inside: bool) -> list[tuple[Path, Rule]]:
-        """Two solves of different degrees. Inside of a panel each degree gains half as much as at its ends."""
+        """Two solves of different degrees. Inside a panel a degree gains half as much as at its ends."""
         for (known, inside), pair in list(self._pairs.items()):
             if known >= bits and inside >= is_inside:
                 return pair
@@ -125,7 +125,7 @@ class Solution(Lazy):
 def connect(
     chart: Chart, target: Callable[[], np.ndarray], hints: Iterable[np.ndarray] = ()
 ) -> list[Solution]:
-    """The shortest geodesic from 0 to `target()` that several starting paths lead to, with any that tie with it."""
+    """The shortest geodesic from 0 to `target()` that several starting paths lead to, and any ties."""
     with precision(128):
         end = target().astype(float)
     with np.errstate(all="ignore"):
@@ -135,7 +135,7 @@ def connect(
                 polygons += filter(None, [relax(chart, start, polygons)])
         if not polygons:
             raise PrecisionError(
-                "no path was found on which the metric is finite, positive definite and regular enough for floats: "
+                "no path was found on which the metric is positive definite and regular enough for floats: "
                 "the points may be cut off from each other, or one may be too near the edge."
             )
         shortest, found = min(polygon.length for polygon in polygons), []
@@ -146,7 +146,7 @@ def connect(
         found.sort(key=Solution.rough_length)
         if not found or found[0].rough_length() > shortest * (1 + _POLYGON_ERROR):
             raise PrecisionError(
-                f"no shortest geodesic was found. There is a path of length about {shortest:.3g}, but it does not "
+                f"no shortest geodesic was found. A path of length about {shortest:.3g} exists, but does not "
                 "settle on one: the shortest way may run along the edge, or the points may be conjugate."
             )
         return [one for one in found if one.rough_length() < found[0].rough_length() * (1 + 1e-9)]
@@ -181,12 +181,12 @@ def shoot(chart: Chart, velocity: Callable[[], np.ndarray]) -> Solution:
         if whole and (solved := collocation.solve(chart, whole, Condition(first, True))):
             return Solution(chart, velocity, True, *solved)
     raise PrecisionError(
-        f"the geodesic could not be followed past about {1 - left:.3g} times this vector: it reaches the edge there."
+        f"the geodesic reaches the edge, or comes too near it, at about {1 - left:.3g} times this vector."
     )
 
 
 def straight_length(chart: Chart, end: arb, bits: int) -> arb:
-    """The length from 0 to `end` in one dimension. Each panel of Gauss's rule is checked against its halves."""
+    """The length from 0 to `end` in one dimension. Each Gauss panel is checked against its halves."""
     nodes, weights = map(np.array, gauss_legendre(2 * (bits // 12) + 8, flint.ctx.prec))
 
     def integral(low: arb, high: arb) -> arb:
@@ -214,7 +214,7 @@ def straight_length(chart: Chart, end: arb, bits: int) -> arb:
         if not pending:
             return total + arb(0, (error + total * arb(2) ** -bits).upper())
     raise PrecisionError(
-        "the length did not converge: between these points the metric is not positive and finite, or varies too much."
+        "the length did not converge: on the way the metric is not positive and finite, or varies too much."
     )
 
 
@@ -246,7 +246,7 @@ def _starts(chart: Chart, end: np.ndarray) -> Iterator[np.ndarray]:
 
 
 def _hull(values: list[arb], bits: int, scale: arb | None = None) -> arb:
-    """A ball around the last value: four times as far as any other lies from it, and the Newton steps' tolerance."""
+    """A ball around the last value: four times the distance to any other, plus Newton's tolerance."""
     centre = values[-1].mid()
     radius = (
         4 * max(abs(value.mid() - centre).upper() for value in values)

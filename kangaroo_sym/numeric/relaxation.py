@@ -1,6 +1,7 @@
 """Short paths in floats: a polygon is pulled tight, and split wherever the metric changes fast.
 
-The length falls at every step, so this is slow to finish but hard to mislead. Collocation takes over from here.
+The length falls at every step, so this is slow to finish but hard to mislead. Collocation takes over from
+here.
 """
 
 from __future__ import annotations
@@ -17,7 +18,7 @@ _PLACES = np.array([0, 0.5, 1])
 
 
 class Chart(Protocol):
-    """A metric in coordinates. Each row of `x` is a point. Outside of the manifold the results are not finite."""
+    """A metric in coordinates. Each row of `x` is a point; outside the manifold nothing is finite."""
 
     def local(self, x: np.ndarray, v: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """In floats: the metric `g`, `Γ(v, v)` with its index down, and the gradient in `x` of `g(v, v)`."""

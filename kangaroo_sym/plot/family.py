@@ -42,7 +42,7 @@ def family(family: Family, *paths: FamilyPath, window: Any = None, ax: Axes | No
     curvature = rough_curvature(family._regular_point(inside), grid.reshape(-1, 2)).reshape(_GRID, _GRID)
     ax = axes_or_new(ax)
     # Curvature can grow without bound towards the edge, which must not wash out the rest.
-    most = max(np.nanpercentile(abs(curvature), 65), 0.01)
+    most = max(float(np.nanpercentile(abs(curvature), 65)), 0.01)
     colours = ax.pcolormesh(
         grid[..., 0],
         grid[..., 1],
