@@ -10,6 +10,7 @@ CELLS = 2**22
 TRAITS = 32
 STATEMENTS = 20_000
 MULTIPLIERS = 4_000  # equations in one Newton solve or linear program
+ENTRIES = 10**8  # cells times features that read too many traits to be stored sparsely
 DIGITS = 10_000
 NESTING = 100
 NUMBER_DIGITS = 4_000  # of a numerator or denominator that the user writes

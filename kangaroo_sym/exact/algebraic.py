@@ -48,16 +48,25 @@ class NumberField(Lazy):
         return fmpq_poly(list(self.key[0]))
 
     @cached
-    def _generators(self) -> dict[int, arb]:
-        return {}
+    def inverse_slope(self) -> Algebraic:
+        """One over the modulus' derivative at the root."""
+        return Algebraic(self, self.modulus.derivative()) ** -1
+
+    @cached
+    def _best(self) -> list[arb]:
+        with precision(64):
+            return [real_roots(self.modulus.numer())[self.key[1]]]
 
     def generator(self, bits: int) -> arb:
-        """A ball around the root."""
-        bits = 1 << (bits - 1).bit_length()
-        if bits not in self._generators:
-            with precision(bits):
-                self._generators[bits] = real_roots(self.modulus.numer())[self.key[1]]
-        return self._generators[bits]
+        """A ball around the root with `bits` correct leading bits, by interval Newton steps where they gain."""
+        polynomial, root = self.modulus.numer(), self._best[0]
+        while (known := root.rel_accuracy_bits()) < bits:
+            with precision(2 * known + 64):
+                root = root.mid() - polynomial(root.mid()) / polynomial.derivative()(root)
+                if not root.is_finite() or root.rel_accuracy_bits() < 1.3 * known:
+                    root = real_roots(polynomial)[self.key[1]]
+            self._best[0] = root
+        return root
 
 
 class Algebraic:
@@ -96,7 +105,15 @@ class Algebraic:
         if exponent < 0:
             if not self:
                 raise ZeroDivisionError
-            return Algebraic(self.field, self.polynomial.xgcd(self.field.modulus)[1]) ** -exponent
+            # A linear solve is several times as quick as the extended Euclidean algorithm on long coefficients.
+            n, shifts = self.field.degree, [self.polynomial]
+            while len(shifts) < n:
+                shifts.append(shifts[-1].left_shift(1) % self.field.modulus)
+            matrix = fmpq_mat([[shift[k] for shift in shifts] for k in range(n)])
+            return (
+                Algebraic(self.field, matrix.solve(fmpq_mat(n, 1, [1] + [0] * (n - 1))).entries())
+                ** -exponent
+            )
         if exponent <= 1:
             return self if exponent else Algebraic(self.field, 1)
         half = self ** (exponent // 2)
@@ -125,8 +142,14 @@ class Algebraic:
             shift, scale = self.polynomial.coeffs()
             minimal = modulus(fmpq_poly([-shift, 1]) / scale)
         else:
-            rows = [(self.polynomial.left_shift(k) % modulus).coeffs() for k in range(n)]
-            powers = fmpq_mat([row + [0] * (n - len(row)) for row in rows]).charpoly()
+            # The trace of p is the top coefficient of p times the modulus' derivative. Newton's identities turn
+            # the traces of the powers into the characteristic polynomial, a power of the minimal one.
+            product, traces, coefficients = modulus.derivative(), [], [fmpq(1)]
+            for k in range(1, n + 1):
+                product = product * self.polynomial % modulus
+                traces.append(product[n - 1] / modulus[n])
+                coefficients.append(-sum(c * t for c, t in zip(reversed(coefficients), traces)) / k)
+            powers = fmpq_poly(coefficients[::-1])
             minimal = powers // powers.gcd(powers.derivative())
         return (minimal / minimal.leading_coefficient()).numer()
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 
 from flint import arb, fmpq, fmpz, fmpz_mat, fmpz_poly
 
@@ -39,13 +40,7 @@ def algebraic_numbers(values: Balls, degree: int, effort: float) -> Iterator[lis
         if polynomial is None:
             return
         field = NumberField.around(polynomial, generator)
-        elements = []
-        for index in progress(range(len(values(64))), "Placing numbers in the field"):
-            element = _element(field, lambda bits, index=index: values(bits)[index])  # type: ignore[misc]
-            if element is None:
-                break
-            elements.append(element)
-        else:
+        if (elements := _elements(field, values)) is not None:
             yield elements
 
 
@@ -62,28 +57,33 @@ class _Relation:
 
     def __init__(self, vector: Balls, size: int) -> None:
         self.vector, self.size, self.bits = vector, size, 0
+        with precision(64):
+            sizes = [value.abs_upper() for value in vector(128)]
+            self.spread = int(
+                float((max(sizes) / min(sizes)).log()) * 1.5
+            )  # bits between the largest and the least
         self.basis = [[fmpz(i == j) for j in range(size)] for i in range(size)]
 
     def advance(self, limit: int) -> list[fmpz] | None:
         while self.bits < limit:
             self.bits += max(150, min(self.bits // 2, 30 * self.size))
-            working = 1 << (self.bits + 2 * _CHECK_BITS + 16 * self.size).bit_length()
+            working = (
+                1 << (self.bits + 2 * self.bits // self.size + 2 * _CHECK_BITS + self.spread).bit_length()
+            )
             balls = self.vector(working)
             with precision(working):
-                unit = arb(2) ** self.bits / max(value.abs_upper() for value in balls)
+                unit = arb(2) ** self.bits / max(value.abs_upper() for value in balls[:-1] or balls)
                 column = fmpz_mat([[(value * unit).mid().floor().unique_fmpz()] for value in balls])
                 sums = (fmpz_mat(self.basis) * column).entries()
                 reduced = fmpz_mat([[*row, total] for row, total in zip(self.basis, sums)]).lll(delta=0.75)
                 self.basis = [row[:-1] for row in reduced.tolist()]
-                if (
-                    abs(sum((value * c for value, c in zip(balls, self.basis[0])), arb(0)) * unit)
-                    < 2.0**-_CHECK_BITS
-                ):
+                if sum((value * c for value, c in zip(balls, self.basis[0])), arb(0)).contains(0):
                     return self.basis[0]
         return None
 
 
 def _powers(number: Callable[[int], arb], count: int) -> Balls:
+    @cache
     def powers(bits: int) -> list[arb]:
         value = number(bits)
         with precision(bits):
@@ -108,15 +108,27 @@ def _minimal_polynomial(number: Callable[[int], arb], degree: int, effort: float
     return None
 
 
-def _element(field: NumberField, number: Callable[[int], arb]) -> Algebraic | None:
-    """Times the derivative of the modulus, an element has small coefficients."""
-    slope = Algebraic(field, field.modulus.derivative())
-    powers = _powers(field.generator, field.degree)
+def _elements(field: NumberField, values: Balls) -> list[Algebraic] | None:
+    """Times the derivative of the modulus, an element has small coefficients in the powers of the generator.
 
-    def vector(bits: int) -> list[arb]:
-        with precision(bits):
-            return [number(bits) * slope.ball(bits), *powers(bits)]
+    Most of the work is on the lattice of those powers alone, so it is done once for all the numbers.
+    """
+    slope, powers = Algebraic(field, field.modulus.derivative()), _powers(field.generator, field.degree)
+    height, size, elements = field.modulus.numer().height_bits(), field.degree + 1, []
+    shared = _Relation(powers, field.degree)
+    for index in progress(range(len(values(64))), "Placing numbers in the field"):
 
-    height = field.modulus.numer().height_bits()
-    relation = _Relation(vector, field.degree + 1).advance((field.degree + 1) * (8 * height + 200))
-    return Algebraic(field, relation[1:]) / slope / -relation[0] if relation and relation[0] else None
+        @cache
+        def vector(bits: int, index: int = index) -> list[arb]:
+            with precision(bits):
+                return [*powers(bits), values(bits)[index] * slope.ball(bits)]
+
+        search = _Relation(vector, size)
+        search.basis[:-1], search.bits = [[*row, fmpz(0)] for row in shared.basis], max(0, shared.bits - 1)
+        relation = search.advance(size * (8 * height + 200))
+        if not relation or not relation[-1]:
+            return None
+        elements.append(Algebraic(field, relation[:-1]) * field.inverse_slope * fmpq(-1, relation[-1]))
+        if not index and field.degree > 4:
+            shared.advance(search.bits)
+    return elements

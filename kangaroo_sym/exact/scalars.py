@@ -113,7 +113,11 @@ def expression(value: Any) -> sp.Expr:
 
 def scalar_ball(value: Any) -> arb:
     """A scalar or a SymPy number as a ball, at the current precision."""
-    return ball(expression(value)) if isinstance(value, Real | sp.Basic) else arb(value)
+    return (
+        arb(value)
+        if type(value) is fmpq or not isinstance(value, Real | sp.Basic)
+        else ball(expression(value))
+    )
 
 
 def each(function: Callable[[Any], Any], values: Any) -> np.ndarray:

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
 import sympy as sp
 from flint import fmpq
 
 from kangaroo_sym import limits
 from kangaroo_sym.errors import InputError
 from kangaroo_sym.exact.balls import ball
-from kangaroo_sym.exact.scalars import Scalar, expression, scalar
+from kangaroo_sym.exact.scalars import Scalar, expression, is_rational, scalar
 from kangaroo_sym.numeric.precision import precision
 
 MOST_BITS = int(limits.NUMBER_DIGITS * 3.33)
@@ -44,15 +45,22 @@ def apply(function: Any, *arguments: sp.Expr) -> sp.Expr:
 
 def call(function: Any, *arguments: Scalar) -> Scalar:
     """`function` of scalars. The result must be real and finite."""
-    if function is sp.Pow and all(isinstance(a, fmpq | int) for a in arguments):
-        base, exponent = map(fmpq, arguments)
-        if exponent.q == 1 and 0 <= exponent.p * base.height_bits() <= MOST_BITS:
-            return base ** int(exponent.p)
+    if function is sp.Pow and (power := small_power(*arguments)) is not None:
+        return arguments[0] ** power
     values = [expression(argument) for argument in arguments]
     result = apply(function, *values)
     if result.has(sp.nan, sp.zoo, sp.oo, -sp.oo, sp.I) or (result.is_number and not _is_real(result)):
         raise InputError(f"{function.__name__}({', '.join(map(str, values))}) is not a finite real number.")
     return scalar(result)
+
+
+def small_power(base: Any, exponent: Any) -> int | None:
+    """The exponent, if it is a natural number to which a rational, or a table of them, can safely be raised."""
+    values = np.asarray(base, dtype=object)
+    if not isinstance(exponent, fmpq) or exponent.q != 1 or exponent < 0 or not is_rational(values):
+        return None
+    height = max(fmpq(value).height_bits() for value in values.flat)
+    return int(exponent.p) if exponent.p * height <= MOST_BITS else None
 
 
 def reciprocal(value: Scalar) -> Scalar:

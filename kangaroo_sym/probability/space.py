@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 import sympy as sp
+from flint import fmpq
 
 from kangaroo_sym import limits
 from kangaroo_sym.caching import Lazy, cached
@@ -45,7 +46,7 @@ class Trait(Lazy):
     @cached
     def numbers(self) -> np.ndarray:
         """The values of a numeric trait, as scalars."""
-        return objects(map(scalar, self.values))
+        return objects(fmpq(value) if type(value) is int else scalar(value) for value in self.values)
 
 
 class Space(Lazy, Shown):

@@ -18,7 +18,7 @@ from flint import fmpq
 from kangaroo_sym.errors import InputError
 from kangaroo_sym.exact.scalars import Scalar, each, exactly, expression, objects, parameters_in, scalar
 from kangaroo_sym.numeric.precision import quietly
-from kangaroo_sym.probability.arithmetic import bounded, call, reciprocal
+from kangaroo_sym.probability.arithmetic import bounded, call, reciprocal, small_power
 from kangaroo_sym.probability.grammar import Tree
 from kangaroo_sym.probability.space import Space, Trait, label, suggestion
 from kangaroo_sym.probability.writing import write
@@ -108,6 +108,8 @@ def _arithmetic(tree: Tree, operands: list[Any]) -> Any:
     function: Any = reciprocal if kind == "inv" else partial(call, sp.Pow if kind == "^" else tree[1])
     if not any(isinstance(operand, np.ndarray) for operand in operands):
         return function(*operands)
+    if kind == "^" and (power := small_power(*operands)) is not None:
+        return operands[0] ** power
     done: dict[tuple[Any, ...], Scalar] = {}
     cells = np.broadcast(*(o if isinstance(o, np.ndarray) else objects([o]) for o in operands))
     return objects(done[c] if c in done else done.setdefault(c, function(*c)) for c in cells).reshape(

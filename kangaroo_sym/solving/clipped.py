@@ -57,7 +57,7 @@ def _linear(span: Span, dual: Dual, kept: np.ndarray, guess: np.ndarray) -> Clip
     if inner is not span and inner.gaps():
         return None
     weights = kept.astype(np.int64) if dual.weights is None else np.where(kept, dual.weights, 0)
-    is_integral = object not in (weights.dtype, design.matrix.dtype, design.coefficients.dtype)
+    is_integral = design.is_integral and dual.weights is None
     gram = design.gram(weights) if is_integral else design.exact.gram(exactly(weights))
     free = np.isin(span.independent, inner.independent)
     y = guess.copy()

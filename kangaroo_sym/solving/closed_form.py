@@ -9,6 +9,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -73,6 +74,9 @@ def _entropy_form(dual: Dual, lumps: Lumps) -> _Form:
     solved = flint_matrix(basis.T).solve(flint_matrix(whole))
     exponents = objects(int(entry.p) for entry in solved.entries()).reshape(whole.shape)
 
+    exponents = exponents - exponents.min(axis=1, keepdims=True)  # a common factor spares all divisions
+
+    @cache
     def unknowns(bits: int) -> np.ndarray:
         y = dual.enclosure(bits + 16)[0]
         with precision(bits + 32):
@@ -96,6 +100,7 @@ def _power_form(dual: Dual, lumps: Lumps) -> _Form:
     assert isinstance(dual.principle, Power)
     a, b = int(dual.principle.exponent.p), int(dual.principle.exponent.q)
 
+    @cache
     def unknowns(bits: int) -> np.ndarray:
         cells = dual.enclosure(bits + 16)[1][lumps.firsts]
         with precision(bits + 32):

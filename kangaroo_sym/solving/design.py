@@ -12,6 +12,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from kangaroo_sym import limits
 from kangaroo_sym.caching import Lazy, cached
 from kangaroo_sym.exact.scalars import each, exactly, floats, is_modest, scalar_ball
 from kangaroo_sym.numeric.transform import Transform, encode, intersections
@@ -60,8 +61,9 @@ class Design(Lazy):
         self.size, self.count = len(tables), len(self.cells)
         self.kept = slice(None) if self.count == self.total else self.cells
         is_small = self.size**2 * self.count <= 20 * _SMALL and self.size * self.count <= _SMALL
-        is_sparse = np.array(
-            [not is_small and 0 < np.count_nonzero(t) * self.size <= 8 * self.total for t in tables]
+        is_sparse = np.zeros(self.size, dtype=bool) if is_small else _sparse_rows(tables, self.total)
+        limits.check(
+            np.count_nonzero(~is_sparse) * self.total, limits.ENTRIES, "values are in the dense features"
         )
         self.sparse, self.whole = np.flatnonzero(is_sparse), np.flatnonzero(~is_sparse)
         self.terms = _Patterns(shape, [tables[j] for j in self.sparse]) if len(self.sparse) else None
@@ -97,6 +99,11 @@ class Design(Lazy):
             lambda values: each(scalar_ball, values) if values.dtype == object else exactly(values)
         )
 
+    @property
+    def is_integral(self) -> bool:
+        """Whether the entries are machine integers."""
+        return self.matrix.dtype == self.coefficients.dtype == np.int64
+
     @cached
     def is_modest(self) -> bool:
         """Whether exact sums of the entries are cheap."""
@@ -105,7 +112,13 @@ class Design(Lazy):
     @property
     def roundings(self) -> int:
         """How many roundings a float sum over the cells can go through, at most."""
-        return (self.count if len(self.whole) else 0) + sum(self.shape) + 2 * self.longest_row + 12
+        return (
+            (self.count if len(self.whole) else 0)
+            + sum(self.shape)
+            - len(self.shape)
+            + 2 * self.longest_row
+            + 6
+        )
 
     @property
     def longest_row(self) -> int:
@@ -187,6 +200,15 @@ class Design(Lazy):
     def _sparse_sums(self, x: np.ndarray) -> np.ndarray:
         assert self.terms
         return self.terms.by_row(self.terms.singles.sums(self.padded(x)) * self.coefficients)
+
+
+def _sparse_rows(tables: Sequence[np.ndarray], cells: int) -> np.ndarray:
+    """Which rows are cheaper as patterns. The Gram matrix has an entry for each pair of patterns."""
+    counts = np.array([np.count_nonzero(table) for table in tables])
+    order = np.argsort(counts, kind="stable")
+    fits = np.empty(len(tables), dtype=bool)
+    fits[order] = np.cumsum(counts[order]) <= max(2 * len(tables), 3_000)
+    return fits & (counts > 0) & (counts**2 <= cells)
 
 
 def _numbers(values: np.ndarray) -> np.ndarray:

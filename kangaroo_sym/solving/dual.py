@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from flint import arb, arb_mat, fmpq
+from flint import arb, arb_mat
 
 from kangaroo_sym import limits
 from kangaroo_sym.caching import Lazy, cached
@@ -28,11 +28,11 @@ from kangaroo_sym.numeric.newton import Local, minimise
 from kangaroo_sym.numeric.precision import context, doubling, midpoint, precision
 from kangaroo_sym.progress import progress
 from kangaroo_sym.solving.design import Design
+from kangaroo_sym.solving.float_proof import FLOAT_ERROR, float_cells
 from kangaroo_sym.solving.principles import ENTROPY, Principle, Q
 from kangaroo_sym.solving.system import Span, System
 
 MOST_GUARD_BITS = 2**16  # working precision beyond the digits asked for
-FLOAT_DIGITS = 12
 
 
 @dataclass
@@ -148,7 +148,8 @@ class Dual(Lazy):
                     step = -np.linalg.solve(hessian / scale / scale[:, None], gradient / scale) / scale
                 except np.linalg.LinAlgError:
                     return None
-                return step, np.abs(step) @ largest * slopes.max() / cells.max()
+                size = np.abs(step) @ largest * slopes.max() / cells.max()
+                return step, np.abs(step[sided] / y[sided]).max(initial=size)
 
             return gradient, newton
 
@@ -162,36 +163,8 @@ class Dual(Lazy):
 
     @cached
     def _float_proof(self) -> tuple[np.ndarray, float]:
-        """Float cells for the entropy, and a proved bound on their relative error.
-
-        The gradient is taken in extended precision, where the platform has it. Errors of relative size `e` in
-        the cells move it by at most `e` in the norm of the inverse Hessian; only those of the sums meet `mu`.
-        """
         y, settled = self.guess
-        design, failed = self.in_floats.design, (y, np.inf)
-        largest, extended = design.largest, np.finfo(np.longdouble)
-        if not settled or not np.abs(y) @ largest < np.log(extended.max) / 2:
-            return failed
-        equations = self.over(self.design.over(_extended), _extended)
-        hessian = design.gram(self.in_floats.at(y)[1])
-        least, scale = least_eigenvalue(hessian, design.roundings), np.sqrt(hessian.diagonal())
-        if not least:
-            return failed
-        leverage = np.linalg.norm(largest / scale) / np.sqrt(least)
-        fine, anchor = y.astype(np.longdouble), np.abs(y) @ largest
-        for _ in range(2):
-            _, cells, gradient = equations.at(fine)
-            cell_error = (
-                8 * len(design.coefficients) + (len(design.whole) + 4) * (anchor + 8)
-            ) * extended.eps
-            sum_error = design.roundings * extended.eps * (2 + np.abs(self.in_floats.targets) / scale)
-            residual = np.linalg.norm((np.abs(gradient) / scale + sum_error).astype(float))
-            error = float(2 * leverage * (residual / np.sqrt(least) + 2 * cell_error) + cell_error)
-            if error < 10.0**-FLOAT_DIGITS:
-                break
-            fine = fine - np.linalg.solve(hessian, gradient.astype(float))
-        moved = np.abs(fine - y).astype(float) @ largest + anchor * design.size * 2.0**-50
-        return (cells.astype(float), error) if error + moved < 0.05 and cells.sum() < 2 else failed
+        return float_cells(self.design, self.targets, self.weights, y) if settled else (y, np.inf)
 
     @property
     def is_interior(self) -> bool:
@@ -210,9 +183,21 @@ class Dual(Lazy):
         ray = objects(int(value) for value in np.ldexp(y / np.abs(y).max(), 60))
         return ray if self.design.exact.forward(ray).max() < self.targets @ ray else None
 
+    def vanishing(self) -> np.ndarray | None:
+        """Which cells the guess drives to 0, if a clear gap parts them from the rest."""
+        with np.errstate(all="ignore"):
+            scores = self.in_floats.design.forward(self.guess[0])
+            ordered = np.sort(scores)
+            gaps = np.diff(ordered) * (ordered[1:] > ordered[-1] - 25)
+        return (
+            scores <= ordered[np.argmax(gaps)]
+            if np.isfinite(scores).all() and gaps.max(initial=0) > 5
+            else None
+        )
+
     def float_cells(self) -> np.ndarray:
-        """The cells to `FLOAT_DIGITS` proved digits."""
-        if self.principle is ENTROPY and self.is_interior and self._float_proof[1] < 10.0**-FLOAT_DIGITS:
+        """The cells to 12 proved digits."""
+        if self.principle is ENTROPY and self.is_interior and self._float_proof[1] < FLOAT_ERROR:
             return self._float_proof[0]
         return self.enclosure(56)[1].astype(float)
 
@@ -382,12 +367,3 @@ def _bits_below(value: arb) -> int:
     """The largest `n` for which a non-negative `value` is below `2**-n`."""
     mantissa, exponent = value.upper().man_exp()
     return -int(exponent) - int(mantissa).bit_length() if mantissa else 2**40
-
-
-def _extended(values: np.ndarray) -> np.ndarray:
-    """Scalars in extended precision, each as a float plus what that float leaves."""
-    leading = floats(values)
-    if values.dtype != object or not np.isfinite(leading).all():
-        return leading.astype(np.longdouble)
-    with precision(2000 if any(not isinstance(v, fmpq | int) for v in values.flat) else 128):
-        return leading.astype(np.longdouble) + (each(scalar_ball, values) - each(arb, leading)).astype(float)

@@ -12,11 +12,13 @@ from dataclasses import dataclass
 import numpy as np
 from flint import fmpq
 
-from kangaroo_sym.exact.scalars import exactly
+from kangaroo_sym.exact.scalars import cleared, exactly, objects
 from kangaroo_sym.solving.dual import Dual
 from kangaroo_sym.solving.principles import ENTROPY
 from kangaroo_sym.solving.programs import clearance
 from kangaroo_sym.solving.system import Contradiction, Direction, Row, Span, System
+
+_FEW_CELLS = 100  # up to which a linear program is as quick, and gives sparser directions
 
 
 @dataclass
@@ -58,6 +60,10 @@ def find_face(system: System) -> Face:
             return face
         if (ray := face.dual.refutation()) is not None:
             raise Contradiction(system, [*directions, dict(zip(span.independent, ray))])
+        if span.design.count > _FEW_CELLS and (exposed := _follow_guess(face)) is not None:
+            directions.append(exposed[0])
+            support = exposed[1]
+            continue
         senses = [0] * len(span.independent) + [system.rows[j].sense for j in loose]
         found = clearance(system, span.independent + loose, senses, support)
         if found.room > 0:
@@ -67,6 +73,27 @@ def find_face(system: System) -> Face:
         support = found.support
         if found.room < 0:
             raise Contradiction(system, directions)
+
+
+def _follow_guess(face: Face) -> tuple[Direction, np.ndarray] | None:
+    """An exposing direction and the cells that it leaves, from the way in which the float multipliers run off.
+
+    It is their part along the combinations of rows that vanish on the cells that stay positive. It finds all
+    forced zeros at once, where a linear program finds a few.
+    """
+    span, design = face.span, face.span.design
+    vanishing = face.dual.vanishing() if design.is_modest else None
+    if vanishing is None:
+        return None
+    inner = Span(span.system, span.independent, design.padded(~vanishing, False))
+    y = dict.fromkeys(span.independent, fmpq(0))
+    for j, guess in zip(span.independent, face.dual.guess[0]):
+        for i, value in inner.nulls.get(j, {}).items():
+            y[i] += round(guess * 2**20) * value
+    scores = design.exact.forward(cleared(objects(y.values()))[0])
+    if inner.gaps() or (scores > 0).any() or not (scores < 0).any():
+        return None
+    return {j: value for j, value in y.items() if value}, design.padded(scores == 0, False)
 
 
 def _settle_rows(system: System, support: np.ndarray, directions: list[Direction]) -> np.ndarray:

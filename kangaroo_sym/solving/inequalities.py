@@ -124,5 +124,5 @@ def _proposal(face: Face, principle: Principle) -> frozenset[int]:
         unit = 1.0 if principle is ENTROPY else abs(y[0]) or 1.0
         y, weight = y + senses * unit / largest / (10 * len(rows)), unit / (10 * len(rows))
         for _ in range(8):
-            y, weight = minimise(dual.float_local(senses * weight), y, 1e-3, 30)[0], weight / 20
+            y, weight = minimise(dual.float_local(senses * weight), y, 0.1, 40)[0], weight / 20
         return frozenset(j for j, size in zip(rows, y * senses * largest) if size**2 > 20 * weight * unit)

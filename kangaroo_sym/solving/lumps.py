@@ -28,6 +28,8 @@ class Lumps(Lazy):
         """The lumps, or None as soon as there are more than `most`."""
         labels, count = np.zeros(design.count, dtype=np.int64), 1
         for table in design.tables:
+            if table.dtype == object and table.size > 4 * most and _has_more(table, design, most):
+                return None
             codes, kinds = _codes(table)
             if kinds > 1:
                 labels = labels * kinds + np.broadcast_to(codes, design.shape).ravel()[design.kept]
@@ -68,6 +70,12 @@ class Lumps(Lazy):
 
     def __len__(self) -> int:
         return len(self.firsts)
+
+
+def _has_more(table: np.ndarray, design: Design, most: int) -> bool:
+    """Whether a sample already shows more than `most` values. Hashing all of a long table is slow."""
+    sample = np.broadcast_to(table, design.shape)[np.unravel_index(design.cells[: 4 * most], design.shape)]
+    return len(set(sample)) > most
 
 
 def _codes(table: np.ndarray) -> tuple[np.ndarray, int]:

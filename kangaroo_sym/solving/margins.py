@@ -115,6 +115,9 @@ def _is_number(value: Scalar) -> bool:
 
 def _running_intersection(scopes: list[frozenset[int]]) -> list[frozenset[int]] | None:
     """The maximal scopes, each meeting the earlier ones inside one of them (maximum cardinality search)."""
+    largest = max(map(len, scopes))
+    if sum(len(scope) == largest for scope in scopes) > max(1, len(frozenset().union(*scopes))):
+        return None  # a decomposable model has no more cliques than traits
     pending = [scope for scope in scopes if not any(scope < other for other in scopes)]
     order: list[frozenset[int]] = []
     seen: frozenset[int] = frozenset()

@@ -187,7 +187,7 @@ def relations(design: Design) -> tuple[list[int], np.ndarray]:
     """The earliest independent rows, and every row as a combination of those. Its Gram matrix has the same."""
     if design.size == 1 and design.count:
         return [0], np.ones((1, 1), dtype=np.int64)
-    if design.matrix.dtype != object and design.coefficients.dtype != object:
+    if design.is_integral:
         return dependencies(design.gram(np.ones(design.count, dtype=np.int64)))
     if not any(map(parameters_in, (design.matrix, design.coefficients))):
         with np.errstate(all="ignore"):
