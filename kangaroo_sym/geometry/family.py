@@ -21,20 +21,20 @@ from kangaroo_sym.geometry import family_paths as paths
 from kangaroo_sym.geometry.evaluation import Components
 from kangaroo_sym.geometry.family_paths import FamilyPath
 from kangaroo_sym.geometry.finite import FiniteFamily
-from kangaroo_sym.geometry.manifold import Manifold, Quantity
+from kangaroo_sym.geometry.manifold import Geometry, Quantity
 from kangaroo_sym.geometry.model import Model, Point
 from kangaroo_sym.geometry.tangent import TangentSpace
 from kangaroo_sym.geometry.tensors import (
     AmariChentsov,
     FactoredMetric,
-    Tensor,
+    TensorArray,
 )
 from kangaroo_sym.probability.distribution import Distribution, as_distribution
 from kangaroo_sym.probability.features import Feature
 from kangaroo_sym.probability.space import Space
 
 
-class Family(Manifold, Shown):
+class Family(Geometry, Shown):
     """The distributions `prior * exp(λ·F) / Z` of some features `F`.
 
     A point `at` is a sequence of multipliers, or a `Distribution` in the family. With no point, results are
@@ -164,7 +164,7 @@ class Family(Manifold, Shown):
     def inverse_metric(self, at: Any = None, *, coordinates: str = "theta") -> sp.ImmutableMatrix:
         return self._matrix(Quantity("inverse", 0, _is_dual(coordinates)), at, _finisher(at))
 
-    def amari_chentsov(self, at: Any = None, *, coordinates: str = "theta") -> Tensor:
+    def amari_chentsov(self, at: Any = None, *, coordinates: str = "theta") -> TensorArray:
         """The tensor `T[i, j, k]`. In θ it holds the third cumulants of the features."""
         is_dual = _is_dual(coordinates)
         return self._tensor(
@@ -173,14 +173,14 @@ class Family(Manifold, Shown):
 
     def christoffel(
         self, at: Any = None, *, alpha: Any = 0, coordinates: str = "theta", lowered: bool = False
-    ) -> Tensor:
+    ) -> TensorArray:
         """`Γ[k, i, j]` of the α-connection, with `k` up unless `lowered`. Levi-Civita's is `alpha=0`."""
         is_dual, alpha = _is_dual(coordinates), read_number(alpha)
         return self._christoffel(at, lowered, is_dual, _finisher(at, 1 + alpha if is_dual else 1 - alpha))
 
     def riemann(
         self, at: Any = None, *, alpha: Any = 0, coordinates: str = "theta", lowered: bool = False
-    ) -> Tensor:
+    ) -> TensorArray:
         """`R[i, j, k, l]` of the α-connection, with `i` up unless `lowered`."""
         return self._riemann(at, lowered, _is_dual(coordinates), _curvature_finisher(at, alpha))
 

@@ -23,7 +23,7 @@ from kangaroo_sym.geometry.tensors import (
     LoweredChristoffel,
     LoweredRiemann,
     Riemann,
-    Tensor,
+    TensorArray,
     symmetric,
 )
 from kangaroo_sym.probability.features import formula
@@ -50,7 +50,7 @@ def unchanged(value: sp.Expr) -> sp.Expr:
     return value
 
 
-class Manifold(Lazy):
+class Geometry(Lazy):
     """A subclass says how to compute a `Quantity`, and which of its coordinates never interact."""
 
     dimension: int
@@ -78,11 +78,11 @@ class Manifold(Lazy):
 
     def _tensor(
         self,
-        kind: type[Tensor],
+        kind: type[TensorArray],
         quantity: Quantity,
         at: Any,
         finish: Callable[[sp.Expr], sp.Expr] = unchanged,
-    ) -> Tensor:
+    ) -> TensorArray:
         limits.check(self.dimension**kind.order, COMPONENTS, "components in one tensor")
         return kind.of(self.dimension, self._sparse(quantity, at, finish))
 
@@ -93,13 +93,13 @@ class Manifold(Lazy):
 
     def _christoffel(
         self, at: Any, lowered: bool, is_dual: bool = False, finish: Callable[[sp.Expr], sp.Expr] = unchanged
-    ) -> Tensor:
+    ) -> TensorArray:
         kind, name = (LoweredChristoffel, "lowered_christoffel") if lowered else (Christoffel, "christoffel")
         return self._tensor(kind, Quantity(name, 1, is_dual), at, finish)
 
     def _riemann(
         self, at: Any, lowered: bool, is_dual: bool = False, finish: Callable[[sp.Expr], sp.Expr] = unchanged
-    ) -> Tensor:
+    ) -> TensorArray:
         kind, name = (LoweredRiemann, "lowered_riemann") if lowered else (Riemann, "riemann")
         return self._tensor(kind, Quantity(name, 2, is_dual), at, finish)
 

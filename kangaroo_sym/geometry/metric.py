@@ -23,7 +23,7 @@ from kangaroo_sym.geometry.field import Field
 from kangaroo_sym.geometry.fisher import fisher_information
 from kangaroo_sym.geometry.lines import Line, closed_length
 from kangaroo_sym.geometry.manifold import (
-    Manifold,
+    Geometry,
     Quantity,
     connected,
     from_derivatives,
@@ -43,14 +43,14 @@ from kangaroo_sym.geometry.routes import (
     shot,
 )
 from kangaroo_sym.geometry.tensors import (
-    Tensor,
+    TensorArray,
     symmetric,
 )
 from kangaroo_sym.probability.laws import table_identity
 from kangaroo_sym.probability.space import Space
 
 
-class Metric(Manifold, Shown):
+class Metric(Geometry, Shown):
     """A symmetric matrix of formulas in some coordinates. A point is a sequence of values for those.
 
     >>> x, y = sp.symbols("x y")
@@ -114,11 +114,11 @@ class Metric(Manifold, Shown):
     def inverse_metric(self, at: Any = None) -> sp.ImmutableMatrix:
         return self._matrix(Quantity("inverse", 0), at)
 
-    def christoffel(self, at: Any = None, *, lowered: bool = False) -> Tensor:
+    def christoffel(self, at: Any = None, *, lowered: bool = False) -> TensorArray:
         """`Γ[k, i, j]`, with `k` up unless `lowered`."""
         return self._christoffel(at, lowered)
 
-    def riemann(self, at: Any = None, *, lowered: bool = False) -> Tensor:
+    def riemann(self, at: Any = None, *, lowered: bool = False) -> TensorArray:
         """`R[i, j, k, l]`, with `i` up unless `lowered`."""
         return self._riemann(at, lowered)
 

@@ -12,7 +12,7 @@ from kangaroo_sym.exact.typeset import Shown, Style
 from kangaroo_sym.geometry.evaluation import Components, Index
 
 
-class Tensor(sp.ImmutableDenseNDimArray):
+class TensorArray(sp.ImmutableDenseNDimArray):
     """A SymPy array that shows its distinct non-zero components, numbered from 1. It is indexed from 0."""
 
     letter: ClassVar[tuple[str, str]]  # as text and in LaTeX
@@ -25,7 +25,7 @@ class Tensor(sp.ImmutableDenseNDimArray):
         raise NotImplementedError
 
     @classmethod
-    def of(cls, size: int, component: Components) -> Tensor:
+    def of(cls, size: int, component: Components) -> TensorArray:
         return cls(filled(size, cls.order, cls.representative, component), (size,) * cls.order)
 
     def components(self) -> dict[Index, sp.Expr]:
@@ -51,6 +51,9 @@ class Tensor(sp.ImmutableDenseNDimArray):
 
     _latex = _sympystr
 
+    def _pretty(self, printer: Any) -> Any:
+        return printer._print(self._shown())
+
     def _repr_latex_(self) -> str:
         return str(self._shown()._repr_latex_())
 
@@ -60,7 +63,7 @@ class Tensor(sp.ImmutableDenseNDimArray):
     __repr__ = __str__
 
 
-class Christoffel(Tensor):
+class Christoffel(TensorArray):
     letter, order, upper = ("Gamma", r"\Gamma"), 3, 1
 
     @staticmethod
@@ -72,7 +75,7 @@ class LoweredChristoffel(Christoffel):
     upper = 0
 
 
-class AmariChentsov(Tensor):
+class AmariChentsov(TensorArray):
     letter, order = ("T", "T"), 3
 
     @staticmethod
@@ -80,7 +83,7 @@ class AmariChentsov(Tensor):
         return tuple(sorted(index)), 1
 
 
-class Riemann(Tensor):
+class Riemann(TensorArray):
     letter, order, upper = ("R", "R"), 4, 1
 
     @staticmethod
@@ -98,7 +101,7 @@ class LoweredRiemann(Riemann):
 
 
 class _Components(Shown):
-    def __init__(self, tensor: Tensor) -> None:
+    def __init__(self, tensor: TensorArray) -> None:
         self.tensor = tensor
 
     def layout(self, style: Style) -> str:
