@@ -301,3 +301,16 @@ def test_steps_are_true_of_the_solution(pdflatex):
     pdflatex(
         rf"\documentclass{{article}}\usepackage{{amsmath}}\begin{{document}}${sp.latex(derivation)}$\end{{document}}"
     )
+
+
+def test_structure_gives_exact_statistics_of_an_implicit_solution():
+    p = Problem(Space(a=range(3), b=range(4), c=range(3)), "E(a*b) = 2", "E(b*c) = 1.1", "E(b^2) = 4").solve()
+    assert mutual_information(p, "a", "c", given="b") == 0
+    assert mutual_information(p, "a", "c") > 0
+    assert p.correlation("a", "1 - 2*a") == -1
+
+
+def test_implicit_numbers_that_agree_to_200_digits_compare():
+    # Below the uniform mean, the entropy rises with the mean.
+    low, high = (entropy(Problem(Space(k=range(50)), f"E(k) = {m}").solve()) for m in ("10", "10 + 1e-200"))
+    assert low < high

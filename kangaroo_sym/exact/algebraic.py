@@ -185,9 +185,7 @@ class Root(BallNumber, sp.CRootOf):
         return isinstance(other, sp.CRootOf) and self._hashable_content() == other._hashable_content()
 
     def __hash__(self) -> int:
-        if self._mhash is None:  # type: ignore[has-type]
-            self._mhash = hash((sp.CRootOf.__name__, *self._hashable_content()))
-        return int(self._mhash)
+        return hash((sp.CRootOf.__name__, *self._hashable_content()))
 
     def __neg__(self) -> sp.Expr:
         return (self.element * -1).expression()

@@ -9,7 +9,7 @@ import sympy as sp
 from flint import fmpq
 
 from kangaroo_sym.exact.algebraic import Root
-from kangaroo_sym.exact.scalars import Real, exactly, expression, is_rational, normal
+from kangaroo_sym.exact.scalars import Real, exactly, expression, is_rational, normal, objects
 from kangaroo_sym.numeric.precision import quietly
 
 _FACTORED_OPERATIONS = 200  # SymPy's factoring is slow on larger formulas
@@ -67,5 +67,5 @@ def dot(weights: np.ndarray, values: np.ndarray) -> Any:
         if len({value.element.field.key for value in values if isinstance(value, Root)}) == 1 and not any(
             isinstance(element, sp.Basic) for element in elements
         ):
-            return plain(sum(element * weight for element, weight in zip(elements, weights)).expression())
+            return plain((objects(elements) @ weights).expression())
     return tidy(sp.Add(*(expression(weight) * expression(value) for weight, value in zip(weights, values))))

@@ -10,6 +10,7 @@ import sympy as sp
 from flint import arb
 from mpmath.libmp import dps_to_prec
 from sympy.core.expr import AtomicExpr
+from sympy.core.relational import _eval_is_ge
 from sympy.printing.precedence import PRECEDENCE
 
 from kangaroo_sym import limits
@@ -80,6 +81,12 @@ class BallNumber(sp.Expr):
     _pythoncode = _numpycode = _mpmathcode = _lambdacode = _ccode = _decimal_code
 
 
+@_eval_is_ge.register(BallNumber, BallNumber)
+def _is_at_least(left: BallNumber, right: BallNumber) -> bool | None:
+    """SymPy would give up on two numbers that agree to 100 digits."""
+    return None if (sign := Guarded(left - right)._sign()) is None else sign >= 0
+
+
 class ImplicitNumber(BallNumber, AtomicExpr):
     """A real number that is defined by equations, and refines itself when digits are asked for.
 
@@ -133,7 +140,8 @@ class ImplicitNumber(BallNumber, AtomicExpr):
         return self.as_digits(latex=False)
 
     def _latex(self, printer: Any) -> str:
-        return self.as_digits(latex=True)
+        text = self.as_digits(latex=True)
+        return rf"\left({text}\right)" if text[0] == "-" and printer._print_level > 1 else text
 
 
 class Guarded(BallNumber):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
+from typing import Any
 
 from flint import arb, fmpq, fmpz, fmpz_mat, fmpz_poly
 
@@ -13,7 +14,7 @@ from kangaroo_sym.exact.reading import simplest_between
 from kangaroo_sym.numeric.precision import precision
 from kangaroo_sym.progress import progress
 
-Balls = Callable[[int], Sequence[arb]]  # positive numbers, to a given number of bits
+Balls = Callable[[int], Any]  # positive numbers, to a given number of bits
 _CHECK_BITS = 100  # a relation must hold to this many more bits than were spent on finding it
 
 

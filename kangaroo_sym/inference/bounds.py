@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -65,7 +66,12 @@ class Objective:
             feature = term.feature if term.given is None else term.feature * term.given
             parts.append((exactly(feature.table) * term.coefficient, chance))
         divisor = parts[0][1] if len(quantity.conditions) == 1 else fmpq(1)
-        return cls(sum(table * (divisor / chance) for table, chance in parts), None, quantity.offset, divisor)
+        return cls(
+            reduce(np.add, (table * (divisor / chance) for table, chance in parts)),
+            None,
+            quantity.offset,
+            divisor,
+        )
 
     def value(self, mean: Any) -> sp.Expr:
         return trusted(expression(self.offset) + expression(mean) / expression(self.divisor))

@@ -53,7 +53,7 @@ class Problem(Lazy, Shown):
             known |= prior.free_symbols
         space = space.knowing(known)
         read = read_statements(statements, space, _fixed_mean)
-        vars(self).update(space=space, statements=statements, prior=prior, _read=read)
+        self.__dict__.update(space=space, statements=statements, prior=prior, _read=read)
 
     @classmethod
     def parse(cls, text: str) -> Problem:

@@ -36,7 +36,7 @@ class _Writer:
         self.weights = (
             [sp.S.One] * len(self.cells) if system.prior is None else list(map(expression, system.prior))
         )
-        self.support = np.flatnonzero(solver.blocks.support)
+        self.support = np.flatnonzero(solver.blocks.support).tolist()
         self.values = problem.multipliers() if principle is ENTROPY else None
         # One row for each statement: the ends of a range share their multiplier.
         self.used = [j for j, row in enumerate(self.rows) if not j or row.origin != self.rows[j - 1].origin]

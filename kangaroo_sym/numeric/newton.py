@@ -47,7 +47,7 @@ def _search(
     low, high, length, stride, best = zero, None, zero + 1, zero + 2, None
     for _ in range(60 if slope < 0 else 0):
         local = evaluate(point + step * length)
-        ratio = local and local[0] @ step / slope
+        ratio = local[0] @ step / slope if local else zero
         if local and -0.3 < ratio < 0.3:
             return length, local
         if local and ratio > 0:

@@ -18,8 +18,9 @@ from kangaroo_sym.exact.balls import sign
 from kangaroo_sym.exact.formulas import tidy
 from kangaroo_sym.exact.numbers import decimal, trusted
 from kangaroo_sym.exact.reading import read_number
-from kangaroo_sym.exact.scalars import expression, scalar
+from kangaroo_sym.exact.scalars import exactly, expression, is_rational, scalar
 from kangaroo_sym.exact.typeset import Shown, Style
+from kangaroo_sym.numeric.precision import quietly
 from kangaroo_sym.probability import cells as reading
 from kangaroo_sym.probability.features import Feature
 from kangaroo_sym.probability.grammar import Tree, number
@@ -112,6 +113,8 @@ class Distribution(Lazy, Shown):
         variances = [self._covariance(feature, feature) for feature in (f, g)]
         if 0 in variances:
             raise InputError(f"there is no correlation with {(f, g)[variances.index(0)]}: its variance is 0.")
+        if self.space.is_finite and (slope := _slope(f, g, self.finite_law("a correlation"))) is not None:
+            return self.finish(sp.Integer(slope))
         covariance, product = self._covariance(f, g), expression(tidy(variances[0] * variances[1]))
         if (
             tidy(covariance**2 - product) == 0
@@ -172,7 +175,7 @@ class Distribution(Lazy, Shown):
         if self.origin:
             return self.origin(values)
         law = self.law.subs(values)
-        return Distribution.of(law, getattr(law, "space", self.space), self.digits)
+        return Distribution.of(law, getattr(law, "space", None) or self.space, self.digits)
 
     def closed_form(self, degree: int = USUAL_DEGREE) -> Distribution:
         """Implicit cells as proved algebraic numbers, if their degree is at most `degree`."""
@@ -304,6 +307,17 @@ def substitutions(
         name = next(iter(values))
         raise InputError(f"there is no parameter {name!r}. {suggestion(name, sorted(known))}")
     return {known[name]: value for name, value in values.items() if name in known}
+
+
+@quietly
+def _slope(f: Feature, g: Feature, law: FiniteLaw) -> int | None:
+    """The sign of the slope, if the values of two features lie on a line wherever the law is positive."""
+    x, y = (np.broadcast_to(exactly(feature.table), law.shape)[law.support] for feature in (f, g))
+    if not is_rational(x) or not is_rational(y):
+        return None
+    x, y = x - x[0], y - y[0]
+    far = np.flatnonzero(x)[0]
+    return None if any(x * y[far] - y * x[far]) else 1 if x[far] * y[far] > 0 else -1
 
 
 def _then(origin: Callable[[Any], Distribution], method: str, argument: Any, values: Any) -> Distribution:

@@ -128,7 +128,7 @@ def formula(tree: Tree, space: Space | None) -> sp.Expr:
     if kind in ("^", "call"):
         result = apply(sp.Pow if kind == "^" else parts[0], *operands)
     else:
-        result = {"+": sp.Add, "*": sp.Mul, "neg": sp.Expr.__neg__, "inv": lambda a: 1 / a}[kind](*operands)
+        result = {"+": sp.Add, "*": sp.Mul, "neg": lambda a: -a, "inv": lambda a: 1 / a}[kind](*operands)
     if result.has(sp.nan, sp.zoo, sp.I):
         raise InputError(f"{write(tree):.80} is not a real number.")
     return result

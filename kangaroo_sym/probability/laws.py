@@ -69,6 +69,10 @@ class Law(Lazy):
         """Whether the law's structure makes two sets of traits independent."""
         return False
 
+    def screens(self, first: Axes, second: Axes, known: Axes) -> bool:
+        """Whether the law's structure makes two sets of traits independent once others are known."""
+        return self.separates(first + known, second) or self.separates(first, second + known)
+
     def mixed(self, other: Any) -> Law:
         """The even mixture with another law."""
         raise NotImplementedError
@@ -237,19 +241,19 @@ class Table(FiniteLaw):
         return self.values
 
     @cached
-    def is_implicit(self) -> bool:  # type: ignore[override]
+    def is_implicit(self) -> bool:
         return not is_rational(self.values) and any(
             expression(v).has(ImplicitNumber) for v in self.values.flat
         )
 
     @cached
-    def proved(self) -> bool:  # type: ignore[override]
+    def proved(self) -> bool:
         return not self.is_implicit or all(
             n.proved for v in self.values.flat for n in expression(v).atoms(ImplicitNumber)
         )
 
     @cached
-    def parameters(self) -> set[sp.Symbol]:  # type: ignore[override]
+    def parameters(self) -> set[sp.Symbol]:
         return parameters_in(self.values)
 
 

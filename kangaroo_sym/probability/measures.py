@@ -79,7 +79,7 @@ def mutual_information(
     if first is None or second is None:
         raise InputError(f"name two traits, or two lists of traits, from: {', '.join(p.space.names)}.")
     a, b, known = map(p.space.axes, (first, second, given))
-    if p.law.separates(a + known, b) or p.law.separates(a, b + known) or _factorises(p, a, b, known):
+    if p.law.screens(a, b, known) or _factorises(p, a, b, known):
         return log_sum([], base)
     apart = _entropy(p, a + known, base) + _entropy(p, b + known, base)
     return p.finish(apart - _entropy(p, a + b + known, base) - _entropy(p, known, base))

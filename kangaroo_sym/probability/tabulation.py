@@ -59,7 +59,7 @@ def event(tree: Tree, space: Space) -> np.ndarray:
     if kind in ("name", "label", "number") or (kind == "neg" and parts[0][0] == "number"):
         return _bare_value(tree, space)
     if kind == "+" and all(
-        part[0] == "name" or part[1][0] == "name" for part in parts if part[0] != "number"
+        part[0] == "name" or (part[0] == "neg" and part[1][0] == "name") for part in parts
     ):
         raise InputError(f"{write(tree)} is not an event. Put a label with a hyphen in quotes.")
     values = table(tree, space)

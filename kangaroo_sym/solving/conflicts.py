@@ -53,10 +53,21 @@ def minimal(candidates: set[int], refute: Callable[[list[int]], set[int] | None]
     return needed
 
 
+def _on_few_traits(system: System, origins: set[int]) -> set[int]:
+    """A refuted subset that reads few traits. Each trait that goes makes every later test cheaper."""
+    for axis in reversed(range(len(system.shape) if len(origins) > 12 else 0)):
+        reading = {row.origin for row in system.rows if row.table.shape[axis] > 1}
+        if origins & reading:
+            origins = refutation(system, sorted(origins - reading)) or origins
+    return origins
+
+
 def infeasible(
     system: System, statements: Sequence[Statement], contradiction: Contradiction
 ) -> InfeasibleError:
-    conflict = minimal(contradiction.origins, lambda origins: refutation(system, origins))
+    conflict = minimal(
+        _on_few_traits(system, contradiction.origins), lambda origins: refutation(system, origins)
+    )
     opening = "these statements cannot hold together" if conflict[1:] else "this statement cannot hold"
     if not system.allowed.all() and refutation(System(system.shape, system.rows[1:]), conflict) is None:
         opening += " where the prior is not 0"
@@ -78,7 +89,7 @@ def _total(system: System, conflict: list[int]) -> list[str]:
     rows = only(system, conflict).rows[1:]
     if len(rows) < 2 or any(row.sense or row.table.dtype != bool for row in rows):
         return []
-    if not (sum(row.table.astype(np.int64) for row in rows) == 1).all():
+    if np.any(sum(row.table.astype(np.int64) for row in rows) != 1):
         return []
     total = sum(row.target for row in rows)
     advice = " If the figures are rounded, give each a margin with ±, as in 33.3% ± 0.05%." * (

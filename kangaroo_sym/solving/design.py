@@ -62,11 +62,9 @@ class Design(Lazy):
         self.kept = slice(None) if self.count == self.total else self.cells
         is_small = self.size**2 * self.count <= 20 * _SMALL and self.size * self.count <= _SMALL
         is_sparse = np.zeros(self.size, dtype=bool) if is_small else _sparse_rows(tables, self.total)
-        limits.check(
-            np.count_nonzero(~is_sparse) * self.total, limits.ENTRIES, "values are in the dense features"
-        )
+        limits.check(int((~is_sparse).sum()) * self.total, limits.ENTRIES, "values are in the dense features")
         self.sparse, self.whole = np.flatnonzero(is_sparse), np.flatnonzero(~is_sparse)
-        self.terms = _Patterns(shape, [tables[j] for j in self.sparse]) if len(self.sparse) else None
+        self.terms = _Patterns(shape, [tables[j] for j in self.sparse.tolist()]) if len(self.sparse) else None
         self.coefficients = self.terms.coefficients if self.terms else np.zeros(0, dtype=np.int64)
         self.matrix = self._rows(self.whole, self.cells)
 

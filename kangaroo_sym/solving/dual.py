@@ -125,7 +125,7 @@ class Dual(Lazy):
         equations, largest = self.in_floats, self.in_floats.design.largest
         # Weak duality: the dual of a feasible problem is at least 1 plus the log of the least weight.
         floor = 1 + (0 if equations.weights is None else np.log(equations.weights.min()))
-        sided = np.flatnonzero(barrier) if barrier is not None else []
+        sided = np.flatnonzero(barrier if barrier is not None else 0)
 
         def local(y: np.ndarray) -> Local | None:
             scores, cells, gradient = equations.at(y)

@@ -35,7 +35,7 @@ class Decomposable(FiniteLaw):
             separator = clique.sum(axis=tuple(set(range(len(shape))) - seen), keepdims=True)
             pairs = np.broadcast(each(tidy, clique), each(tidy, separator))
             self.factors.append(objects(_quotient(*pair) for pair in pairs).reshape(clique.shape))
-            self.rank += np.count_nonzero(clique) - np.count_nonzero(separator)
+            self.rank += int(np.count_nonzero(clique) - np.count_nonzero(separator))
             seen |= set(read_axes(clique))
         self.is_implicit = any(
             expression(v).has(ImplicitNumber) for f in self.factors if not is_rational(f) for v in f.flat
@@ -59,7 +59,7 @@ class Decomposable(FiniteLaw):
         return fingerprint(list(map(table_identity, self.factors)))
 
     @cached
-    def parameters(self) -> set[sp.Symbol]:  # type: ignore[override]
+    def parameters(self) -> set[sp.Symbol]:
         return set().union(*map(parameters_in, self.factors))
 
     def floats(self) -> np.ndarray:

@@ -13,7 +13,7 @@ from kangaroo_sym import limits
 from kangaroo_sym.exact.algebraic import Root
 from kangaroo_sym.exact.formulas import factored, plain, tidy
 from kangaroo_sym.exact.linear import independent_columns, solve
-from kangaroo_sym.exact.scalars import exactly, expression, is_rational
+from kangaroo_sym.exact.scalars import exactly, expression, is_rational, objects
 from kangaroo_sym.probability.laws import FiniteLaw
 from kangaroo_sym.solving.principles import ENTROPY, Principle, Q
 from kangaroo_sym.solving.system import Span
@@ -48,7 +48,7 @@ def _log_of_product(values: list[Any], exponents: np.ndarray) -> sp.Expr:
         powers[values[k]] = powers.get(values[k], 0) + exponents[k]
     powers = {value: power for value, power in powers.items() if power}
     root = math.lcm(*(int(getattr(power, "q", 1)) for power in powers.values()))
-    if not is_rational(np.array([*powers.values()], dtype=object)) or any(
+    if not is_rational(objects(powers.values())) or any(
         abs(power) * root > _LARGEST_POWER for power in powers.values()
     ):
         pivot = expression(next(iter(powers))) if not sum(powers.values()) else 1
@@ -58,9 +58,9 @@ def _log_of_product(values: list[Any], exponents: np.ndarray) -> sp.Expr:
         return sp.Add(*logs)
     fields = {value.element.field.key if isinstance(value, Root) else None for value in powers}
     if len(fields) == 1 and None not in fields:
-        product = math.prod(
-            value.element ** int(power * root) for value, power in powers.items()
-        ).expression()
+        product = (
+            objects(value.element ** int(power * root) for value, power in powers.items()).prod().expression()
+        )
     else:
         product = _short(sp.Mul(*(expression(value) ** int(power * root) for value, power in powers.items())))
     if product.is_Rational and root > 1 and (exact := product ** sp.Rational(1, root)).is_Rational:

@@ -16,6 +16,7 @@ from kangaroo_sym.exact.linear import solve
 from kangaroo_sym.exact.numbers import fingerprint
 from kangaroo_sym.exact.scalars import exactly, expression, is_rational
 from kangaroo_sym.numeric.precision import quietly
+from kangaroo_sym.probability.features import read_axes
 from kangaroo_sym.probability.implicit import ImplicitLaw
 from kangaroo_sym.probability.laws import Axes, FiniteLaw, Table, summed
 from kangaroo_sym.solving.closed_form import algebraic_densities, can_be_algebraic, effort_for
@@ -177,6 +178,15 @@ class ImplicitOptimum(ImplicitLaw):
     def ratio(self, table: np.ndarray, event: np.ndarray) -> sp.Expr | None:
         value = self.span.fixed_ratio(table, event)
         return None if value is None else expression(value)
+
+    def screens(self, first: Axes, second: Axes, known: Axes) -> bool:
+        """Traits that no chain of features links, but through known ones, are independent (Hammersley-Clifford)."""
+        system, reached = self.span.system, set(first)
+        scopes = [set(read_axes(row.table)) - set(known) for row in system.rows]
+        for _ in self.shape:
+            reached = reached.union(*(scope for scope in scopes if scope & reached))
+        is_markov = self.optimum.principle is ENTROPY and system.prior is None and system.allowed.all()
+        return (is_markov and reached.isdisjoint(second)) or super().screens(first, second, known)
 
     @quietly
     def closed_form(self, degree: int) -> FiniteLaw:

@@ -26,7 +26,7 @@ Form = dict[int, Scalar]
 
 def monomials(value: Scalar) -> dict[sp.Expr, Scalar]:
     """A scalar as a sum of constants times products of parameters. The constant term has the key 1."""
-    value, found = expression(value), {}
+    value, found = expression(value), dict[sp.Expr, Scalar]()
     for term in sp.Add.make_args(value if value.is_number else sp.expand_mul(value)):
         coefficient, product = (
             term.as_independent(*value.free_symbols, as_Add=False) if term.free_symbols else (term, sp.S.One)

@@ -70,9 +70,7 @@ class SymbolicBlock(Block):
             return self.margins.rank
         if self.shape is None or self.shape.polyhedron.is_empty:
             return self.span.design.size
-        return np.count_nonzero(self._support) - sum(
-            k >= self.shape.first_cell for k in self.shape.polyhedron.free
-        )
+        return int(self._support.sum()) - sum(k >= self.shape.first_cell for k in self.shape.polyhedron.free)
 
     def law(self, principle: Principle) -> FiniteLaw:
         if self.margins and (principle is ENTROPY or len(self.margins.cliques) == 1):
