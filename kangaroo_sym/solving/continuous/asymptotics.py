@@ -146,16 +146,24 @@ def _power(base: Expansion, exponent: sp.Expr) -> Expansion:
     if exponent.is_Integer and exponent > 0:
         return reduce(_product, [base] * exponent)
     top = top_order(base)
-    return {shifted(CONSTANT, top, exponent): _over(base, top) ** exponent}
+    order = shifted(CONSTANT, top, exponent)
+    if exponent.is_Integer or compare(order, CONSTANT) <= 0:
+        return {order: _over(base, top) ** exponent}
+    # The leading term stands alone, so that it can cancel, as in sqrt(1 + x^2) - x.
+    return _product({order: base[top] ** exponent}, _exp(_scaled(_log_of_rest(base, top), exponent)))
+
+
+def _log_of_rest(expansion: Expansion, top: Order) -> Expansion:
+    """The logarithm of an expansion over its leading term."""
+    rest = {shifted(order, top, -1): c / expansion[top] for order, c in expansion.items() if order != top}
+    return _flat(FLAT[0], rest)
 
 
 def _log(argument: Expansion) -> Expansion:
     top = top_order(argument)
     if top[3] != 0:
         raise _unknown(sp.log)
-    leading = argument[top]
-    rest = {shifted(order, top, -1): c / leading for order, c in argument.items() if order != top}
-    return total(dict(zip(_SCALE, top)), {CONSTANT: sp.log(leading)}, _flat(FLAT[0], rest))
+    return total(dict(zip(_SCALE, top)), {CONSTANT: sp.log(argument[top])}, _log_of_rest(argument, top))
 
 
 def _exp(argument: Expansion) -> Expansion:

@@ -15,9 +15,9 @@ from kangaroo_sym.solving.continuous.forms import as_condition, neat, open_condi
 from kangaroo_sym.solving.continuous.integration import integrate, quotient
 from kangaroo_sym.solving.continuous.pieces import Piece, Plane, Region
 from kangaroo_sym.solving.continuous.quadratic import ZERO, inverse, quadratic_form, short
-from kangaroo_sym.solving.continuous.symmetry import mirrored, mirrors
+from kangaroo_sym.solving.continuous.symmetry import symmetrised
 from kangaroo_sym.solving.continuous.system import on, vector_of, weighted_pieces
-from kangaroo_sym.solving.continuous.terms import ONE, combined, formula_of, log_terms, terms_of
+from kangaroo_sym.solving.continuous.terms import ONE, formula_of, log_terms, terms_of
 
 
 class Block(Lazy):
@@ -59,10 +59,8 @@ class Single(Block):
         regions, exponent = [part[0] for part in found], vector_of(part[1] for part in found)
         factor = vector_of(terms_of(branch, region) for region, _, (branch,) in found)
         result = self._integrate(regions, exponent, factor)
-        if result.has(ImplicitNumber):  # the odd part of a function has the mean 0 exactly
-            for doubled in mirrors(regions, exponent, [exponent]):
-                even = combined([(ONE / 2, factor), (ONE / 2, mirrored(regions, factor, doubled))])
-                return result if even == factor else self._integrate(regions, exponent, even)
+        if result.has(ImplicitNumber) and (even := symmetrised(regions, exponent, factor)) != factor:
+            return self._integrate(regions, exponent, even)
         return result
 
     def _integrate(self, regions: Sequence[Region], exponent: dict, factor: dict) -> sp.Expr:

@@ -19,7 +19,7 @@ from kangaroo_sym.solving.continuous.integration import integrate, quotient
 from kangaroo_sym.solving.continuous.inversion import partition_functions
 from kangaroo_sym.solving.continuous.law import Density
 from kangaroo_sym.solving.continuous.pieces import Plane
-from kangaroo_sym.solving.continuous.system import Layout, System, blocks_of, knowing, on, read_prior, rename
+from kangaroo_sym.solving.continuous.system import Layout, System, knowing, read_prior, rename
 from kangaroo_sym.solving.continuous.terms import ONE
 from kangaroo_sym.solving.continuous.weights import weight_of
 
@@ -42,12 +42,8 @@ class ContinuousFamily(Lazy):
 
     def partition_function(self, parameters: Sequence[Any]) -> sp.Expr:
         """Z in closed form. Failing that it is an implicit number, or for symbols an `Integral` or a `Sum`."""
-        system = self.system
-        exponent = system.exponent(system.tilt(map(expression, parameters)))
-        parts = [
-            [(system.regions[i], on(exponent, i), ONE) for i in block] for block in blocks_of(system.regions)
-        ]
-        return sp.Mul(*(quotient(integrate(own).value, ONE) for own in parts))
+        tilt = self.system.tilt(map(expression, parameters))
+        return sp.Mul(*(quotient(integrate(parts).value, ONE) for parts in self.system.parts(tilt)))
 
     def domain(self, parameters: Sequence[Any]) -> sp.Basic:
         """The condition under which Z is finite."""

@@ -13,8 +13,10 @@ from kangaroo_sym.exact.balls import ball, sign
 from kangaroo_sym.numeric.precision import precision
 from kangaroo_sym.solving.continuous.pieces import Piece, ceiling, decided, signs
 from kangaroo_sym.solving.continuous.quadratic import determinant
-from kangaroo_sym.solving.continuous.system import Span, System, Vector, blocks_of, on
+from kangaroo_sym.solving.continuous.system import Span, System, Vector, blocks_of, on, vector_of
 from kangaroo_sym.solving.continuous.terms import ONE, combined, formula_of, terms_of
+
+_FLATTENED = 24  # pieces, up to which each is searched for combinations that are constant on it
 
 
 def forced_support(system: System, span: Span, vectors: Sequence[Vector]) -> tuple[Vector, sp.Basic] | None:
@@ -50,6 +52,9 @@ def _witnesses(pieces: dict[int, Piece], span: Span, vectors: Sequence[Vector]) 
     yield from vectors
     if len(pieces) > 1:
         yield from ({(index, ONE): ONE} for index in pieces)
+    if 1 < len(pieces) <= _FLATTENED:
+        for index, piece in pieces.items():
+            yield from _flat_on(index, piece, vectors)
     first, *_, last = [*pieces.values()] * 2
     x = first.x
     if (mean := span.mean(spread(x))) is not None and mean.is_number:
@@ -60,6 +65,15 @@ def _witnesses(pieces: dict[int, Piece], span: Span, vectors: Sequence[Vector]) 
             yield spread((x - above) ** 2)
     if not (first.low.is_infinite or last.high.is_infinite):
         yield spread((x - first.low) * (last.high - x))
+
+
+def _flat_on(index: int, piece: Piece, vectors: Sequence[Vector]) -> Iterator[Vector]:
+    """Combinations that are constant on one piece, as `abs(x) - x` is."""
+    parts = [vector_of([on(vector, index)]) for vector in vectors]
+    span = Span([piece], parts, [sp.S.Zero] * len(parts))
+    for j in span.clashes:
+        if any(weights := span.coordinates(parts[j])):
+            yield combined([(-ONE, vectors[j]), *zip(weights, vectors)])
 
 
 def _one_sided(pieces: dict[int, Piece], vector: Vector) -> tuple[int, list[Piece]] | None:
@@ -90,6 +104,16 @@ def _sampled(piece: Piece, formula: sp.Expr) -> Iterator[int]:
         with precision(96):
             value = ball(formula, {piece.x: ball(ceiling(point) if piece.discrete else point)})
         yield (value > 0) - (value < 0)
+
+
+def is_plainly_feasible(system: System) -> bool:
+    """Whether there is at most one feature, and it is seen to lie on both sides of its target."""
+    if len(system.features) != 1 or len(blocks_of(system.regions)) > 1:
+        return not system.features
+    pieces = [
+        (piece, system.formulas(i)[1]) for i, piece in enumerate(system.regions) if isinstance(piece, Piece)
+    ]
+    return {-1, 1} <= {side for piece, f in pieces for side in _sampled(piece, f - system.targets[0])}
 
 
 def check_moments(system: System) -> None:

@@ -6,10 +6,13 @@ from collections.abc import Iterable, Sequence
 
 import sympy as sp
 
+from kangaroo_sym.errors import KangarooError
+from kangaroo_sym.exact.balls import ball
 from kangaroo_sym.exact.formulas import factored, tidy
 from kangaroo_sym.exact.numbers import ImplicitNumber
 from kangaroo_sym.exact.scalars import expression, normal
-from kangaroo_sym.solving.continuous.pieces import decided
+from kangaroo_sym.numeric.precision import precision
+from kangaroo_sym.solving.continuous.pieces import decided, hiding
 from kangaroo_sym.solving.continuous.terms import ONE
 
 
@@ -23,14 +26,12 @@ def neat(value: sp.Expr) -> sp.Expr:
         is_rational = (
             value.is_Mul and value.has(sp.Add) and value.free_symbols and value.is_rational_function()
         )
-        return min(value, factored(value), key=sp.count_ops) if is_rational else value
-    kept = {part: sp.Dummy() for part in value.atoms(sp.Function, sp.Pow) if _is_opaque(part)}
-    collected = expression(tidy(value.xreplace(kept))).xreplace({d: part for part, d in kept.items()})
-    return min(collected, value, key=sp.count_ops)
+        return min(value, hiding(factored, value), key=sp.count_ops) if is_rational else value
+    return min(hiding(_tidy, value), value, key=sp.count_ops)
 
 
-def _is_opaque(part: sp.Expr) -> bool:
-    return bool(part.free_symbols or isinstance(part, sp.exp)) and not (part.is_Pow and part.exp.is_Integer)
+def _tidy(value: sp.Expr) -> sp.Expr:
+    return expression(tidy(value))
 
 
 def _inside(value: sp.Expr) -> sp.Expr:
@@ -39,7 +40,7 @@ def _inside(value: sp.Expr) -> sp.Expr:
     def collected(part: sp.Expr) -> sp.Expr:
         if not part.has(sp.Add):
             return part
-        return min(part, expression(tidy(_pythagoras(part))), key=sp.count_ops)
+        return min(part, hiding(_tidy, _pythagoras(part)), key=sp.count_ops)
 
     def rebuilt(part: sp.Expr) -> sp.Expr:
         arguments = [collected(argument) for argument in part.args]
@@ -91,11 +92,23 @@ def _cancel_gammas(term: sp.Expr) -> sp.Expr:
 
 def vanishes(value: sp.Expr) -> bool:
     """Whether algebra shows that a formula is 0 for positive values of its parameters."""
+    if not _may_vanish(value):
+        return False
     value = neat(value).xreplace(
         {s: sp.Dummy(positive=True) for s in value.free_symbols if not s.is_negative}
     )
     value = normal(sp.expand_log(sp.expand_func(_pythagoras(normal(value)))))
-    return bool(value == 0 or (not value.is_Number and sp.cancel(sp.powsimp(value)) == 0))
+    return bool(value == 0 or (not value.is_Number and hiding(sp.cancel, sp.powsimp(value)) == 0))
+
+
+def _may_vanish(value: sp.Expr) -> bool:
+    """A quick test at one point, which spares the algebra for most formulas that are not 0."""
+    point = {s: sp.Rational(19 + 6 * k, 7) for k, s in enumerate(sp.ordered(value.free_symbols))}
+    try:
+        with precision(128):
+            return bool(ball(value, {s: ball(v) for s, v in point.items()}).contains(0))
+    except KangarooError:
+        return True
 
 
 def open_conditions(positive: Iterable[sp.Expr], known: Sequence[sp.Expr] = ()) -> tuple[sp.Expr, ...] | None:
@@ -121,7 +134,7 @@ def _same_sign(formula: sp.Expr, known: Sequence[sp.Expr]) -> sp.Expr:
         side = 1 if isinstance(formula, sp.log) else -1
         return _same_sign(side * ((side * formula).args[0] - 1), known)
     kept = ONE
-    for factor in sp.Mul.make_args(factored(formula)):
+    for factor in sp.Mul.make_args(hiding(factored, formula)):
         base, power = factor.as_base_exp()
         side = decided(base) or next(filter(None, (_implied(base, other) for other in known)), None)
         if power.is_Integer:
@@ -137,7 +150,7 @@ def _implied(formula: sp.Expr, positive: sp.Expr) -> int | None:
     offset, varying = positive.as_independent(*positive.free_symbols, as_Add=True)
     if not formula.free_symbols or formula.free_symbols != positive.free_symbols:
         return None
-    ratio = sp.cancel(rest / varying)
+    ratio = hiding(sp.cancel, rest / varying)
     if not ratio.is_number:
         return None
     side = decided(ratio)

@@ -40,7 +40,7 @@ def integrate(parts: Sequence[Part], known: Sequence[sp.Expr] = ()) -> Closed:
     """The sum of the parts' integrals, which may be oo, -oo or nan. `known` are known to be positive."""
     values, conditions = [], []
     numerical: dict[sp.Expr, list[tuple[Piece, sp.Expr, sp.Expr]]] = {}  # by the parameters in front
-    for region, exponent, factor in parts:
+    for region, exponent, factor in (part for part in parts if part[2] != 0):
         # SymPy asks for the signs of a function's arguments, and an implicit number may be 0 unprovably.
         is_implicit = isinstance(region, Piece) and formula_of(exponent).has(ImplicitNumber)
         is_implicit = is_implicit and not _parameters(region, formula_of(exponent), factor)  # type: ignore[arg-type]
@@ -54,8 +54,7 @@ def integrate(parts: Sequence[Part], known: Sequence[sp.Expr] = ()) -> Closed:
         elif not isinstance(region, Piece):
             raise InputError(f"the mean of {factor} over several joined traits is not supported.")
         elif _parameters(region, formula_of(exponent), *terms_of(factor, region)):
-            kind = sp.Sum if region.discrete else sp.Integral
-            values.append(kind(factor * power_form(exponent, region), (region.x, region.low, region.high)))
+            values.append(unevaluated(region, exponent, factor))
         else:
             terms = terms_of(factor, region)
             fronts = {term: ONE if c.is_number else c for term, c in terms.items()}
@@ -71,6 +70,12 @@ def integrate(parts: Sequence[Part], known: Sequence[sp.Expr] = ()) -> Closed:
         source = sp.Tuple(*(formula for part in own for formula in part[1:]))
         values.append(front * derived(identity("integral", own), integral, source))
     return Closed(sp.Add(*values), tuple(dict.fromkeys(conditions)))
+
+
+def unevaluated(region: Region, exponent: Terms, factor: sp.Expr) -> sp.Expr:
+    ends = (region.low, region.high) if isinstance(region, Piece) else (-sp.oo, sp.oo)
+    kind = sp.Sum if region.discrete else sp.Integral
+    return kind(factor * power_form(exponent, region), *((x, *ends) for x in region.variables))
 
 
 def _parameters(piece: Piece, *formulas: sp.Expr) -> set[sp.Symbol]:

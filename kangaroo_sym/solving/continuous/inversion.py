@@ -13,17 +13,15 @@ from collections.abc import Iterator, Sequence
 import sympy as sp
 
 from kangaroo_sym.errors import KangarooError
-from kangaroo_sym.exact.balls import ball
 from kangaroo_sym.exact.numbers import ImplicitNumber
 from kangaroo_sym.exact.scalars import normal
-from kangaroo_sym.numeric.precision import precision
 from kangaroo_sym.solving.continuous.forms import neat, open_conditions, vanishes
 from kangaroo_sym.solving.continuous.integrals import Closed
 from kangaroo_sym.solving.continuous.integration import closed_total
 from kangaroo_sym.solving.continuous.pieces import Plane
 from kangaroo_sym.solving.continuous.quadratic import precision_matrix, short
-from kangaroo_sym.solving.continuous.system import System, Vector, blocks_of, on
-from kangaroo_sym.solving.continuous.terms import ONE, formula_of, logarithm
+from kangaroo_sym.solving.continuous.system import System, Vector
+from kangaroo_sym.solving.continuous.terms import ONE, logarithm
 
 Values = dict[sp.Symbol, sp.Expr]
 Solution = tuple[list[sp.Expr], tuple[sp.Expr, ...]]  # the multipliers, and what must be positive
@@ -36,14 +34,8 @@ _SAMPLES = 40
 
 def partition_functions(system: System, tilt: Vector, factor: Vector | None = None) -> list[Closed] | None:
     """For each block of traits, the integral of `factor * exp(base + tilt)`, if the table has them all."""
-    exponent, found = system.exponent(tilt), []
-    for block in blocks_of(system.regions):
-        factors = [ONE if factor is None else formula_of(on(factor, index)) for index in block]
-        closed = closed_total([(system.regions[i], on(exponent, i), f) for i, f in zip(block, factors)])
-        if closed is None:
-            return None
-        found.append(closed)
-    return found
+    totals = [closed_total(parts) for parts in system.parts(tilt, factor)]
+    return [total for total in totals if total] if all(totals) else None
 
 
 def invert(system: System, hints: Sequence[sp.Expr | None] = ()) -> Solution | None:
@@ -131,7 +123,7 @@ def _solutions(
     if any(equation.has(sp.nan, sp.zoo) for equation in equations):
         return
     settled = [equation for equation in equations if not equation.has(*unknowns)]
-    if not all(_may_vanish(equation) for equation in settled) or not all(map(vanishes, settled)):
+    if not all(map(vanishes, settled)):
         return
     equations = sorted((e for e in equations if e not in settled), key=sp.count_ops)
     if not unknowns:
@@ -225,16 +217,6 @@ def _proposals(
             for shape in dict.fromkeys([*inside[sp.polygamma], *_SHAPES]):
                 yield {own[0]: sp.expand((shape - argument.xreplace({own[0]: 0})) / slope)}
             return
-
-
-def _may_vanish(value: sp.Expr) -> bool:
-    """A quick test at one point, which spares the algebra for most wrong proposals."""
-    point = {s: sp.Rational(19 + 6 * k, 7) for k, s in enumerate(sp.ordered(value.free_symbols))}
-    try:
-        with precision(128):
-            return bool(ball(value.xreplace(point)).contains(0))
-    except KangarooError:
-        return bool(point)
 
 
 def _samples(conditions: Sequence[sp.Expr]) -> Iterator[bool]:

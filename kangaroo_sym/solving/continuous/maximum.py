@@ -9,31 +9,31 @@ Information Theory, 12.3).
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
-import numpy as np
 import sympy as sp
 
 from kangaroo_sym import limits
 from kangaroo_sym.errors import InputError, NoMaximumError, PrecisionError
 from kangaroo_sym.exact.balls import sign
-from kangaroo_sym.exact.numbers import decimal
+from kangaroo_sym.exact.numbers import ImplicitNumber, decimal
 from kangaroo_sym.exact.scalars import normal
 from kangaroo_sym.solving.continuous.ends import Edge, edges_of
-from kangaroo_sym.solving.continuous.feasibility import check_moments, check_tangents
+from kangaroo_sym.solving.continuous.feasibility import check_moments, check_tangents, is_plainly_feasible
 from kangaroo_sym.solving.continuous.forms import open_conditions, vanishes
 from kangaroo_sym.solving.continuous.implicit import as_one_number
 from kangaroo_sym.solving.continuous.integration import integrate, quotient
 from kangaroo_sym.solving.continuous.inversion import invert, invert_normal, partition_functions
 from kangaroo_sym.solving.continuous.multipliers import FIRST_BITS, Multipliers
 from kangaroo_sym.solving.continuous.pieces import Piece, Plane, ceiling
-from kangaroo_sym.solving.continuous.quadratic import ZERO
-from kangaroo_sym.solving.continuous.symmetry import even_part
+from kangaroo_sym.solving.continuous.quadratic import ZERO, is_degenerate
+from kangaroo_sym.solving.continuous.starts import starts
+from kangaroo_sym.solving.continuous.symmetry import even_part, symmetrised
 from kangaroo_sym.solving.continuous.system import System, Vector, blocks_of, on, vector_of
-from kangaroo_sym.solving.continuous.terms import ONE, combined, formula_of, logarithm, mean_root, terms_of
+from kangaroo_sym.solving.continuous.terms import ONE, combined, logarithm, mean_root, terms_of
 
 NUMERICAL_MULTIPLIERS = 60
 _DENOMINATOR = 10**6  # of a fraction that is tried in place of a numerical multiplier
@@ -53,6 +53,19 @@ class Fit:
 
 def maximise(system: System) -> Fit:
     """Raises InfeasibleError if no density has the means, and NoMaximumError if the entropy has no bound."""
+    try:
+        return _fit(system)
+    except NoMaximumError:
+        for _, part in system.independent_parts():
+            if not (part.is_symbolic or is_plainly_feasible(part)):
+                # Any base measure allows the same means, and under this one the integrals converge.
+                bells = (terms_of(-sp.Add(*(x**2 for x in r.variables)), r) for r in part.regions)
+                _fit(replace(part, base=vector_of(bells)))
+        raise
+
+
+def _fit(system: System) -> Fit:
+    """As `maximise`, but the entropy is called unbounded without asking whether the means are possible."""
     parts = system.independent_parts()
     if len(parts) > 1:
         return _separately(parts)
@@ -60,16 +73,16 @@ def maximise(system: System) -> Fit:
     if solution := invert_normal(system) or invert(system):
         return Fit(system.tilt(solution[0]), solution[1])
     if even := even_part(system):
-        return maximise(even)
+        return _with_odd_means(system, _fit(even))
     if not system.has_symbolic_terms:
         edges = edges_of(system)
         if _never_converges(system, edges):
-            raise _unbounded(system, edges)
+            raise _unbounded(system)
         if fit := _on_an_edge(system, edges):
             return fit
     if system.is_symbolic:
         if not system.features and _never_converges(system, []):
-            raise _unbounded(system, [])
+            raise _unbounded(system)
         raise InputError(
             "the multipliers have no closed form that is known here. Give the parameters values."
         )
@@ -78,14 +91,7 @@ def maximise(system: System) -> Fit:
 
 
 def _separately(parts: Sequence[tuple[list[int], System]]) -> Fit:
-    fits, unbounded = [], None
-    for indexes, part in parts:
-        try:
-            fits.append((indexes, maximise(part)))
-        except NoMaximumError as error:
-            unbounded = error  # a later part may yet be infeasible
-    if unbounded:
-        raise unbounded
+    fits = [(indexes, _fit(part)) for indexes, part in parts]
     return Fit(
         {(indexes[i], term): c for indexes, fit in fits for (i, term), c in fit.tilt.items()},
         tuple(condition for _, fit in fits for condition in fit.positive),
@@ -94,20 +100,22 @@ def _separately(parts: Sequence[tuple[list[int], System]]) -> Fit:
 
 
 def _integrals(system: System, tilt: Vector, factor: Vector | None = None) -> list[sp.Expr]:
-    exponent = system.exponent(tilt)
-    return [
-        integrate(
-            [
-                (system.regions[i], on(exponent, i), ONE if factor is None else formula_of(on(factor, i)))
-                for i in block
-            ]
-        ).value
-        for block in blocks_of(system.regions)
-    ]
+    return [integrate(parts).value for parts in system.parts(tilt, factor)]
 
 
 def mean_under(system: System, tilt: Vector, feature: Vector) -> sp.Expr:
-    return sp.Add(*map(quotient, _integrals(system, tilt, feature), _integrals(system, tilt)))
+    moments = _integrals(system, tilt, feature)
+    if any(moment.has(ImplicitNumber) for moment in moments):
+        moments = _integrals(system, tilt, symmetrised(system.regions, system.exponent(tilt), feature))
+    return sp.Add(*map(quotient, moments, _integrals(system, tilt)))
+
+
+def _with_odd_means(system: System, fit: Fit) -> Fit:
+    """A symmetric fit gives each odd feature its mean only if that mean exists."""
+    moments = [integrate(parts, fit.positive) for f in system.features for parts in system.parts(fit.tilt, f)]
+    if any(moment.value in (sp.nan, sp.oo, -sp.oo) for moment in moments):
+        return replace(fit, escapes=fit.escapes or tuple(edges_of(system)))
+    return replace(fit, positive=fit.positive + tuple(c for moment in moments for c in moment.positive))
 
 
 def supremum(system: System, fit: Fit) -> sp.Expr:
@@ -123,6 +131,9 @@ def _ratio(row: Sequence[sp.Expr], other: Sequence[sp.Expr]) -> sp.Expr | None:
 
 
 def _never_converges(system: System, edges: Sequence[Edge]) -> bool:
+    for index, region in enumerate(system.regions):
+        if isinstance(region, Plane):
+            return is_degenerate(region, [on(vector, index) for vector in (system.base, *system.features)])
     thetas = sp.symbols(f"theta:{len(system.features)}", cls=sp.Dummy)
     if not edges and (totals := partition_functions(system, system.tilt(thetas))):
         return open_conditions(c for total in totals for c in total.positive) is None
@@ -141,11 +152,7 @@ def _never_converges(system: System, edges: Sequence[Edge]) -> bool:
     return any(not any(a != 0 for a in edge.row[1:]) and is_hopeless(edge.row[0], edge) for edge in edges)
 
 
-def _unbounded(system: System, edges: Sequence[Edge]) -> NoMaximumError:
-    if system.features and not system.is_symbolic:
-        # Any base measure allows the same means, and under this one the integrals converge.
-        bells = (terms_of(-sp.Add(*(x**2 for x in r.variables)), r) for r in system.regions)
-        maximise(replace(system, base=vector_of(bells)))
+def _unbounded(system: System) -> NoMaximumError:
     names = ", ".join(dict.fromkeys(str(x) for region in system.regions for x in region.variables))
     return NoMaximumError(
         f"there is no maximum: the entropy has no bound, as nothing keeps the mass of {names} from spreading "
@@ -173,7 +180,7 @@ def _on_an_edge(system: System, edges: Sequence[Edge]) -> Fit | None:
         )
         is_forced = any(ratio is not None and sign(ratio) < 0 for ratio in ratios)  # as for x^3 on the line
         try:
-            fit = maximise(face)
+            fit = _fit(face)
         except (NoMaximumError, PrecisionError, InputError):
             if is_forced:
                 raise
@@ -207,7 +214,7 @@ def _inside(system: System, edges: Sequence[Edge]) -> Fit:
         near = near.fixing(near.features, near.targets)
         tilt = replace(near, base=_inside(near, edges_of(near)).tilt).shifted(-centre).base
         return Fit(tilt)
-    multipliers = Multipliers(system, edges, list(dict.fromkeys(_starts(system, edges))))
+    multipliers = Multipliers(system, edges, starts(system, edges))
     hints = []
     for box in multipliers.balls(FIRST_BITS):
         centre = box.mid().fmpq()
@@ -244,55 +251,3 @@ def _far_centre(system: System) -> sp.Expr | None:
             near = centre + sp.Rational(str(decimal(sp.sqrt(spread), 1)))
             return (ceiling(near) if first.discrete else near) or None
     return None
-
-
-def _starts(system: System, edges: Sequence[Edge]) -> Iterator[tuple[sp.Expr, ...]]:
-    """Multipliers to start from. Some need not converge."""
-    count = len(system.features)
-    yield (ZERO,) * count
-    rows = [edge.row for edge in edges if any(a != 0 for a in edge.row[1:])]
-    inside = [ZERO] * count
-    if rows:  # as near as least squares comes to a slope of -1 at every edge
-        matrix = sp.Matrix(
-            [[sp.Rational(a.evalf(30)) if not a.is_Rational else a for a in row] for row in rows]
-        )
-        inside = list(matrix[:, 1:].pinv() * -(matrix[:, 0] + sp.ones(len(rows), 1)))
-        yield tuple(inside)
-    if squares := [
-        (i, a * b)
-        for i, r in enumerate(system.regions)
-        if isinstance(r, Plane)
-        for a in r.variables
-        for b in r.variables
-    ]:
-        forms = np.array(
-            [[float(f.get(key, 0)) / (2 - key[1].is_Pow) for f in system.features] for key in squares]
-        )
-        nearest = np.linalg.lstsq(forms, [-float(term.is_Pow) for _, term in squares])[0]
-        yield tuple(map(sp.Rational, nearest))  # the combination that is most like minus the sum of squares
-    span, exponents = system.span, []
-    for block in blocks_of(system.regions):
-        for x in system.regions[block[0]].variables:
-
-            def spread(formula: sp.Expr, block: list[int] = block) -> Vector:
-                return {
-                    (i, term): c for i in block for term, c in terms_of(formula, system.regions[i]).items()
-                }
-
-            mean = span.mean(spread(x)) or ZERO
-            variance = span.mean(spread((x - mean) ** 2))
-            if variance is not None and sign(variance) > 0:
-                z = (x - mean) / sp.sqrt(variance)
-                top = max(n for n in range(2, count + 3) if span.mean(spread(x**n)) is not None or n == 2)
-                reach = min((abs(z.xreplace({x: end})) for end in _hull(system, block)), default=ONE)
-                weight = 1 / (sp.factorial(top) * (1 + reach * (top % 2)) ** (top - 2)) if top > 2 else 0
-                exponents.append((ONE, spread(-(z**2) / 2 - weight * z**top)))
-    if exponents:  # a bell with the right mean and variance, as far as the features can make one
-        bell = span.coordinates(combined(exponents))
-        yield tuple(bell)
-        yield tuple(a + b / 64 for a, b in zip(bell, inside))
-
-
-def _hull(system: System, block: Sequence[int]) -> list[sp.Expr]:
-    first, last = system.regions[block[0]], system.regions[block[-1]]
-    return [end for end in (getattr(first, "low", sp.oo), getattr(last, "high", sp.oo)) if end.is_finite]

@@ -27,15 +27,15 @@ from kangaroo_sym.numeric.quadrature import PANELS, Imprecise
 from kangaroo_sym.solving.continuous.cumulants import Cumulants, cumulants_of
 from kangaroo_sym.solving.continuous.ends import Edge
 from kangaroo_sym.solving.continuous.implicit import identity
-from kangaroo_sym.solving.continuous.integration import working_precision
-from kangaroo_sym.solving.continuous.system import System, on
-from kangaroo_sym.solving.continuous.terms import formula_of, power_form
+from kangaroo_sym.solving.continuous.integration import unevaluated, working_precision
+from kangaroo_sym.solving.continuous.system import System, Vector
 
 SEARCH_BITS = 56, 896  # to which integrals are taken while searching: at first, and at most
-EVALUATIONS = 1_500  # of the dual, in one search
-WORK = 3_000_000  # panels times bits, at one precision of a search
+EVALUATIONS = 4_000  # of the dual, in one search
+WORK = 10_000_000  # panels times bits, at one precision of a search
 FIRST_BITS = 144  # of the first proof: enough for 30 digits of most things that follow from the multipliers
 _TRIAL_PANELS = PANELS // 5
+_SETTLED = 1e-4  # the size of step below which `minimise` may stop; half the bits are scaled to it
 _BARRIERS = [2.0 ** -(3 * 2**n) for n in range(7)]
 
 
@@ -138,7 +138,7 @@ class _Search:
                 new < old * 0.7 for new, old in zip(self.dual.slopes(self.point), before)
             ):
                 break
-        self._minimise(0, 2.0**-16)
+        self._minimise(0, _SETTLED)
 
     def _minimise(self, barrier: float, tolerance: float) -> None:
         start = objects(midpoint(theta, self.ctx) for theta in self.point)
@@ -151,7 +151,7 @@ class _Search:
         self.evaluations += 1
         if self.evaluations > EVALUATIONS or sum(block.work for block in dual.blocks) * dual.bits > WORK:
             raise PrecisionError(
-                "the multipliers did not settle: the targets lie on or very near the edge of what is possible."
+                "the multipliers did not settle: the targets are very near ones that are impossible or have no maximum."
             )
         try:
             found = dual.at(thetas, dual.bits, _TRIAL_PANELS)
@@ -169,7 +169,11 @@ class _Search:
         def newton() -> tuple[np.ndarray, Any]:
             self.point = thetas
             step = -(dual.inverse(hessian, gradient) * gradient.mid())
-            return self._numbers(step), abs(self._numbers(gradient.transpose() * step)[0]) ** 0.5
+            decrement = abs(self._numbers(gradient.transpose() * step)[0]) ** 0.5
+            # Near an edge the decrement is small long before the multipliers have settled.
+            return self._numbers(step), decrement * (
+                1 if barrier else _SETTLED * 2 ** ((dual.loss + dual.bits) // 2)
+            )
 
         return self._numbers(gradient), newton
 
@@ -201,24 +205,12 @@ class Multipliers(Lazy):
     def equations(self) -> tuple[sp.Basic, ...]:
         """The equations for the means, in the multipliers of a basis of the features."""
         system = self.system
-        exponent = system.exponent(system.tilt(sp.symbols(f"theta_1:{len(system.features) + 1}")))
+        tilt = system.tilt(sp.symbols(f"theta_1:{len(system.features) + 1}"))
 
-        def total(vector: Any) -> sp.Expr:
-            parts = []
-            for index, region in enumerate(system.regions):
-                ranges = [
-                    (x, getattr(region, "low", -sp.oo), getattr(region, "high", sp.oo))
-                    for x in region.variables
-                ]
-                factor = 1 if vector is None else formula_of(on(vector, index))
-                kind = sp.Sum if region.discrete else sp.Integral
-                parts.append(
-                    (region.variables, kind(factor * power_form(on(exponent, index), region), *ranges))
-                )
-            return {key: sp.Add(*(part for own, part in parts if own == key)) for key, _ in parts}
+        def totals(factor: Vector | None) -> list[sp.Expr]:
+            return [sp.Add(*(unevaluated(*part) for part in parts)) for parts in system.parts(tilt, factor)]
 
-        totals = total(None)
-        means = [sp.Add(*(top / totals[key] for key, top in total(f).items())) for f in system.features]
+        means = [sp.Add(*(a / b for a, b in zip(totals(f), totals(None)))) for f in system.features]
         return tuple(sp.Eq(mean, target, evaluate=False) for mean, target in zip(means, system.targets))
 
     def _ball(self, index: int, bits: int) -> arb:

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cmp_to_key
+from typing import Any
 
 import sympy as sp
 from sympy.core.relational import Relational
@@ -38,6 +39,18 @@ def decided(value: sp.Expr) -> int | None:
         {s: sp.Symbol(s.name, real=True) for s in value.free_symbols if s.is_real is None and not s.is_Dummy}
     )
     return 1 if value.is_positive else -1 if value.is_negative else None
+
+
+def hiding(algebra: Callable[[sp.Expr], Any], value: sp.Expr) -> Any:
+    """`algebra(value)`, with functions and roots as plain symbols.
+
+    SymPy's polynomials would take `exp(p/q)` for a power `p` of `exp(1/q)`, and stall on a long decimal.
+    """
+    parts = (p for p in value.atoms(sp.Function, sp.Pow) if not (p.is_Pow and p.exp.is_Integer))
+    hidden = {
+        p: sp.Dummy() for p in sp.ordered(parts) if p.free_symbols or not (p.is_Pow and p.exp is sp.S.Half)
+    }
+    return algebra(value.xreplace(hidden)).xreplace({symbol: part for part, symbol in hidden.items()})
 
 
 @dataclass(frozen=True)
@@ -305,14 +318,17 @@ def _preimages(formula: sp.Expr, level: sp.Expr, piece: Piece) -> list[sp.Expr] 
 def _polynomial_zeros(polynomial: sp.Expr, x: sp.Symbol) -> list[sp.Expr] | None:
     """All real zeros, or None if they cannot be written."""
     roots = []
-    for factor, _ in sp.Poly(polynomial, x).factor_list()[1]:
-        if factor.degree() == 1:
-            roots.append(-factor.TC() / factor.LC())
-        elif factor.degree() == 2 and (spread := decided(factor.discriminant())) is not None:
-            a, b, _ = factor.all_coeffs()
-            roots += [(s * sp.sqrt(factor.discriminant()) - b) / (2 * a) for s in (-1, 1) if spread >= 0]
-        elif factor.domain.is_ZZ or factor.domain.is_QQ:
-            roots += factor.real_roots()
+    for factor in (part.as_base_exp()[0] for part in sp.Mul.make_args(hiding(sp.factor, polynomial))):
+        if not factor.has(x):
+            continue
+        coefficients = hiding(lambda f: sp.Tuple(*sp.Poly(f, x).all_coeffs()), factor)
+        *higher, b, c = coefficients
+        if not higher:
+            roots.append(-c / b)
+        elif not higher[1:] and (side := decided(spread := b * b - 4 * higher[0] * c)) is not None:
+            roots += [(s * sp.sqrt(spread) - b) / (2 * higher[0]) for s in (-1, 1) if side >= 0]
+        elif all(coefficient.is_Rational for coefficient in coefficients):
+            roots += sp.Poly(factor, x).real_roots()
         else:
             return None
     return roots

@@ -78,10 +78,21 @@ def _tanh(z: Any) -> Any:
     return z.tanh()
 
 
+def _disc(radius: Any) -> acb:
+    return acb(arb(0, radius), arb(0, radius))
+
+
 def _ratio(s: Any, kind: arb) -> Any:
     size = _leading(s).abs_upper()
-    if not isinstance(s, acb_series) and size < 0.25 and (isinstance(s, acb) or s.contains(0)):
-        return 1 + (acb(arb(0, size), arb(0, size)) if isinstance(s, acb) else arb(0, size))
+    if isinstance(s, acb_series):
+        if size < 0.125 and (size < 2**-20 or _leading(s).contains(0)):
+            # By Cauchy's estimate on a circle of radius 1/8, the n-th Taylor coefficient is at most 8^n / 4.
+            step, total = acb_series([0, *s.coeffs()[1:]], prec=s.prec), acb(0)
+            for n in range(s.prec - 1, 0, -1):
+                total = (total + _disc(8**n / 4)) * step
+            return total + 1 + _disc(size)
+    elif size < 0.25 and (isinstance(s, acb) or s.contains(0)):
+        return 1 + (_disc(size) if isinstance(s, acb) else arb(0, size))
     function = FLAT[int(kind.unique_fmpz())]
     if function is _log1p:
         return (s.log1p() if isinstance(s, arb) else _right(1 + s).log()) / s

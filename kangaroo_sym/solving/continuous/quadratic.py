@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 
 import sympy as sp
@@ -28,6 +28,13 @@ def quadratic_form(region: Region, exponent: Terms) -> tuple[sp.Matrix, sp.Matri
         return None
     square = [[-exponent.get(a * b, ZERO) * (2 if a == b else 1) for b in xs] for a in xs]
     return sp.Matrix(square), sp.Matrix([exponent.get(x, ZERO) for x in xs])
+
+
+def is_degenerate(region: Region, exponents: Sequence[Terms]) -> bool:
+    """Whether some quadratics are all flat along one line, so that no combination of them falls both ways."""
+    stacked = sp.Matrix.vstack(*(form[0] for terms in exponents if (form := quadratic_form(region, terms))))
+    lacks_square = any(all(x**2 not in terms for terms in exponents) for x in region.variables)
+    return lacks_square or bool(stacked.to_DM().to_field().rank() < stacked.cols)
 
 
 def short(value: sp.Expr) -> sp.Expr:

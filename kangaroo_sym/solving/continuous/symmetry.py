@@ -52,6 +52,13 @@ def mirrors(regions: Sequence[Region], base: Vector, hints: Sequence[Vector]) ->
             continue
 
 
+def symmetrised(regions: Sequence[Region], exponent: Vector, factor: Vector) -> Vector:
+    """An integrable factor without its odd part, if the weight is symmetric."""
+    for doubled in mirrors(regions, exponent, [exponent]):
+        return combined([(ONE / 2, factor), (ONE / 2, mirrored(regions, factor, doubled))])
+    return factor
+
+
 def even_part(system: System) -> System | None:
     """The system with only its even features, if its statements are symmetric and it has others."""
     span, regions = system.span, system.regions

@@ -144,6 +144,17 @@ class System:
     def exponent(self, tilt: Vector) -> Vector:
         return combined([(ONE, self.base), (ONE, tilt)])
 
+    def parts(self, tilt: Vector, factor: Vector | None = None) -> list[list[tuple[Region, Terms, sp.Expr]]]:
+        """For each block of traits, what there is to integrate for `factor * exp(base + tilt)`."""
+        exponent = self.exponent(tilt)
+        return [
+            [
+                (self.regions[i], on(exponent, i), ONE if factor is None else formula_of(on(factor, i)))
+                for i in block
+            ]
+            for block in blocks_of(self.regions)
+        ]
+
     def formulas(self, index: int) -> Formulas:
         """The base and the features on one region."""
         return tuple(formula_of(on(vector, index)) for vector in (self.base, *self.features))

@@ -12,7 +12,7 @@ from sympy.simplify.fu import TR8
 from kangaroo_sym import limits
 from kangaroo_sym.errors import InputError
 from kangaroo_sym.exact.scalars import normal
-from kangaroo_sym.solving.continuous.pieces import Piece, Region, decided
+from kangaroo_sym.solving.continuous.pieces import Piece, Region, decided, hiding
 
 POWER = 64  # of a trait, in a feature
 ONE = sp.S.One
@@ -96,7 +96,7 @@ def _factors(formula: sp.Expr, region: Region) -> Iterator[sp.Expr]:
         base, power = factor.as_base_exp()
         is_curved = isinstance(region, Piece) and base.is_Add and base.diff(region.x).has(region.x)
         if is_curved and power.is_Integer and base.is_rational_function(*region.variables):
-            parts = sp.Mul.make_args(sp.factor(base))
+            parts = sp.Mul.make_args(hiding(sp.factor, base))
             is_prime = [part.is_Add for part in parts if part.has(*region.variables)] == [True]
             yield from [factor] if is_prime else (part**power for part in parts)
         else:
