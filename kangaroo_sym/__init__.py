@@ -9,6 +9,21 @@ from kangaroo_sym.errors import (
     PrecisionError,
 )
 from kangaroo_sym.exact.numbers import enclose
+from kangaroo_sym.export.json import to_json
+from kangaroo_sym.export.latex import to_latex
+from kangaroo_sym.export.wolfram import to_wolfram
+from kangaroo_sym.geometry.curves import Curve
+from kangaroo_sym.geometry.family import Family
+from kangaroo_sym.geometry.metric import Metric
+from kangaroo_sym.geometry.simplex import (
+    bhattacharyya_angle,
+    fisher_distance,
+    geodesic,
+    kl_expansion,
+    square_root_embedding,
+)
+from kangaroo_sym.inference.comparison import Comparison
+from kangaroo_sym.inference.problem import Problem
 from kangaroo_sym.probability.distribution import Distribution
 from kangaroo_sym.probability.measures import (
     cross_entropy,
@@ -20,49 +35,38 @@ from kangaroo_sym.probability.measures import (
 )
 from kangaroo_sym.probability.operators import Mean, P
 from kangaroo_sym.probability.space import Space
-
-_LATER = {
-    "Problem": "inference.problem",
-    "Family": "geometry.family",
-    "Metric": "geometry.metric",
-    "bhattacharyya_angle": "geometry.simplex",
-    "fisher_distance": "geometry.simplex",
-    "square_root_embedding": "geometry.simplex",
-    "kl_expansion": "geometry.simplex",
-    "geodesic": "geometry.simplex",
-    "Curve": "geometry.curves",
-    "Comparison": "inference.comparison",
-    "read_table": "probability.table_import",
-    "to_latex": "export.latex",
-    "to_wolfram": "export.wolfram",
-    "to_json": "export.json",
-}
-
-
-def __getattr__(name: str) -> object:
-    import importlib
-
-    if name not in _LATER:
-        raise AttributeError(name)
-    return getattr(importlib.import_module("kangaroo_sym." + _LATER[name]), name)
-
+from kangaroo_sym.probability.table_import import read_table
 
 __all__ = [
+    "Comparison",
+    "Curve",
     "Distribution",
+    "Family",
     "InfeasibleError",
     "InputError",
     "KangarooError",
     "LimitError",
     "Mean",
+    "Metric",
     "NoMaximumError",
     "P",
     "PrecisionError",
+    "Problem",
     "Space",
+    "bhattacharyya_angle",
     "cross_entropy",
     "enclose",
     "entropy",
+    "fisher_distance",
+    "geodesic",
     "information_content",
     "jensen_shannon",
     "kl_divergence",
+    "kl_expansion",
     "mutual_information",
+    "read_table",
+    "square_root_embedding",
+    "to_json",
+    "to_latex",
+    "to_wolfram",
 ]

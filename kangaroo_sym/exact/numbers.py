@@ -140,8 +140,7 @@ class ImplicitNumber(BallNumber, AtomicExpr):
         return self.as_digits(latex=False)
 
     def _latex(self, printer: Any) -> str:
-        text = self.as_digits(latex=True)
-        return rf"\left({text}\right)" if text[0] == "-" and printer._print_level > 1 else text
+        return self.as_digits(latex=True)
 
 
 class Guarded(BallNumber):

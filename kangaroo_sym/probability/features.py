@@ -111,8 +111,8 @@ def formula(tree: Tree, space: Space | None) -> sp.Expr:
     if kind == "name" or (kind == "label" and space and parts[0] in space.names):
         if parts[0] in ("pi", "oo") and not (space and parts[0] in space.names):
             return sp.pi if parts[0] == "pi" else sp.oo
-        if parts[0][0].isdigit():
-            raise InputError(f"{parts[0]!r} is no number or name. Write * for a product, as in 2*x.")
+        if not (space and parts[0] in space.names):
+            tabulation.check_parameter(parts[0])
         return space.symbol(parts[0]) if space else sp.Symbol(parts[0])
     if kind == "feature":
         return parts[0].expression

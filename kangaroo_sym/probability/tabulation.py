@@ -120,9 +120,16 @@ def _arithmetic(tree: Tree, operands: list[Any]) -> Any:
 def _parameter(name: str, space: Space) -> Scalar:
     if name == "oo":
         raise InputError("oo is not a finite number.")
+    check_parameter(name)
+    return scalar(sp.pi if name == "pi" else space.symbol(name))
+
+
+def check_parameter(name: str) -> None:
+    """Refuse a name that is surely a slip, and no parameter."""
+    if name.lower() in ("nan", "inf", "infinity", "none", "null", "true", "false") or name == "NA":
+        raise InputError(f"{name} is not a finite number.")
     if name[0].isdigit():
         raise InputError(f"{name!r} is no number, trait or value. Write * for a product, as in 2*x.")
-    return scalar(sp.pi if name == "pi" else space.symbol(name))
 
 
 def _array(values: Any, space: Space) -> np.ndarray:
