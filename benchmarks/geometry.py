@@ -27,7 +27,8 @@ from geomstats.geometry.riemannian_metric import RiemannianMetric
 from geomstats.numerics.geodesic import ExpODESolver, LogShootingSolver
 from geomstats.numerics.ivp import GSIVPIntegrator
 
-FEATURES = gs.array([[k, k * k] for k in range(1, 7)], dtype=float)
+# The same family with its features centred and scaled, without which the shooting leaves it.
+FEATURES = gs.array([[(k - 3.5) / 4, (k - 3.5) ** 2 / 4] for k in range(1, 7)])
 
 class Fisher(RiemannianMetric):
     def metric_matrix(self, base_point):
@@ -37,10 +38,10 @@ class Fisher(RiemannianMetric):
         return gs.einsum("i,ij,ik->jk", p, centred, centred)
 
 space = Euclidean(2, equip=False).equip_with_metric(Fisher)
-space.metric.exp_solver = ExpODESolver(space, GSIVPIntegrator(n_steps=20, step_type="rk4"))
+space.metric.exp_solver = ExpODESolver(space, GSIVPIntegrator(n_steps=30, step_type="rk4"))
 space.metric.log_solver = LogShootingSolver(space)
 start = time.process_time()
-distance = space.metric.dist(gs.array([0.0, 0.0]), gs.array([2.0, -0.25]))
+distance = space.metric.dist(gs.array([0.0, 0.0]), gs.array([1.0, -1.0]))
 print(time.process_time() - start, distance)
 """
 
@@ -70,8 +71,8 @@ def point(size):
 def agrees(ours, theirs):
     """A formula in the multipliers, against a peer's values of it at `point`."""
     symbols = sorted(ours.free_symbols, key=lambda symbol: int(symbol.name.split("_")[1]))
-    values = sp.Array([ours]).xreplace(dict(zip(symbols, map(sp.Float, point(len(symbols))))))
-    return np.allclose(np.array(sp.flatten(values), dtype=float), theirs, rtol=1e-8, atol=1e-12)
+    values = sp.Matrix([ours]).xreplace(dict(zip(symbols, map(sp.Float, point(len(symbols))))))
+    return np.allclose(list(map(float, values)), theirs, rtol=1e-8, atol=1e-12)
 
 
 def sympy_metric(n):

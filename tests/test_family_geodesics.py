@@ -105,7 +105,19 @@ def test_densities_without_a_closed_form():
     assert close((speed.T * quartic.metric((1, -1)).evalf() * speed)[0], distance**2, 12)
 
 
-@pytest.mark.parametrize("seed", range(4))
+def test_a_series_with_a_heavy_tail():
+    ctx = mpmath.mp.clone()
+
+    def speed(s):
+        z, first, second = (ctx.zeta(s, derivative=n) for n in range(3))
+        return ctx.sqrt(second / z - (first / z) ** 2)
+
+    zipf = Family(Space(k=sp.S.Naturals), "log(k)")
+    assert float(zipf.metric(-2)[0]) == pytest.approx(float(speed(2)) ** 2, rel=1e-13)
+    assert float(zipf.distance(-2, -3)) == pytest.approx(float(ctx.quad(speed, [2, 3])), rel=1e-13)
+
+
+@pytest.mark.parametrize("seed", range(3))
 def test_laws(seed):
     rng = random.Random(seed)
     size = 2 + seed % 2

@@ -135,6 +135,7 @@ class CellChart(Chart):
         self, values: np.ndarray, weights: np.ndarray, origin: Coordinates, towards: Coordinates
     ) -> None:
         self.values, self.weights, self.origin, self.towards = values, weights, origin, towards
+        self.frame = self._find_frame()
 
     def cells(self, bits: int) -> tuple[np.ndarray, np.ndarray]:
         """The features and the logarithms of the weights, for sums that are right to `bits`."""
@@ -194,8 +195,11 @@ class CellChart(Chart):
         return np.sqrt(_softmax(heights + np.array([0 * end, end]) @ features))
 
     @cached
-    def _axes(self) -> tuple[np.ndarray, np.ndarray]:
-        """The matrix that takes features to those of the chart, and the features' means."""
+    def _axes(self) -> tuple[np.ndarray, ...]:
+        return tuple(map(centres, self.frame))
+
+    def _find_frame(self) -> tuple[np.ndarray, np.ndarray]:
+        """The matrix that takes features to those of the chart, and the features' means, in floats."""
         with precision(320):
             features, heights = self.cells(64)
             a, b = each(ball, self.origin), each(ball, self.towards)
@@ -211,9 +215,7 @@ class CellChart(Chart):
             other = axes @ last @ axes.T
             axes = centres(np.linalg.eigh(np.nan_to_num((other / other.trace()).astype(float)))[1].T) @ axes
             axes /= np.sqrt((axes @ mean * axes).sum(axis=1, keepdims=True))
-            means = centres(product(features, mixture))
-        with precision(64):
-            return centres(axes * 1), means
+            return axes.astype(float), product(features, mixture).astype(float)
 
     @cached
     def _known(self) -> dict[int, tuple[np.ndarray, np.ndarray]]:
@@ -250,12 +252,26 @@ def values_of(formula: sp.Expr, known: dict[sp.Expr, np.ndarray]) -> np.ndarray:
         elif formula.is_Pow and formula.exp.is_Integer and abs(formula.exp) <= 8:
             base = values_of(formula.base, known)
             result = reduce(operator.mul, [base if formula.exp > 0 else 1 / base] * abs(int(formula.exp)))
+        elif isinstance(formula, sp.Derivative):
+            result = _difference(formula.expr, formula.variables, known)
         else:
             parts = [part for part in formula.args if part.free_symbols]
             columns = [values_of(part, known) for part in parts]
             result = objects(ball(formula, dict(zip(parts, row))) for row in zip(*columns))
         known[formula] = result
     return known[formula]
+
+
+def _difference(
+    formula: sp.Expr, variables: Sequence[sp.Symbol], known: dict[sp.Expr, np.ndarray]
+) -> np.ndarray:
+    """Central differences, with a step so short that they err by far less than the balls' own radius."""
+    if not variables:
+        return values_of(formula, known)
+    x, step = variables[0], arb(2) ** -(working_bits() // 4)
+    point = {symbol: values for symbol, values in known.items() if symbol.is_Symbol}
+    ahead, behind = (_difference(formula, variables[1:], point | {x: point[x] + h}) for h in (step, -step))
+    return (ahead - behind) / (2 * step)
 
 
 def _is_accurate(row: np.ndarray, bits: int) -> bool:

@@ -58,8 +58,13 @@ class DensityFamily(Model):
         return self.partition.replace(sp.Piecewise, generic)
 
     @cached
-    def is_closed(self) -> bool:
+    def has_closed_partition(self) -> bool:
         return not self.generic_partition.has(sp.Integral, sp.Sum, sp.Piecewise, sp.Max, sp.Min)
+
+    @cached
+    def is_closed(self) -> bool:
+        """Whether the derivatives of Z have closed forms too, which those of `zeta`, for one, have not."""
+        return self.has_closed_partition and not any(base.has(sp.Derivative) for base, _ in self.field.keys)
 
     @cached
     def domain(self) -> sp.Basic:
@@ -154,6 +159,14 @@ class DensityFamily(Model):
         ]
         if self.is_closed:
             return FormulaChart(self._formulas, self.parameters, start, positive)
+        if self.has_closed_partition and not isinstance(self.space.traits[0].support, sp.Interval):
+            # Such a series falls too slowly to be summed term by term.
+            potential = objects([sp.log(self.generic_partition)]).reshape(())
+            derivative = np.frompyfunc(sp.Derivative, 2, 1).outer
+            metric = derivative(derivative(potential, objects(self.parameters)), objects(self.parameters))
+            return FormulaChart(
+                [metric, derivative(metric, objects(self.parameters))], self.parameters, start, positive
+            )
         if len(self.space.traits) > 1:
             raise InputError("a geodesic of several joined traits is supported only if Z has a closed form.")
         system = self.inner.system

@@ -32,6 +32,7 @@ from kangaroo_sym.geometry.tensors import (
 from kangaroo_sym.probability.distribution import Distribution, as_distribution
 from kangaroo_sym.probability.features import Feature
 from kangaroo_sym.probability.space import Space
+from kangaroo_sym.solving.continuous.implicit import as_one_number
 
 
 class Family(Geometry, Shown):
@@ -256,8 +257,9 @@ class Family(Geometry, Shown):
         return self._model.blocks
 
     def _components(self, quantity: Quantity, at: Any, *arguments: np.ndarray) -> Components:
-        needs_inverse = quantity.is_dual or quantity.name not in ("metric", "slope", "lowered_christoffel")
-        point = self._regular_or_general(at) if needs_inverse else None if at is None else self._point(at)
+        if quantity.needs_inverse:
+            self._model.require_independent()
+        point = None if at is None else self._regular_point(at) if quantity.needs_inverse else self._point(at)
         return self._model.components(quantity, point, *arguments)
 
     def _point(self, at: Any) -> Point:
@@ -292,7 +294,7 @@ def _finisher(at: Any, factor: Any = 1) -> Callable[[sp.Expr], sp.Expr]:
 
     def finish(value: sp.Expr) -> sp.Expr:
         value = value if factor == 1 else factor * value
-        return trusted(value) if digits is None else decimal(value, digits)
+        return trusted(as_one_number(value)) if digits is None else decimal(value, digits)
 
     return finish
 

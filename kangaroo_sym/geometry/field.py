@@ -7,6 +7,7 @@ take microseconds, and SymPy is needed only at the two ends.
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Iterable, Sequence
 from functools import reduce
@@ -57,10 +58,9 @@ class Field:
         self.keys = sorted(self._units, key=sp.default_sort_key)
         self._index = {key: index for index, key in enumerate(self.keys)}
         self.ring = fmpq_mpoly_ctx.get(("x", max(len(self.keys), 1)), "lex")
-        self.factors: list[fmpq_mpoly] = list(
-            self.ring.gens()
-        )  # generators first, then what denominators need
-        self._factor_index = {str(factor): index for index, factor in enumerate(self.factors)}
+        self.factors = dict(enumerate(self.ring.gens()))  # generators first, then what denominators need
+        self._factor_index = {str(factor): index for index, factor in self.factors.items()}
+        self._numbers = itertools.count(len(self.factors))
         self._fractions: dict[sp.Expr, Fraction] = {}
         self._assembler = Assembler()
         self._written: dict[Any, Any] = {}
@@ -91,7 +91,8 @@ class Field:
 
     def factored(self, polynomial: fmpq_mpoly) -> tuple[fmpq, list[tuple[fmpq_mpoly, int]]]:
         """Irreducible factors or, where they would take too long to find, the generators and the rest."""
-        if polynomial.total_degree() <= FACTORED_DEGREE and len(polynomial) <= FACTORED_TERMS:
+        is_short = len(polynomial) <= FACTORED_TERMS * (10 if max(polynomial.degrees()) <= 1 else 1)
+        if is_short and polynomial.total_degree() <= FACTORED_DEGREE:
             return polynomial.factor()
         common = polynomial.term_content()
         rest = polynomial / common
@@ -106,10 +107,11 @@ class Field:
 
     def index(self, factor: fmpq_mpoly) -> int:
         """The place of a factor in `factors`."""
-        index = self._factor_index.setdefault(str(factor), len(self.factors))
-        if index == len(self.factors):
-            self.factors.append(factor)
-        return index
+        if (name := str(factor)) not in self._factor_index:
+            index = next(self._numbers)  # one step, so that threads cannot take the same number
+            self.factors[index] = factor
+            self._factor_index.setdefault(name, index)
+        return self._factor_index[name]
 
     def afford(self, a: fmpq_mpoly, b: fmpq_mpoly, times: int = 1) -> None:
         """Refuse to start on so many products like this one, if they would take too long."""

@@ -31,7 +31,7 @@ from kangaroo_sym.exact.scalars import (
 )
 from kangaroo_sym.geometry.assembly import Assembler
 from kangaroo_sym.geometry.charts import CellChart, Coordinates
-from kangaroo_sym.geometry.contraction import product, quietly
+from kangaroo_sym.geometry.contraction import inverse, product, quietly
 from kangaroo_sym.geometry.evaluation import Components, evaluate
 from kangaroo_sym.geometry.field import FACTORED_DEGREE, REMEDY
 from kangaroo_sym.geometry.jets import cumulants
@@ -109,6 +109,11 @@ class FiniteFamily(Model):
         return self.matrix.shape[1] == self.dimension + 1 or len(self.columns[1]) == self.dimension + 1
 
     @cached
+    def _is_square(self) -> bool:
+        """Whether the means determine the cells."""
+        return self.matrix.shape[1] == self.dimension + 1 == len(self.relations[0])
+
+    @cached
     def blocks(self) -> list[list[int]]:
         """Features that read different traits are independent, unless the prior ties those traits."""
         axes = [set(feature.axes) for feature in self.features]
@@ -154,6 +159,11 @@ class FiniteFamily(Model):
         return Table(cells) if self.symbols else Written(cells, self, given, total)
 
     def match(self, means: Sequence[Any]) -> tuple[FiniteLaw, tuple[sp.Expr, ...]]:
+        if tuple(means) == self.mean_parameters and self._is_square:
+            places, weights = self.frame
+            cells = np.full(self.space.shape, fmpq(0), dtype=object)
+            cells[tuple(np.array(places).T)] = objects([1, *means]) @ each(expression, weights)
+            return Table(cells), self.log_ratios(Table(cells))
         law, multipliers = match_means(self.space, list(self.features), list(means), self.prior)
         return law, tuple(multipliers)
 
@@ -163,6 +173,11 @@ class FiniteFamily(Model):
             return super().means(point)
         component = evaluate(partial(means_on, self.support), [self.matrix, law], "means")
         return tuple(component((k,)) for k in range(self.dimension))
+
+    def components(self, quantity: Quantity, point: Point | None, *arguments: np.ndarray) -> Components:
+        if point is None and quantity.needs_inverse and not quantity.is_dual and self._is_square:
+            point = Point(self, self.parameters)
+        return super().components(quantity, point, *arguments)
 
     def components_at(self, quantity: Quantity, point: Point, *arguments: np.ndarray) -> Components:
         work = self.dimension ** (3 if quantity.order else 2) * max(self.matrix.shape[1], self.dimension)
@@ -228,10 +243,10 @@ class FiniteFamily(Model):
 
     def log_ratios(self, law: FiniteLaw) -> tuple[sp.Expr, ...]:
         """The multipliers, from `log(law / prior)` on just enough cells to determine them."""
-        places, inverse = self.frame
+        places, solution = self.frame
         ratios = [expression(law.cell(place)) / expression(self.base[place]) for place in places]
         found = {
-            row: _log_of_product(weights, ratios) for row, weights in zip(self.relations[0], inverse) if row
+            row: _log_of_product(weights, ratios) for row, weights in zip(self.relations[0], solution) if row
         }
         return tuple(found.get(row + 1, sp.S.Zero) for row in range(len(self.features)))
 
@@ -282,7 +297,12 @@ class FiniteFamily(Model):
 def _from_cells(
     quantity: Quantity, support: np.ndarray, matrix: np.ndarray, cells: np.ndarray, *arguments: np.ndarray
 ) -> np.ndarray:
-    return quantity(cumulants(matrix, cells[support], quantity.order), *arguments)
+    known = None
+    if quantity.needs_inverse and matrix.shape[1] == len(matrix) + 1:
+        # The cells are linear in the means, and the metric in the cells is 1 / p. Elimination would swell.
+        slopes = inverse(_with_ones(matrix))[:, 1:]
+        known = product(slopes.T * cells[support] ** -1, slopes)
+    return quantity(cumulants(matrix, cells[support], quantity.order), *arguments, inverse=known)
 
 
 @quietly

@@ -44,6 +44,7 @@ class IntegralChart(CellChart):
             towards,
         )
         self.visited = np.zeros((0, len(origin)))
+        self.frame = self._find_frame()
 
     def follow(self, points: np.ndarray) -> None:
         self.visited = self.outward(points).astype(float)

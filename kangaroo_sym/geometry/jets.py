@@ -20,12 +20,12 @@ class Jet:
     A Hessian metric comes without `ddg`: its second derivatives are symmetric, and drop out of the curvature.
     """
 
-    def __init__(self, derivatives: Sequence[np.ndarray]) -> None:
-        self.derivatives, self.metric = derivatives, derivatives[0]
+    def __init__(self, derivatives: Sequence[np.ndarray], known_inverse: np.ndarray | None = None) -> None:
+        self.derivatives, self.metric, self._known_inverse = derivatives, derivatives[0], known_inverse
 
     @cached
     def inverse(self) -> np.ndarray:
-        return inverse(self.metric)
+        return inverse(self.metric) if self._known_inverse is None else self._known_inverse
 
     @property
     def slope(self) -> np.ndarray:
@@ -38,9 +38,7 @@ class Jet:
             for _ in range(3):
                 slope = product(np.moveaxis(slope, 0, -1), self.inverse)
             derivatives.append(slope * -1)
-        dual = Jet(derivatives)
-        dual.inverse = self.metric
-        return dual
+        return Jet(derivatives, self.metric)
 
     @cached
     def lowered_christoffel(self) -> np.ndarray:

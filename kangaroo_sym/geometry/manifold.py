@@ -40,8 +40,14 @@ class Quantity:
     order: int
     is_dual: bool = False
 
-    def __call__(self, derivatives: Sequence[np.ndarray], *arguments: np.ndarray) -> np.ndarray:
-        jet = Jet(derivatives)
+    @property
+    def needs_inverse(self) -> bool:
+        return self.is_dual or self.name not in ("metric", "slope", "lowered_christoffel")
+
+    def __call__(
+        self, derivatives: Sequence[np.ndarray], *arguments: np.ndarray, inverse: np.ndarray | None = None
+    ) -> np.ndarray:
+        jet = Jet(derivatives, inverse)
         value = getattr(jet.dual() if self.is_dual else jet, self.name)
         return value(*arguments) if arguments else value
 

@@ -20,6 +20,7 @@ from kangaroo_sym.numeric import geodesics
 from kangaroo_sym.numeric.collocation import first_rule
 from kangaroo_sym.numeric.precision import bits_for, precision
 from kangaroo_sym.probability.laws import table_identity
+from kangaroo_sym.solving.continuous.implicit import as_one_number
 
 GEODESIC_DIGITS = 500
 GEODESIC_DIMENSION = 40
@@ -105,7 +106,11 @@ class Product(Route):
     @property
     def length(self) -> sp.Expr:
         lengths = [length for _, route in self.parts if (length := trusted(route.length)) != 0]
-        return lengths[0] if len(lengths) == 1 else sp.sqrt(sp.Add(*(length**2 for length in lengths)))
+        return (
+            lengths[0]
+            if len(lengths) == 1
+            else as_one_number(sp.sqrt(sp.Add(*(length**2 for length in lengths))))
+        )
 
     def inside(self, t: sp.Expr) -> Coordinates:
         return joined([(block, route.inside(t)) for block, route in self.parts])
