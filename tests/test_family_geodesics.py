@@ -96,6 +96,15 @@ def test_one_parameter_against_quadrature():
     assert close(family.distance(1, sp.oo), R(str(ctx.quad(speed, [1, 3, 10, 30, 100, 200]))), 25)
 
 
+def test_a_narrow_peak_on_a_long_way():
+    bump = Metric([[(1 + sp.exp(-(x**2))) ** 2]], x)
+    assert close(bump.distance(-1000, 3333), 4333 + sqrt(pi), 12)
+    family = Family(Space(k=range(4)), [0, 1e-7, 1, 1.0000001])
+    a, b = -(10**5), 333_333
+    assert close(family.distance(a, b), family.distance(a, 0) + family.distance(0, b), 12)
+    assert family.distance(a, b) > 3
+
+
 def test_densities_without_a_closed_form():
     """A change of scale is an isometry, and the speed is measured again with proved moments."""
     quartic = Family(LINE, "x^2", "x^4")

@@ -52,6 +52,10 @@ class Chart(Lazy):
         """Polygons from 0 to `end` that may be near the shortest path."""
         yield from ()
 
+    def hides(self, low: arb, high: arb, speeds: np.ndarray) -> bool:
+        """In one dimension: whether a peak may lie between `low` and `high` that these samples miss."""
+        raise NotImplementedError
+
     def follow(self, points: np.ndarray) -> None:
         """Told where the path runs, before its digits are worked out."""
 
@@ -89,6 +93,17 @@ class FormulaChart(Chart):
         g, dg = self._values(x, working_bits() - 24)
         along = (dg * v[:, None, :, None]).sum(axis=2)
         return (g * a[:, None] + (along - along.transpose(0, 2, 1) * 0.5) * v[:, None]).sum(axis=2)
+
+    def hides(self, low: arb, high: arb, speeds: np.ndarray) -> bool:
+        """A ball around the metric on the whole panel is then far wider than the samples are apart."""
+        square, samples = self.derivatives[0][0, 0], centres(speeds * speeds)
+        if square.has(sp.Derivative):
+            return False
+        spread = values_of(square, {self.symbols[0]: objects([ball(self.origin[0]) + low.union(high)])})[
+            0
+        ].rad()
+        seen = 100 * (samples.max() - samples.min()) + samples.max() * arb(2) ** (48 - working_bits())
+        return not spread <= seen
 
     @cached
     def _floats(self) -> dict[bytes, tuple[np.ndarray, np.ndarray]]:
@@ -178,7 +193,10 @@ class CellChart(Chart):
     def hints(self, end: np.ndarray) -> Iterator[np.ndarray]:
         """The great circle of the whole simplex, with each point's logarithm fitted to the features."""
         features, heights = self._floats
-        rows, (first, last) = np.vstack([features, np.ones(len(heights))]).T, self._roots(end)
+        rows, (first, last) = (
+            np.vstack([features, np.ones(len(heights))]).T,
+            self._roots(np.array([0 * end, end])),
+        )
         corners = [0 * end]
         for t in np.arange(1, 12) / 12:
             root = (1 - t) * first + t * last + 1e-150
@@ -186,13 +204,21 @@ class CellChart(Chart):
         if self.lower_bound(end) > 0.5:
             yield np.array([*corners, end])
 
-    def lower_bound(self, end: np.ndarray) -> float:
-        first, last = self._roots(end)
-        return float(4 * np.arcsin(np.linalg.norm(first - last) / 2)) - 1e-12
+    def hides(self, low: arb, high: arb, speeds: np.ndarray) -> bool:
+        """The ends are then farther apart in the whole simplex than the greatest speed would take them."""
+        least = self._chord(np.array([[float(low)], [float(high)]]))
+        return bool(least - 1e-9 > max(centres(speeds)) * abs(high - low) * 1.01)
 
-    def _roots(self, end: np.ndarray) -> np.ndarray:
+    def lower_bound(self, end: np.ndarray) -> float:
+        return self._chord(np.array([0 * end, end])) - 1e-12
+
+    def _chord(self, ends: np.ndarray) -> float:
+        first, last = self._roots(ends)
+        return float(4 * np.arcsin(np.linalg.norm(first - last) / 2))
+
+    def _roots(self, points: np.ndarray) -> np.ndarray:
         features, heights = self._floats
-        return np.sqrt(_softmax(heights + np.array([0 * end, end]) @ features))
+        return np.sqrt(_softmax(heights + points @ features))
 
     @cached
     def _axes(self) -> tuple[np.ndarray, ...]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from typing import NamedTuple
 
 import flint
 import numpy as np
@@ -21,6 +22,7 @@ from kangaroo_sym.progress import progress
 
 GUARD_BITS = 48
 MOST_HALVINGS = 5_000
+_MOST_DOUBTS = 200  # a formula that cancels looks like a peak on any panel
 _POLYGON_ERROR = 1e-3  # of a polygon's length, relative: a geodesic may seem this much longer than a polygon
 
 
@@ -185,37 +187,46 @@ def shoot(chart: Chart, velocity: Callable[[], np.ndarray]) -> Solution:
     )
 
 
-def straight_length(chart: Chart, end: arb, bits: int) -> arb:
-    """The length from 0 to `end` in one dimension. Each Gauss panel is checked against its halves."""
+def straight_length(chart: Chart, end: arb, bits: int, hides: Callable[[arb, arb, np.ndarray], bool]) -> arb:
+    """The length from 0 to `end` in one dimension. Each Gauss panel is checked against its halves.
+
+    Both could miss a narrow peak, so `hides(low, high, speeds)` is asked whether the samples may have.
+    """
     nodes, weights = map(np.array, gauss_legendre(2 * (bits // 12) + 8, flint.ctx.prec))
 
-    def integral(low: arb, high: arb) -> arb:
+    def panel(low: arb, high: arb) -> _Panel:
         x = ((low + high + (high - low) * nodes) / 2)[:, None]
-        return (np.sqrt(chart.balance(x, x * 0, x * 0 + 1)[:, 0]) @ weights * abs(high - low) / 2).mid()
+        speeds = np.sqrt(chart.balance(x, x * 0, x * 0 + 1)[:, 0])
+        return _Panel(low, high, speeds, (speeds @ weights * abs(high - low) / 2).mid())
 
-    pending, total, error = [(arb(0), end, integral(arb(0), end))], arb(0), arb(0)
+    pending, total, error, doubts = [panel(arb(0), end)], arb(0), arb(0), 0
     for _ in progress(range(MOST_HALVINGS), "length"):
-        low, high, whole = pending.pop()
+        low, high, speeds, whole = pending.pop()
         middle = ((low + high) / 2).mid()
-        halves = [(low, middle, integral(low, middle)), (middle, high, integral(middle, high))]
-        part = halves[0][2] + halves[1][2]
+        halves = [panel(low, middle), panel(middle, high)]
+        part = scale = halves[0].length + halves[1].length
         if not part.is_finite():
             break
-        # Only a panel that has been halved often, as at a kink, may be judged against the whole length.
-        scale = (
-            part
-            if abs(high - low) * 2**24 > abs(end)
-            else part + (total + sum(other[2] for other in pending)) / 1024
-        )
-        if abs(part - whole) <= scale * arb(2) ** -bits:
-            total, error = total + part, error + abs(part - whole)
-        else:
+        if is_narrow := abs(high - low) * 2**24 < abs(end):  # as at a kink, which is judged by the whole
+            scale += (total + sum(other.length for other in pending)) / 1024
+        if not abs(part - whole) <= scale * arb(2) ** -bits:
             pending += halves
+        elif doubts < _MOST_DOUBTS and not is_narrow and hides(low, high, speeds):
+            pending, doubts = pending + halves, doubts + 1
+        else:
+            total, error = total + part, error + abs(part - whole)
         if not pending:
             return total + arb(0, (error + total * arb(2) ** -bits).upper())
     raise PrecisionError(
         "the length did not converge: on the way the metric is not positive and finite, or varies too much."
     )
+
+
+class _Panel(NamedTuple):
+    low: arb
+    high: arb
+    speeds: np.ndarray
+    length: arb
 
 
 class _Shifted:
