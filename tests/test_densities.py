@@ -209,6 +209,13 @@ def test_the_users_symbols_come_back():
     assert Problem(Space(z=HALF), sp.Eq(Mean(z), mean)).solve().density == exp(-z / mean) / mean
 
 
+def test_a_symbol_that_is_declared_an_integer():
+    n = sp.Symbol("n", integer=True, nonnegative=True)
+    p = Problem(Space({n: COUNTS}), sp.Eq(Mean(n), 2), prior=1 / factorial(n)).solve()
+    assert p.density == 2**n * exp(-2) / factorial(n)
+    assert str(entropy(p).evalf(30)) == "1.70488264393298383837758664449"
+
+
 def test_each_statement_has_its_multiplier():
     statements = ["E(2*x) = 2", "s > 0", "E(x + 1) = 2", "Var(x) = s"]
     assert Problem(Space(x=LINE), *statements).multipliers() == (0, 0, 0, -1 / (2 * s))

@@ -141,6 +141,17 @@ def test_what_symmetry_or_the_statements_fix_is_exact():
     assert (p.probability("x > 3"), p.mean("x^2")) == (S.Half, 10)
 
 
+def test_a_second_bell_far_out():
+    """For a small skew s, mass at (3 + kurtosis) / s makes up the excess kurtosis."""
+    p = problem(LINE, "E(x) = 0", "E(x^2) = 1", "E(x^3) = 1e-4", "E(x^4) = 4").solve()
+    assert float(p.mean("x | x > 1000")) == pytest.approx(70_000, rel=1e-5)
+    assert float(p.probability("x > 1000")) == pytest.approx(70_000.0**-4, rel=1e-4)
+
+
+def test_two_statements_can_force_a_zero_together():
+    assert problem(HALF, "E(x) = 3", "E(abs(x - 1)) = 2").solve().probability("x < 1") == 0
+
+
 def test_digits_are_proved_to_any_length():
     (rate,) = problem(UNIT, "E(x) = 1/4").multipliers()
     low, high = (1 / (1 - exp(-end)) - 1 / end - Rational(1, 4) for end in enclose(rate, 120))
@@ -177,6 +188,8 @@ def test_a_prior_that_meets_the_statements_is_kept():
         (LINE, ["E(sqrt(abs(x))) = 1", "E(x) = 1/5"], S(2)),
         (COUNTS, ["E(x) = 1", "E(x^2) = 4"], log(4)),
         (HALF, ["E(x) < 1"], S.One),
+        (UNIT, ["E(x) < 1/2"], S.Zero),
+        (LINE, ["E(x) = 0", "E(log(1 + x^2)) = log(4)"], log(4 * pi)),  # Cauchy's density has no mean
         (LINE, ["E(x) = 0"], oo),
         (HALF, [], oo),
         (HALF, ["E(log(x)) = 0"], oo),

@@ -1,10 +1,10 @@
 """Integrals and sums of `g_i g_j exp(w . h)` with proved error, for many weights `w`.
 
-Panels are taken in the order of a proved bound on their mass, so no peak is missed, however far off or narrow.
-A panel is bounded and left out, or halved, or given to a Gauss-Legendre rule. That rule's error is at most
-`64 M / (15 (rho^2 - 1) rho^(2n - 2))` on [-1, 1] if the integrand is analytic and at most `M` in the Bernstein
-ellipse `rho` (Trefethen, Approximation Theory and Approximation Practice, theorem 19.3). A long run of a series
-is its integral with Gregory's end corrections, whose remainder is bounded by Cauchy's estimate.
+Panels are taken in the order of a proved bound on their mass, so no peak is missed, however far or narrow.
+A panel is bounded and left out, or halved, or given to a Gauss-Legendre rule. On [-1, 1] that rule's error is
+at most `64 M / (15 (rho^2 - 1) rho^(2n - 2))` if the integrand is analytic and at most `M` in the Bernstein
+ellipse `rho`. A long run of a series is its integral with Gregory's end corrections, whose remainder is
+bounded by Cauchy's estimate.
 
 Everything here works at the current precision, which must not change during the life of an `Integrator`.
 """
@@ -26,7 +26,7 @@ from kangaroo_sym.numeric.quadrature_rules import gauss_legendre, gregory
 
 PANELS = 20_000
 _REACH = fmpq(17, 8), fmpq(15, 8)  # the semi-axes of the ellipse rho = 4, in half-widths
-_TAYLOR = 6  # the order of the remainder in a bound on the exponent
+_TAYLOR = 9  # the order of the remainder in a bound on the exponent
 _DIRECT = 32  # terms of a series that are added at a time
 _INFINITY = arb.pos_inf()
 
@@ -43,10 +43,10 @@ class Chart(Protocol):
     discrete: bool
 
     def values(self, points: list[Any]) -> list[list[Any]]:
-        """Each function at real balls, complex balls or series. Raises ValueError where one may not be analytic."""
+        """Each function at balls or series. Raises ValueError where one may not be analytic."""
 
     def tail(self, start: fmpq, weights: Sequence[arb], degree: int) -> tuple[arb, list[arb]]:
-        """`m` and `b` such that beyond `start`, `exp(w . h)` times `degree` functions has mass below `m b_i b_j`."""
+        """`m` and `b` such that beyond `start`, `|g_i g_j| exp(w . h)` has a mass below `m b_i b_j`."""
 
     def is_below(self, start: fmpq, weights: Sequence[arb], level: arb) -> bool:
         """Whether `w . h` is proved to stay below `level` beyond `start`."""
@@ -81,7 +81,9 @@ class _Panel:
                 values = [column[0] for column in self.chart.values([argument])]
             except (ValueError, ZeroDivisionError):
                 continue
-            size = _TAYLOR + 1 if argument is not point and argument.prec > _TAYLOR else 1
+            # FLINT cuts series off at a length that the caller may have set.
+            is_whole = all(v.prec > _TAYLOR for v in values if isinstance(v, acb_series))
+            size = _TAYLOR + 1 if argument is not point and is_whole else 1
             rows = [v.coeffs() if isinstance(v, acb_series) else [acb(v)] for v in values]
             if all(c.is_finite() for row in rows for c in row):
                 return [(row + [acb(0)] * size)[:size] for row in rows]
@@ -91,7 +93,7 @@ class _Panel:
         if is_complex not in self._boxes:
             wide, tall = _REACH if is_complex else (1, 0)
             box = self._series(acb(self.centre + self.half * arb(0, wide), self.half * arb(0, tall)))
-            self._boxes[is_complex] = box and self._model(box)
+            self._boxes[is_complex] = self._model(box) if box else None
         return self._boxes[is_complex]
 
     def _model(self, box: list[list[acb]]) -> tuple[arb_mat, arb_mat | None, list[arb]]:
@@ -128,7 +130,7 @@ class _Panel:
         return (weights * self.nodes(1)[0])[0, 0]
 
     def nodes(self, count: int) -> tuple[arb_mat, list[list[arb]], list[Any]]:
-        """The functions at `count` Gauss nodes, at one point, or (0) at every integer, with the rule's weights."""
+        """The functions at `count` Gauss nodes, at one point, or (0) at every integer, with the weights."""
         if count not in self._nodes:
             assert self.high is not None
             if count == 0:

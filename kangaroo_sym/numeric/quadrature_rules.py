@@ -21,8 +21,8 @@ def gregory(order: int) -> list[fmpq]:
 
         f(a) + ... + f(b - 1) = integral(f, a, b) + C(a) - C(b) + R.
 
-    Each unit step adds at most `max |f^(order + 1)|` over [a, b + order] to `|R|`: the formula is the integral of
-    Newton's forward interpolation on each step, whose remainder keeps its sign there.
+    Each unit step adds at most `max |f^(order + 1)|` over [a, b + order] to `|R|`: the formula integrates
+    Newton's forward interpolation over each step, and the remainder's polynomial keeps its sign there.
     """
     series = [fmpq(1)]  # of z / log(1 + z)
     for n in range(1, order + 1):

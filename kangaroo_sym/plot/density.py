@@ -43,9 +43,7 @@ def density(
         names = ", ".join(sorted(map(str, law.parameters)))
         raise InputError(f"a figure needs numbers, but {names} has no value. Give it one with subs.")
     support = Piece.of(p.space, 0)
-    parts = [
-        (_ends(piece), _heights(law, piece, formula_of(terms))) for piece, terms, _ in law.blocks[0].parts
-    ]  # type: ignore[arg-type]
+    parts = [(_ends(piece), _heights(law, piece, formula_of(terms))) for piece, terms in law.blocks[0].pieces]
     low, high = _window(law, parts) if limits is None else _read_limits(limits)
 
     ax = axes_or_new(ax)
@@ -127,7 +125,7 @@ def _quartiles(law: Density) -> tuple[float, float]:
 
 
 def _window(law: Density, parts: Sequence[tuple[tuple[float, float], Heights]]) -> tuple[float, float]:
-    """From the quartiles out to where the density is faint, or to an end of the support that is not far beyond."""
+    """Out to where the density is faint, or to an end of the support that is not far beyond."""
     first, last = parts[0][0][0], parts[-1][0][1]
     low, high = _quartiles(law)
     is_series = law.blocks[0].support.discrete

@@ -1,8 +1,8 @@
 """How formulas behave towards an infinite or singular end, as identities that ball arithmetic can bound.
 
 The end is sent to `t = oo`, with `u = exp(t)`. A formula is then rewritten exactly as a sum of coefficients
-times monomials `exp(a u) u^b t^c log(t)^d`. The exponents `(a, b, c, d)` are the monomial's order. A coefficient
-stays bounded: it is built from `Small` monomials, which fall to 0, and `Far` functions, which level off.
+times monomials `exp(a u) u^b t^c log(t)^d`, whose order is `(a, b, c, d)`. A coefficient stays bounded: it is
+built from `Small` monomials, which fall to 0, and `Far` functions, which level off.
 """
 
 from __future__ import annotations
@@ -14,7 +14,7 @@ import sympy as sp
 from kangaroo_sym.errors import PrecisionError
 from kangaroo_sym.exact.balls import sign
 from kangaroo_sym.solving.continuous.programs import FLAT, Ratio
-from kangaroo_sym.solving.continuous.terms import ONE
+from kangaroo_sym.solving.continuous.terms import ONE, loggamma
 
 Order = tuple[sp.Expr, ...]
 Expansion = dict[Order, sp.Expr]
@@ -245,9 +245,11 @@ _RULES = {
     sp.exp: _exp,
     sp.sin: _sine,
     sp.cos: lambda argument: _sine(argument, sp.pi / 2),
-    sp.loggamma: _loggamma,
+    loggamma: _loggamma,
 }
 _REWRITTEN = {
+    sp.asin: lambda z: 2 * sp.atan(z / (1 + sp.sqrt(1 - z**2))),
+    sp.acos: lambda z: sp.pi / 2 - sp.asin(z),
     sp.tan: lambda z: sp.sin(z) / sp.cos(z),
     sp.sinh: lambda z: (sp.exp(z) - sp.exp(-z)) / 2,
     sp.cosh: lambda z: (sp.exp(z) + sp.exp(-z)) / 2,

@@ -17,11 +17,11 @@ from kangaroo_sym.solving.continuous.pieces import Piece, Plane, Region
 from kangaroo_sym.solving.continuous.quadratic import ZERO, inverse, quadratic_form, short
 from kangaroo_sym.solving.continuous.symmetry import symmetrised
 from kangaroo_sym.solving.continuous.system import on, vector_of, weighted_pieces
-from kangaroo_sym.solving.continuous.terms import ONE, formula_of, log_terms, terms_of
+from kangaroo_sym.solving.continuous.terms import ONE, Terms, formula_of, log_terms, terms_of
 
 
 class Block(Lazy):
-    """The density `weight / total` on a support. `positive` are formulas in parameters that are known to be."""
+    """The density `weight / total` on a support. `positive` are formulas that are known to be."""
 
     def __init__(self, support: Region, weight: sp.Expr, positive: Sequence[sp.Expr]) -> None:
         self.support, self.weight, self.positive = support, weight, tuple(positive)
@@ -32,6 +32,11 @@ class Block(Lazy):
         return [
             (region, exponent, ONE) for region, exponent, _ in weighted_pieces(self.support, self.weight, [])
         ]
+
+    @property
+    def pieces(self) -> list[tuple[Piece, Terms]]:
+        """The pieces of one trait on which the weight is not 0, each with its logarithm."""
+        return [(region, exponent) for region, exponent, _ in self.parts if isinstance(region, Piece)]
 
     @cached
     def normaliser(self) -> tuple[sp.Expr, tuple[sp.Expr, ...]]:
@@ -89,7 +94,7 @@ class Normal(Block):
     @cached
     def moments(self) -> tuple[sp.Matrix, sp.Matrix]:
         """The means and the covariance matrix."""
-        matrix, vector = quadratic_form(self.support, log_terms(self.weight, self.support)) or ()
+        matrix, vector = quadratic_form(self.support, log_terms(self.weight, self.support))
         covariance = inverse(matrix)
         return (covariance * vector).applyfunc(short), covariance
 

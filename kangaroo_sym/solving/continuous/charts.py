@@ -1,4 +1,4 @@
-"""A piece of a support as charts for `numeric.quadrature`: a regular middle, and its infinite or singular ends."""
+"""A piece of a support as charts for quadrature: a regular middle, and its infinite or singular ends."""
 
 from __future__ import annotations
 

@@ -60,7 +60,7 @@ class _Normal:
 
     def __init__(self, system: System, index: int, plane: Plane) -> None:
         def read(terms: Terms) -> Quadratic:
-            square, linear = quadratic_form(plane, terms) or ()
+            square, linear = quadratic_form(plane, terms)
             matrix, vector = (arb_mat(*part.shape, list(map(ball, part))) for part in (square, linear))
             return matrix, vector, ball(terms.get(ONE, ZERO))
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import sympy as sp
@@ -18,7 +18,7 @@ from kangaroo_sym.solving.continuous.system import System
 
 @dataclass(frozen=True)
 class Edge:
-    """The integral towards `x = place` converges if `row . (1, theta) < 0`, and diverges if that is positive."""
+    """The integral to `x = place` converges if `row . (1, theta) < 0`, and diverges if that is above 0."""
 
     x: sp.Symbol
     place: sp.Expr
@@ -38,12 +38,12 @@ class Edge:
 def growth(end: End) -> list[tuple[at.Order, tuple[sp.Expr, ...]]] | None:
     """From the highest growing order down, each formula's coefficient in the limit.
 
-    The list stops with an empty row at an order where the limits tell nothing. It is None if that is the first.
+    The list stops with an empty row where the limits tell nothing. It is None if that is at once.
     """
     orders = {
         order for expansion in end.expansions for order in expansion if at.compare(order, at.CONSTANT) > 0
     }
-    rows = []
+    rows: list[tuple[at.Order, tuple[sp.Expr, ...]]] = []
     for order in sorted(orders, key=at.by_growth, reverse=True):
         row = tuple(at.limit(expansion.get(order, sp.S.Zero)) for expansion in end.expansions)
         if None in row or all(sign(value) == 0 for value in row):
@@ -55,16 +55,19 @@ def growth(end: End) -> list[tuple[at.Order, tuple[sp.Expr, ...]]] | None:
 def edges_of(system: System) -> list[Edge]:
     """The conditions for convergence, as far as the leading terms give them."""
     edges = []
-    for index, region in enumerate(system.regions):
-        for end in ends_of(region, system.formulas(index)) if isinstance(region, Piece) else ():
-            rows = growth(end)
-            if rows == []:
-                edges.append(
-                    Edge(*region.variables, end.place, at.LOGARITHM, (sp.S.Zero,) * len(end.expansions), True)
-                )
-            elif rows and at.compare(rows[0][0], at.LOGARITHM) >= 0:
-                edges.append(Edge(*region.variables, end.place, *rows[0], is_last=len(rows) == 1))
+    for x, end in _ends(system):
+        rows = growth(end)
+        if rows == []:
+            edges.append(Edge(x, end.place, at.LOGARITHM, (sp.S.Zero,) * len(end.expansions), is_last=True))
+        elif rows and at.compare(rows[0][0], at.LOGARITHM) >= 0:
+            edges.append(Edge(x, end.place, *rows[0], is_last=len(rows) == 1))
     return edges
+
+
+def _ends(system: System) -> Iterator[tuple[sp.Symbol, End]]:
+    for index, region in enumerate(system.regions):
+        if isinstance(region, Piece):
+            yield from ((region.x, end) for end in ends_of(region, system.formulas(index)))
 
 
 def divergence(piece: Piece, exponent: sp.Expr, factor: sp.Expr) -> list[sp.Expr]:
@@ -85,15 +88,14 @@ def divergence(piece: Piece, exponent: sp.Expr, factor: sp.Expr) -> list[sp.Expr
 def domain(system: System, thetas: Sequence[sp.Expr]) -> sp.Basic | None:
     """The condition for convergence. At each end, the first coefficient that is not 0 must be negative."""
     ladders = []
-    for index, region in enumerate(system.regions):
-        for end in ends_of(region, system.formulas(index)) if isinstance(region, Piece) else ():
-            if (rows := growth(end)) is None:
-                return None
-            ladder = []
-            for order, row in itertools.takewhile(lambda entry: entry[1], rows):
-                if (side := at.compare(order, at.DOUBLE_LOGARITHM)) >= 0:  # t^c is integrable for c < -1
-                    ladder.append(sp.Add(row[0], int(side == 0), *(a * b for a, b in zip(row[1:], thetas))))
-            ladders.append(ladder)
+    for _, end in _ends(system):
+        if (rows := growth(end)) is None:
+            return None
+        ladder = []
+        for order, row in itertools.takewhile(lambda entry: entry[1], rows):
+            if (side := at.compare(order, at.DOUBLE_LOGARITHM)) >= 0:  # t^c is integrable for c < -1
+                ladder.append(sp.Add(row[0], int(side == 0), *(a * b for a, b in zip(row[1:], thetas))))
+        ladders.append(ladder)
     return _descend(ladders, [])
 
 

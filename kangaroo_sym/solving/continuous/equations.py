@@ -43,7 +43,7 @@ class Solution:
 def solve_equations(
     space: Space, prior: sp.Expr, equations: Sequence[Equation], assumed: Sequence[sp.Basic] = ()
 ) -> Solution:
-    """Raises InfeasibleError, or NoMaximumError if the entropy has no bound. `assumed` are about parameters."""
+    """Raises InfeasibleError, or NoMaximumError if the entropy has no bound. `assumed` are on parameters."""
     formulas, means = [e.formula for e in equations], [e.mean for e in equations]
     runaway: dict[int, sp.Expr] = {}
     while True:
@@ -75,8 +75,8 @@ def solve_equations(
     value = trusted(supremum(system, fit))
     ends = " and ".join(dict.fromkeys(f"{edge.x} = {edge.place}" for edge in fit.escapes))
     message = (
-        f"there is no maximum: the entropy has the supremum {value}, which no density reaches. Densities near it "
-        f"tend to {law.density}, and meet the remaining targets with ever less mass ever nearer to {ends}. "
-        "Bound the support, or state the mean of a feature that grows faster there."
+        f"there is no maximum: the entropy has the supremum {value}, which no density reaches. Densities "
+        f"near it tend to {law.density}, and meet the remaining targets with ever less mass ever nearer to "
+        f"{ends}. Bound the support, or state the mean of a feature that grows faster there."
     )
     return Solution(law, multipliers, NoMaximumError(message, value))

@@ -25,7 +25,7 @@ from kangaroo_sym.solving.continuous.weights import weight_of
 
 
 class ContinuousFamily(Lazy):
-    """The densities `prior * exp(multipliers . features) / Z`. `prior` is None, text, a formula or a density."""
+    """The densities `prior * exp(multipliers . features) / Z`. `prior` is text, a formula or a density."""
 
     def __init__(self, space: Space, features: Sequence[Feature], prior: Any = None) -> None:
         self.space = knowing(space, features, prior)
@@ -41,7 +41,7 @@ class ContinuousFamily(Lazy):
         return System(self.layout.system.regions, self.layout.system.base, tuple(self.layout.vectors))
 
     def partition_function(self, parameters: Sequence[Any]) -> sp.Expr:
-        """Z in closed form. Failing that it is an implicit number, or for symbols an `Integral` or a `Sum`."""
+        """Z in closed form. Failing that, an implicit number or, for symbols, an `Integral` or a `Sum`."""
         tilt = self.system.tilt(map(expression, parameters))
         return sp.Mul(*(quotient(integrate(parts).value, ONE) for parts in self.system.parts(tilt)))
 

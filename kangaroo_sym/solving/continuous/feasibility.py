@@ -1,4 +1,4 @@
-"""Exact tests of targets: a function that is never negative must have a mean that is not, and vanish if it is 0."""
+"""Exact tests of targets: a function that is never negative has a positive mean, or vanishes."""
 
 from __future__ import annotations
 
@@ -63,6 +63,10 @@ def _witnesses(pieces: dict[int, Piece], span: Span, vectors: Sequence[Vector]) 
         yield spread((x - above) * (x - above + int(first.discrete)))
         if first.discrete:
             yield spread((x - above) ** 2)
+        if first.discrete and first == last and first.low < above <= first.high:
+            for formula in (formula_of(on(vector, next(iter(pieces)))) for vector in vectors):
+                if formula.is_polynomial(x):  # less its chord between the integers around the mean
+                    yield spread(formula - (formula.subs(x, above) - formula.subs(x, above - 1)) * x)
     if not (first.low.is_infinite or last.high.is_infinite):
         yield spread((x - first.low) * (last.high - x))
 
@@ -93,6 +97,9 @@ def _sampled(piece: Piece, formula: sp.Expr) -> Iterator[int]:
     """Signs at a few points, which show for most functions that they take both."""
     if formula.free_symbols - {piece.x}:
         raise InputError("the sign depends on parameters.")
+    if formula.is_number:
+        yield sign(formula)
+        return
     steps = [sp.Rational(10) ** n * 3 for n in (-9, -2, -1, 0, 2, 9)]
     if piece.is_bounded:
         points = [piece.low + (piece.high - piece.low) * s / (1 + s) for s in steps]
@@ -119,7 +126,7 @@ def is_plainly_feasible(system: System) -> bool:
 def check_moments(system: System) -> None:
     """Raise InfeasibleError if the known moments of one trait make a Hankel matrix that no density has.
 
-    For each weight `w` that is not negative on the support, the matrix of `E(w x^(i + j))` is positive definite.
+    For each `w` that is not negative on the support, the matrix of `E(w x^(i + j))` is positive definite.
     """
     first, last = system.regions[0], system.regions[-1]
     if not (isinstance(first, Piece) and isinstance(last, Piece) and first.x == last.x):
@@ -135,9 +142,7 @@ def check_moments(system: System) -> None:
         for size in range(1, (len(moments) + 3) // 2):
             minor = determinant(sp.Matrix([moments[i : i + size] for i in range(size)]))
             if (side := decided(minor)) == -1 or (side == 0 and not first.discrete):
-                raise InfeasibleError(
-                    f"No distribution of {x} on this support has these moments{'' if side else ', except one without a density'}."
-                )
+                raise InfeasibleError(f"No density or series of {x} on this support has these moments.")
             if side != 1:
                 break
 

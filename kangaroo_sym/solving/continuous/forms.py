@@ -131,14 +131,15 @@ def _same_sign(formula: sp.Expr, known: Sequence[sp.Expr]) -> sp.Expr:
     if formula.is_number:
         return formula
     if isinstance(formula, sp.log) or isinstance(-formula, sp.log):
-        side = 1 if isinstance(formula, sp.log) else -1
-        return _same_sign(side * ((side * formula).args[0] - 1), known)
+        unit = 1 if isinstance(formula, sp.log) else -1
+        return _same_sign(unit * ((unit * formula).args[0] - 1), known)
     kept = ONE
     for factor in sp.Mul.make_args(hiding(factored, formula)):
         base, power = factor.as_base_exp()
         side = decided(base) or next(filter(None, (_implied(base, other) for other in known)), None)
         if power.is_Integer:
             kept *= (side or base) ** (1 if power % 2 else 2)
+    kept = kept.as_content_primitive()[1] if kept != 0 else kept
     if known and not kept.is_number and any(_implied(kept, other) == 1 for other in known):
         return ONE
     return kept

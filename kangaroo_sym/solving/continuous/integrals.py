@@ -2,7 +2,7 @@
 
 SymPy's `integrate` returns wrong values for several of these, so it is never called. An entry takes the terms
 of an exponent. A factor in front of the exponential joins the exponent, or is brought down from it by
-differentiating under the integral sign. DLMF is the NIST Digital Library of Mathematical Functions.
+differentiating under the integral sign.
 """
 
 from __future__ import annotations
@@ -15,13 +15,20 @@ import sympy as sp
 from kangaroo_sym.exact.numbers import ImplicitNumber
 from kangaroo_sym.exact.scalars import normal
 from kangaroo_sym.solving.continuous.pieces import EXACT_POWER, Piece, Plane, Region, decided
-from kangaroo_sym.solving.continuous.quadratic import determinant, inverse, quadratic_form, short
+from kangaroo_sym.solving.continuous.quadratic import (
+    determinant,
+    inverse,
+    is_quadratic,
+    quadratic_form,
+    short,
+)
 from kangaroo_sym.solving.continuous.terms import (
     ONE,
     Terms,
     combined,
     formula_of,
     log_terms,
+    loggamma,
     mean_root,
     terms_of,
 )
@@ -233,7 +240,7 @@ def _exponential(exponent: Terms, piece: Piece) -> Closed | None:
 
 
 def _gaussian(exponent: Terms, piece: Piece) -> Closed | None:
-    """DLMF 7.2.1 and 7.2.2, after completing the square."""
+    """The error function, after completing the square."""
     x = piece.x
     if (found := _only(exponent, x, x**2)) is None or _sign(found[1]) == 0:
         return None
@@ -251,7 +258,7 @@ def _gaussian(exponent: Terms, piece: Piece) -> Closed | None:
 
 
 def _von_mises(exponent: Terms, piece: Piece) -> Closed | None:
-    """DLMF 10.32.1, over whole periods."""
+    """The Bessel function I_0, over whole periods."""
     angles = {term.args[0] for term in exponent if isinstance(term, sp.sin | sp.cos)}
     if len(angles) != 1 or not piece.is_bounded:
         return None
@@ -275,7 +282,7 @@ def _power(exponent: Terms, piece: Piece) -> Closed | None:
 
 
 def _gamma(exponent: Terms, piece: Piece) -> Closed | None:
-    """DLMF 5.9.1 and 8.2: y^(s-1) exp(-r y^p), for a power p of either sign."""
+    """Euler's integral, whole or incomplete: y^(s-1) exp(-r y^p), for a power p of either sign."""
     others = exponent.keys() - {sp.log(_Y)}
     if len(others) != 1:
         return None
@@ -306,7 +313,7 @@ def _lognormal(exponent: Terms, piece: Piece) -> Closed | None:
 
 
 def _beta(exponent: Terms, piece: Piece) -> Closed | None:
-    """DLMF 5.12.1 and 5.12.3: y^(s-1) (c - y^p)^t up to its zero, and y^(s-1) (c + y^p)^t."""
+    """The beta integrals: y^(s-1) (c - y^p)^t up to its zero, and y^(s-1) (c + y^p)^t."""
     others = exponent.keys() - {sp.log(_Y)}
     if len(others) != 1 or not isinstance(term := next(iter(others)), sp.log):
         return None
@@ -333,13 +340,13 @@ def _beta(exponent: Terms, piece: Piece) -> Closed | None:
 
 
 def _inverse_gaussian(exponent: Terms, piece: Piece) -> Closed | None:
-    """DLMF 10.32.10: y^(s-1) exp(-a y - b / y)."""
+    """The Bessel function K_s: y^(s-1) exp(-a y - b / y)."""
     found = _only(exponent, sp.log(_Y), _Y, 1 / _Y)
     if found is None or piece.low != 0 or piece.is_bounded or 0 in map(_sign, found[1:]):
         return None
     s, a, b = found[0] + 1, sp.sqrt(-found[1]), sp.sqrt(-found[2])
     bessel = sp.besselk(s, 2 * a * b)
-    if s.is_Rational and s.q == 2 and abs(s) < WRITTEN_TERMS // 4:  # DLMF 10.49.12
+    if s.is_Rational and s.q == 2 and abs(s) < WRITTEN_TERMS // 4:  # at half-integers it is elementary
         n = abs(s) - sp.S.Half
         series = sum(sp.rf(n - k + 1, 2 * k) / sp.factorial(k) / (4 * a * b) ** k for k in range(n + 1))
         value = sp.sqrt(sp.pi) * b ** (s - sp.S.Half) / a ** (s + sp.S.Half) * sp.exp(-2 * a * b) * series
@@ -383,7 +390,7 @@ def _hypergeometric(exponent: Terms, piece: Piece) -> Closed | None:
         whole = Closed(sp.exp(ratio))
     else:
         above, weight = rest.popitem()
-        if rest or weight != 1 or {above.func, below[0].func} != {sp.loggamma} or (above.args[0] - k).has(k):
+        if rest or weight != 1 or {above.func, below[0].func} != {loggamma} or (above.args[0] - k).has(k):
             return None
         order = above.args[0] - k + first
         whole = Closed(sp.gamma(order) * (1 - ratio) ** -order, (-rate, order))
@@ -405,7 +412,7 @@ def _polynomial_weight(exponent: Terms, piece: Piece) -> Closed | None:
 
 
 def _zeta(exponent: Terms, piece: Piece) -> Closed | None:
-    """DLMF 25.11.1."""
+    """Hurwitz's zeta function."""
     if len(exponent) != 1 or not piece.high.is_infinite:
         return None
     ((term, power),) = exponent.items()
@@ -419,10 +426,9 @@ def _zeta(exponent: Terms, piece: Piece) -> Closed | None:
 
 
 def _normal_moment(plane: Plane, exponent: Terms, term: sp.Expr) -> Closed | None:
-    form = quadratic_form(plane, exponent)
-    if form is None or term != 1:
+    if term != 1 or not is_quadratic(plane, exponent):
         return None
-    matrix, vector = form
+    matrix, vector = quadratic_form(plane, exponent)
     minors = tuple(determinant(matrix[:n, :n]) for n in range(1, matrix.rows + 1))
     if 0 in minors:
         return Closed(ONE, (ZERO,))

@@ -38,7 +38,8 @@ def closed_total(parts: Sequence[Part]) -> Closed | None:
 
 def integrate(parts: Sequence[Part], known: Sequence[sp.Expr] = ()) -> Closed:
     """The sum of the parts' integrals, which may be oo, -oo or nan. `known` are known to be positive."""
-    values, conditions = [], []
+    values: list[sp.Expr] = []
+    conditions: list[sp.Expr] = []
     numerical: dict[sp.Expr, list[tuple[Piece, sp.Expr, sp.Expr]]] = {}  # by the parameters in front
     for region, exponent, factor in (part for part in parts if part[2] != 0):
         # SymPy asks for the signs of a function's arguments, and an implicit number may be 0 unprovably.

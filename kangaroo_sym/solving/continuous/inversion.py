@@ -13,19 +13,20 @@ from collections.abc import Iterator, Sequence
 import sympy as sp
 
 from kangaroo_sym.errors import KangarooError
+from kangaroo_sym.exact.logarithms import canonical_logs
 from kangaroo_sym.exact.numbers import ImplicitNumber
 from kangaroo_sym.exact.scalars import normal
 from kangaroo_sym.solving.continuous.forms import neat, open_conditions, vanishes
 from kangaroo_sym.solving.continuous.integrals import Closed
-from kangaroo_sym.solving.continuous.integration import closed_total
+from kangaroo_sym.solving.continuous.integration import closed_total, integrate
 from kangaroo_sym.solving.continuous.pieces import Plane
 from kangaroo_sym.solving.continuous.quadratic import precision_matrix, short
 from kangaroo_sym.solving.continuous.system import System, Vector
-from kangaroo_sym.solving.continuous.terms import ONE, logarithm
+from kangaroo_sym.solving.continuous.terms import ONE, combined, logarithm
 
 Values = dict[sp.Symbol, sp.Expr]
 Solution = tuple[list[sp.Expr], tuple[sp.Expr, ...]]  # the multipliers, and what must be positive
-_UNKNOWNS = 6  # past which elimination is not tried, unless every feature is constant on each piece
+_UNKNOWNS = 6  # past which elimination is not tried
 _OPERATIONS = 400  # in one equation
 _SHAPES = [sp.Rational(n, 2) for n in range(1, 7)]
 _DEGREE = 8  # of one power in an equation
@@ -42,9 +43,8 @@ def invert(system: System, hints: Sequence[sp.Expr | None] = ()) -> Solution | N
     """Exact multipliers, if they can be found. `hints` are values to try for some of them."""
     unknowns = sp.symbols(f"theta:{len(system.features)}", cls=sp.Dummy)
     given = {u: hint for u, hint in zip(unknowns, hints) if hint is not None}
-    is_stepped = all(term == 1 for feature in system.features for _, term in feature)
     is_joint = any(isinstance(region, Plane) for region in system.regions)
-    if len(unknowns) - len(given) * (not is_joint) > _UNKNOWNS and not is_stepped:
+    if len(unknowns) - len(given) * (not is_joint) > _UNKNOWNS:
         return None
     equations = _equations(system, unknowns, given)
     if equations is None or any(equation.has(ImplicitNumber) for equation in equations):
@@ -103,7 +103,7 @@ def log_derivative(value: sp.Expr, symbol: sp.Symbol) -> sp.Expr:
 def _conditions(
     system: System, thetas: Sequence[sp.Expr], positive: list[sp.Expr]
 ) -> tuple[sp.Expr, ...] | None:
-    """What must be positive for these to be real multipliers of a convergent integral. None if they are not."""
+    """What must be positive for these to be real, and for Z to be finite. None if that cannot be."""
     if any(theta.has(sp.nan, sp.zoo, sp.I, sp.oo, -sp.oo) for theta in thetas):
         return None
     inner = positive + [part.args[0] for theta in thetas for part in sp.ordered(theta.atoms(sp.log))]
@@ -250,3 +250,20 @@ def invert_normal(system: System) -> Solution | None:
     tilt = {(0, xs[i] * xs[j]): -matrix[i, j] / (1 + (i == j)) for i, j in covariances}
     tilt |= {(0, x): short(value) for x, value in zip(xs, matrix * centre)}
     return span.coordinates(tilt), open_conditions(minors) or ()
+
+
+def invert_steps(system: System) -> tuple[Vector, tuple[sp.Expr, ...]] | None:
+    """The tilt and its conditions, if the statements fix each piece's probability and nothing else."""
+    is_stepped = all(term == 1 for feature in system.features for _, term in feature)
+    blocks, span = system.parts({}), system.span
+    if not is_stepped or blocks[1:] or not 0 < len(system.features) == len(system.regions) - 1:
+        return None
+    shares = [span.mean({(index, ONE): ONE}) for index in range(len(system.regions))]
+    masses = [integrate([part]) for part in blocks[0]]
+    positive = open_conditions([*shares, *(c for mass in masses for c in mass.positive)])
+    if positive is None or any(mass.value.is_infinite for mass in masses):
+        return None
+    logs = [
+        canonical_logs(logarithm(share) - logarithm(neat(mass.value))) for share, mass in zip(shares, masses)
+    ]
+    return combined([(ONE, {(index, ONE): log for index, log in enumerate(logs)})]), positive

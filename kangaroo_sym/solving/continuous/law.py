@@ -136,9 +136,8 @@ class Density(Law):
         """The logarithm of the weight, where that is not 0."""
         logs = []
         for block in self.blocks:
-            *before, (_, last, _) = block.parts
-            pieces = [(formula_of(terms), region.x <= region.high) for region, terms, _ in before]  # type: ignore[union-attr]
-            logs.append(sp.Piecewise(*pieces, (formula_of(last), True)))
+            pieces = [(formula_of(terms), piece.x <= piece.high) for piece, terms in block.pieces[:-1]]
+            logs.append(sp.Piecewise(*pieces, (formula_of(block.parts[-1][1]), True)))
         return sp.Add(*logs)
 
     def mean_log(self, top: Density | None, bottom: Density, base: Any) -> sp.Expr:

@@ -2,8 +2,7 @@
 
 The supremum is the minimum of the dual `log Z - theta . targets` over the multipliers at which `Z` is finite.
 If that minimum lies on an edge of this set, the density there misses a target. Ever less mass, ever farther
-out, then makes up the difference, and the supremum is approached but not reached (Cover and Thomas, Elements of
-Information Theory, 12.3).
+out, then makes up the difference, and the supremum is approached but not reached.
 """
 
 from __future__ import annotations
@@ -26,7 +25,7 @@ from kangaroo_sym.solving.continuous.feasibility import check_moments, check_tan
 from kangaroo_sym.solving.continuous.forms import open_conditions, vanishes
 from kangaroo_sym.solving.continuous.implicit import as_one_number
 from kangaroo_sym.solving.continuous.integration import integrate, quotient
-from kangaroo_sym.solving.continuous.inversion import invert, invert_normal, partition_functions
+from kangaroo_sym.solving.continuous.inversion import invert, invert_normal, invert_steps, partition_functions
 from kangaroo_sym.solving.continuous.multipliers import FIRST_BITS, Multipliers
 from kangaroo_sym.solving.continuous.pieces import Piece, Plane, ceiling
 from kangaroo_sym.solving.continuous.quadratic import ZERO, is_degenerate
@@ -35,7 +34,7 @@ from kangaroo_sym.solving.continuous.symmetry import even_part, symmetrised
 from kangaroo_sym.solving.continuous.system import System, Vector, blocks_of, on, vector_of
 from kangaroo_sym.solving.continuous.terms import ONE, combined, logarithm, mean_root, terms_of
 
-NUMERICAL_MULTIPLIERS = 60
+NUMERICAL_MULTIPLIERS = 40
 _DENOMINATOR = 10**6  # of a fraction that is tried in place of a numerical multiplier
 
 
@@ -70,6 +69,8 @@ def _fit(system: System) -> Fit:
     if len(parts) > 1:
         return _separately(parts)
     check_moments(system)
+    if steps := invert_steps(system):
+        return Fit(*steps)
     if solution := invert_normal(system) or invert(system):
         return Fit(system.tilt(solution[0]), solution[1])
     if even := even_part(system):
@@ -206,7 +207,8 @@ def _side(excess: sp.Expr, positive: Sequence[sp.Expr]) -> int | None:
 
 
 def _inside(system: System, edges: Sequence[Edge]) -> Fit:
-    limits.check(len(system.features), NUMERICAL_MULTIPLIERS, "multipliers of a density have no closed form")
+    if any(isinstance(region, Piece) for region in system.regions):
+        limits.check(len(system.features), NUMERICAL_MULTIPLIERS, "multipliers of a density need quadrature")
     if not system.features:
         return Fit({})
     if (centre := _far_centre(system)) is not None:  # powers of x are nearly dependent far from 0
@@ -236,7 +238,7 @@ def _inside(system: System, edges: Sequence[Edge]) -> Fit:
 
 
 def _far_centre(system: System) -> sp.Expr | None:
-    """A point near the mass, if that is many deviations from 0 and the features are polynomials past squares."""
+    """A point near the mass, if that is far from 0 and the features are polynomials past squares."""
     first, span = system.regions[0], system.span
     if not isinstance(first, Piece) or len(blocks_of(system.regions)) > 1:
         return None

@@ -1,8 +1,8 @@
 """Multipliers without a closed form: Newton's method on the convex dual, then Krawczyk's test.
 
 Krawczyk's test proves that a box holds the solution, and so also that the targets are feasible. Targets that
-are not send Newton's method along a direction in which `theta . features` stays below `theta . targets` on the
-whole support, and that is proved too.
+are not send Newton's method along a direction in which `theta . features` stays below `theta . targets` on
+the whole support, and that is proved too.
 """
 
 from __future__ import annotations
@@ -91,7 +91,7 @@ class _Dual:
 
 
 class _Search:
-    """Newton's method. A barrier keeps it off the edges at which the dual stays finite, where it could stall."""
+    """Newton's method. A barrier keeps it off the edges where the dual stays finite and it could stall."""
 
     def __init__(self, system: System, edges: Sequence[Edge]) -> None:
         self.system, self.edges = system, edges
@@ -112,7 +112,8 @@ class _Search:
         raise PrecisionError(f"the multipliers could not be found: {failure}")
 
     def _best(self, starts: Sequence[Sequence[sp.Expr]]) -> list[arb]:
-        values, failure = [], PrecisionError("no multipliers were found at which the integrals converge.")
+        values: list[tuple[arb, int, list[arb]]] = []
+        failure = PrecisionError("no multipliers were found at which the integrals converge.")
         for start in starts:
             thetas = [ball(theta).mid() for theta in start]
             try:
@@ -129,7 +130,9 @@ class _Search:
 
     def _descend(self) -> None:
         is_open = all(is_steep or all(a.is_zero() for a in row[1:]) for row, is_steep in self.dual.rows)
-        for barrier in [] if is_open else _BARRIERS:
+        local = None if is_open else self._evaluate(0, self._start())
+        gain = abs(local[0] @ local[1]()[0]) if local else 0  # type: ignore[index]
+        for barrier in (barrier for barrier in _BARRIERS if barrier < 64 * gain):  # a good start is kept
             if barrier < 2.0 ** (-self.dual.bits / 2):
                 raise Imprecise("the solution is too near the edge at which the integrals diverge.")
             before = self.dual.slopes(self.point)
@@ -140,9 +143,11 @@ class _Search:
                 break
         self._minimise(0, _SETTLED)
 
+    def _start(self) -> np.ndarray:
+        return objects(midpoint(theta, self.ctx) for theta in self.point)
+
     def _minimise(self, barrier: float, tolerance: float) -> None:
-        start = objects(midpoint(theta, self.ctx) for theta in self.point)
-        _, converged = minimise(partial(self._evaluate, barrier), start, tolerance, EVALUATIONS)
+        _, converged = minimise(partial(self._evaluate, barrier), self._start(), tolerance, EVALUATIONS)
         if not converged:
             raise Imprecise("Newton's method did not settle.")
 
@@ -151,7 +156,8 @@ class _Search:
         self.evaluations += 1
         if self.evaluations > EVALUATIONS or sum(block.work for block in dual.blocks) * dual.bits > WORK:
             raise PrecisionError(
-                "the multipliers did not settle: the targets are very near ones that are impossible or have no maximum."
+                "the multipliers did not settle: the targets are too near ones that are impossible "
+                "or have no maximum, or the integrals near the solution cannot be proved."
             )
         try:
             found = dual.at(thetas, dual.bits, _TRIAL_PANELS)

@@ -68,9 +68,7 @@ class Piece:
         trait = space.traits[axis]
         support = trait.support
         if support is None:
-            raise InputError(
-                f"{trait.name} has finitely many values and another trait does not: that mix is not supported."
-            )
+            raise InputError(f"{trait.name} is finite and another trait is not: that mix is not supported.")
         if isinstance(support, sp.Range) and abs(support.step) != 1:
             raise InputError(f"a series in steps of {support.step} is not supported. Rescale {trait.name}.")
         return cls(space.symbol(trait.name), support.inf, support.sup, not isinstance(support, sp.Interval))
@@ -189,19 +187,35 @@ def _resolve(piece: Piece, formulas: Formulas) -> Iterator[tuple[Region, Formula
             yield replace(piece, low=k, high=k), tuple(f.xreplace({x: k}) for f in formulas)
         return
     switches = {atom for formula in formulas for atom in formula.atoms(*_SWITCHES) if atom.has(x)}
-    innermost = [s for s in switches if not any(other != s and s.has(other) for other in switches)]
+    limits.check(len(switches), PIECES, "kinks and steps in the features")
+    innermost = [s for s in switches if s.atoms(*_SWITCHES) & switches == {s}]
     if not innermost:
         parts = piece.cut(_within(piece, list(_singular_points(formulas, piece))))
         for part in parts:
             yield from _resolve(part, formulas) if parts[1:] else [(part, formulas)]
         return
-    switch = min(innermost, key=sp.default_sort_key)
-    for branch, run in itertools.groupby(_branches(switch, piece), lambda pair: pair[1]):
-        parts = [part for part, _ in run]
-        yield from _resolve(
-            replace(parts[0], high=parts[-1].high),
-            tuple(formula.xreplace({switch: branch}) for formula in formulas),
-        )
+    innermost.sort(key=sp.default_sort_key)
+    if piece.parameters or any(switch.free_symbols - {x} for switch in innermost):
+        del innermost[1:]  # points that depend on parameters cannot be put in order
+    for part, branches in _overlay(piece, [list(_branches(switch, piece)) for switch in innermost]):
+        chosen = dict(zip(innermost, branches))
+        yield from _resolve(part, tuple(formula.xreplace(chosen) for formula in formulas))
+
+
+def _overlay(
+    piece: Piece, cuts: list[list[tuple[Piece, sp.Basic]]]
+) -> Iterator[tuple[Piece, list[sp.Basic]]]:
+    """The longest pieces on which none of several switches changes its branch."""
+    runs = [
+        [([*run][-1][0].high, branch) for branch, run in itertools.groupby(cut, lambda pair: pair[1])]
+        for cut in cuts
+    ]
+    low = piece.low
+    while runs[0]:
+        high = min((run[0][0] for run in runs), key=cmp_to_key(_order))
+        yield replace(piece, low=low, high=high), [run[0][1] for run in runs]
+        runs = [run if _order(run[0][0], high) else run[1:] for run in runs]
+        low = high + int(piece.discrete)
 
 
 def _branches(switch: sp.Basic, piece: Piece) -> Iterator[tuple[Piece, sp.Basic]]:
@@ -256,7 +270,7 @@ def signs(formula: sp.Expr, piece: Piece) -> list[tuple[Piece, int]]:
 
 
 def _singular_points(formulas: Formulas, piece: Piece) -> Iterator[sp.Expr]:
-    """The zeros of the weight, and of what is under logarithms, roots and fraction bars, if they can be listed.
+    """The zeros of the weight and of what is under logarithms, roots and fraction bars, where known.
 
     One that is missed cannot give wrong digits: no integral across it can be proved.
     """
@@ -342,7 +356,11 @@ def _within(piece: Piece, points: Sequence[sp.Expr]) -> list[sp.Expr]:
         cuts = sides == (1, -1) or (piece.discrete and sides in ((0, -1), (1, 0)))
         if cuts and (point.is_number or not piece.discrete) and all(decided(point - other) for other in kept):
             kept.append(point)
-    return sorted(kept, key=cmp_to_key(lambda a, b: decided(a - b) or 0))
+    return sorted(kept, key=cmp_to_key(_order))
+
+
+def _order(first: sp.Expr, second: sp.Expr) -> int:
+    return 0 if first == second else decided(first - second) or 0
 
 
 def ceiling(value: sp.Expr) -> sp.Integer:

@@ -15,6 +15,7 @@ from flint import acb, acb_series, arb
 
 from kangaroo_sym.errors import PrecisionError
 from kangaroo_sym.exact.balls import ball
+from kangaroo_sym.solving.continuous.terms import loggamma
 
 
 class Ratio(sp.Function):
@@ -29,7 +30,7 @@ def _expm1(s: sp.Expr) -> sp.Expr:
     return sp.exp(s) - 1
 
 
-FLAT = (_log1p, _expm1, sp.sin, sp.atan, sp.asin, sp.tanh)  # each has |f(s) / s - 1| <= |s| where |s| < 1/4
+FLAT = (_log1p, _expm1, sp.sin, sp.atan, sp.tanh)  # each has |f(s) / s - 1| <= |s| where |s| < 1/4
 
 
 def _leading(z: Any) -> Any:
@@ -104,7 +105,7 @@ def _ratio(s: Any, kind: arb) -> Any:
 _OPERATIONS: dict[Any, Callable[..., Any]] = {
     **{getattr(sp, name): _method(name) for name in ["exp", "sin", "cos", "tan", "erf", "erfc", "gamma"]},
     sp.log: lambda z: _right(z).log(),
-    sp.loggamma: lambda z: _right(z).lgamma(),
+    **dict.fromkeys([sp.loggamma, loggamma], lambda z: _right(z).lgamma()),
     sp.factorial: lambda z: (z + 1).gamma(),
     sp.sinh: lambda z: (z.exp() - (-z).exp()) / 2,
     sp.cosh: lambda z: (z.exp() + (-z).exp()) / 2,

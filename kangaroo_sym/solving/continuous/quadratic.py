@@ -21,18 +21,21 @@ from kangaroo_sym.solving.continuous.terms import ONE, Terms
 ZERO = sp.S.Zero
 
 
-def quadratic_form(region: Region, exponent: Terms) -> tuple[sp.Matrix, sp.Matrix] | None:
-    """`A` and `b` of an exponent `b.x - x.A.x / 2 + c`, if it is one."""
+def is_quadratic(region: Region, exponent: Terms) -> bool:
+    xs = (ONE, *region.variables)
+    return exponent.keys() <= {a * b for a in xs for b in xs}
+
+
+def quadratic_form(region: Region, exponent: Terms) -> tuple[sp.Matrix, sp.Matrix]:
+    """`A` and `b` of an exponent `b.x - x.A.x / 2 + c`."""
     xs = region.variables
-    if not exponent.keys() <= {a * b for a in (ONE, *xs) for b in (ONE, *xs)}:
-        return None
     square = [[-exponent.get(a * b, ZERO) * (2 if a == b else 1) for b in xs] for a in xs]
     return sp.Matrix(square), sp.Matrix([exponent.get(x, ZERO) for x in xs])
 
 
 def is_degenerate(region: Region, exponents: Sequence[Terms]) -> bool:
     """Whether some quadratics are all flat along one line, so that no combination of them falls both ways."""
-    stacked = sp.Matrix.vstack(*(form[0] for terms in exponents if (form := quadratic_form(region, terms))))
+    stacked = sp.Matrix.vstack(*(quadratic_form(region, terms)[0] for terms in exponents))
     lacks_square = any(all(x**2 not in terms for terms in exponents) for x in region.variables)
     return lacks_square or bool(stacked.to_DM().to_field().rank() < stacked.cols)
 
@@ -72,10 +75,13 @@ def _ball(matrix: sp.Matrix, entry: tuple[int, int] | None, bits: int) -> arb:
 
 def completed_square(region: Region, exponent: Terms) -> sp.Expr | None:
     """A quadratic exponent written about its peak, without the constant."""
-    form = quadratic_form(region, exponent)
-    if form is None or any(part.has(ImplicitNumber) for part in form) or determinant(form[0]) == 0:
+    matrix, vector = quadratic_form(region, exponent)
+    if (
+        not is_quadratic(region, exponent)
+        or sp.Tuple(*matrix, *vector).has(ImplicitNumber)
+        or determinant(matrix) == 0
+    ):
         return None
-    matrix, vector = form
     offsets = [x - short(mean) for x, mean in zip(region.variables, inverse(matrix) * vector)]
     pairs = [(i, j) for i in range(matrix.rows) for j in range(i + 1)]
     return sp.Add(*(sp.Mul(short(-matrix[i, j] / (1 + (i == j))), offsets[i], offsets[j]) for i, j in pairs))
@@ -86,10 +92,11 @@ def precision_matrix(
 ) -> tuple[sp.Matrix, list[sp.Expr]] | None:
     """The inverse of the completion with the largest determinant, and what must be positive for it to exist.
 
-    It has a closed form if the known entries make a chordal graph (Lauritzen, Graphical Models, 5.3.2): take
-    out one vertex at a time whose neighbours are all joined, and regress it on those.
+    It has a closed form if the known entries make a chordal graph: take out
+    one vertex at a time whose neighbours are all joined, and regress it on those.
     """
-    matrix, left, variances = sp.zeros(size), list(range(size)), []
+    matrix, left = sp.zeros(size), list(range(size))
+    variances: list[sp.Expr] = []
     while left:
         for vertex in reversed(left):
             others = [k for k in left if k != vertex and (vertex, k) in covariances]

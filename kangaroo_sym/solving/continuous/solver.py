@@ -19,7 +19,6 @@ from kangaroo_sym.probability.statements import Constraint, Statement
 from kangaroo_sym.solving.continuous.equations import Equation, Solution, solve_equations
 from kangaroo_sym.solving.continuous.forms import as_condition, open_conditions, vanishes
 from kangaroo_sym.solving.continuous.law import Density
-from kangaroo_sym.solving.continuous.pieces import decided
 from kangaroo_sym.solving.continuous.steps import Step, derivation
 from kangaroo_sym.solving.continuous.system import Layout, Span, knowing, read_prior, rename
 from kangaroo_sym.solving.continuous.terms import ONE
@@ -138,13 +137,25 @@ class ContinuousSolver(Lazy):
                 sides
             )
         is_open, doubt = False, None
-        for active in _active_sets(sides):
+        pending, seen = _active_sets(sides), set()
+        while (active := next(pending, None)) is not None:
+            if (key := tuple(map(sides.index, active))) in seen:
+                continue
+            seen.add(key)
             try:
                 solution = solve_equations(
                     self.space, prior, [side.equation for side in active], self.assumed
                 )
-                if _is_optimal(solution, active, [side for side in sides if side not in active]):
+                wrong = _violated(solution, active, [side for side in sides if side not in active])
+                if solution.failure and (wrong or {s.owner for s in sides} != {s.owner for s in active}):
+                    raise InputError("these inequalities are not supported: some of them lead to no maximum.")
+                if not wrong:
                     return solution, active
+                others = [side for side in active if side.owner != wrong.owner]
+                swapped = [
+                    side for side in sides if side in others or (side is wrong and wrong not in active)
+                ]
+                pending = itertools.chain([swapped], pending)
             except InfeasibleError:
                 if not any(side.constraint.sense for side in active):
                     raise
@@ -158,7 +169,7 @@ class ContinuousSolver(Lazy):
             raise InfeasibleError("No density meets all the inequalities.")
         self._optimum(sides, self._tame_prior(), is_tame=True)
         raise NoMaximumError(
-            "there is no maximum: the entropy has no bound, as the inequalities leave the mass free to spread out.",
+            "there is no maximum: the entropy has no bound, as the inequalities let the mass spread out.",
             sp.oo,
         )
 
@@ -198,30 +209,19 @@ def _active_sets(sides: Sequence[_Side]) -> Iterator[list[_Side]]:
                 yield [side for side in sides if side in chosen or not side.constraint.sense]
 
 
-def _is_optimal(solution: Solution, active: Sequence[_Side], slack: Sequence[_Side]) -> bool:
-    """Whether each active multiplier pushes the right way, and each other inequality holds."""
-    law = solution.law
-
-    def margins() -> Iterator[sp.Expr]:
-        yield from (
-            side.constraint.sense * m
-            for side, m in zip(active, solution.multipliers)
-            if side.constraint.sense
-        )
-        for side in slack:
-            yield side.constraint.sense * (law.expect(side.equation.formula) - side.equation.mean)
-
-    unknown = False
-    for margin in margins():
-        if margin.is_number or vanishes(margin):
-            if margin.is_number and not (margin.is_finite and vanishes(margin)) and decided(margin) == -1:
-                return False
-        elif (left := open_conditions([margin], law.positive)) is None:
-            return False
-        else:
-            unknown = unknown or bool(left)
-    if unknown:
+def _violated(solution: Solution, active: Sequence[_Side], slack: Sequence[_Side]) -> _Side | None:
+    """An active inequality whose multiplier pushes the wrong way, or another that does not hold."""
+    law, is_unknown = solution.law, False
+    pushes = ((side, m) for side, m in zip(active, solution.multipliers) if side.constraint.sense)
+    gaps = ((side, law.expect(side.equation.formula) - side.equation.mean) for side in slack)
+    for side, value in itertools.chain(pushes, gaps):
+        if value.is_infinite or not vanishes(value):
+            left = open_conditions([side.constraint.sense * value], law.positive)
+            if left is None:
+                return side
+            is_unknown = is_unknown or bool(left)
+        elif side.constraint.strict and side in slack:
+            return side
+    if is_unknown:
         raise InputError("which inequalities are active depends on the parameters. Give them values.")
-    if solution.failure and any(side.owner not in {a.owner for a in active} for side in slack):
-        raise InputError("these inequalities are not supported: the equations alone have no maximum.")
-    return True
+    return None

@@ -31,7 +31,7 @@ def starts(system: System, edges: Sequence[Edge]) -> list[Start]:
 
 
 def _inside_the_edges(system: System, edges: Sequence[Edge]) -> Iterator[Start]:
-    """As near as least squares comes to given slopes at all edges: first on the scale of the targets, then -1."""
+    """Least-squares fits to given slopes at all edges: first on the scale of the targets, then -1."""
     edges = [edge for edge in edges if any(a != 0 for a in edge.row[1:])]
     if not edges:
         return
@@ -56,7 +56,7 @@ def _round(system: System) -> Iterator[Start]:
 
 
 def _bells(system: System, span: Span, block: Sequence[int]) -> Iterator[Vector]:
-    """For each trait whose variance is known, the exponent of a bell with it, bent down by the highest power."""
+    """For each trait whose variance is known, the exponent of a bell, bent down by the highest power."""
 
     def spread(formula: sp.Expr) -> Vector:
         return {(i, term): c for i in block for term, c in terms_of(formula, system.regions[i]).items()}
@@ -71,4 +71,18 @@ def _bells(system: System, span: Span, block: Sequence[int]) -> Iterator[Vector]
             powers = range(3, 3 if isinstance(first, Plane) else len(system.features) + 3)
             top = max((n for n in powers if span.mean(spread(x**n)) is not None), default=0)
             reach = min((abs(z.xreplace({x: end})) for end in ends), default=ONE) * (top % 2)
+            skew, fourth = (span.mean(spread(z**n)) if top == 4 else None for n in (3, 4))
+            if (
+                skew
+                and fourth
+                and not ends
+                and sign(fourth - 3) > 0
+                and sign((fourth + 3) ** 2 - (20 * skew) ** 2) > 0
+            ):
+                # Heavy tails with little skew put a small second bell far out, which Newton's method would
+                # only creep towards. Its mass makes up the excess in the fourth moment.
+                far = (fourth + 3) / skew
+                mass = sp.Rational(decimal(sp.log((fourth - 3) / far**4), 6))
+                yield spread(mass * (z / far) ** 4 - 3 * z / far - (z - z**2 / far) ** 2 / 2)
+                continue
             yield spread(-(z**2) / 2 - z**top / sp.factorial(top) / (1 + reach) ** (top - 2))

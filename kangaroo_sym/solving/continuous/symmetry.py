@@ -1,4 +1,4 @@
-"""Mirror symmetry, which makes odd multipliers and odd means exactly 0. No number of digits could show that."""
+"""Mirror symmetry, which makes odd multipliers and odd means exactly 0. No digits could show that."""
 
 from __future__ import annotations
 

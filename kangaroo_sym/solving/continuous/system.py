@@ -1,4 +1,4 @@
-"""The standard form of a problem: smooth pieces, and a basis of the features' span with the means it must have."""
+"""The standard form of a problem: smooth pieces, and a basis of the features' span with its means."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from typing import Any
 
 import sympy as sp
 
+from kangaroo_sym import limits
 from kangaroo_sym.errors import InputError
 from kangaroo_sym.exact.linear import Echelon, solve
 from kangaroo_sym.exact.scalars import expression, normal, objects, scalar
@@ -15,9 +16,10 @@ from kangaroo_sym.probability.features import Feature
 from kangaroo_sym.probability.operators import symbols_in
 from kangaroo_sym.probability.space import Space
 from kangaroo_sym.solving.continuous.pieces import Formulas, Piece, Plane, Region, decided, smooth_pieces
-from kangaroo_sym.solving.continuous.quadratic import quadratic_form
+from kangaroo_sym.solving.continuous.quadratic import is_quadratic
 from kangaroo_sym.solving.continuous.terms import ONE, Terms, combined, formula_of, log_terms, terms_of
 
+FEATURES = 600
 Key = tuple[int, sp.Expr]  # the position of a region, and a term
 Vector = dict[Key, sp.Expr]
 
@@ -86,7 +88,7 @@ class Span:
         ]
 
     def coordinates(self, vector: Vector) -> list[sp.Expr]:
-        """A function of the span as a combination of the given ones, up to a constant. Dependent ones get 0."""
+        """A function of the span in terms of the given ones, up to a constant. Dependent ones get 0."""
         used = [index for index in range(len(self._vectors)) if index not in self.clashes]
         columns = [*(self._vectors[index] for index in used), *self._totals]
         pivots = [self._keys[position] for position in self._echelon.solved]
@@ -209,7 +211,7 @@ def connected(sets: Iterable[set[Any]]) -> list[set[Any]]:
 def weighted_pieces(
     support: Region, weight: sp.Expr, formulas: Sequence[sp.Expr]
 ) -> list[tuple[Region, Terms, Formulas]]:
-    """The smooth pieces on which a weight is not 0, each with its logarithm and with the formulas' branches."""
+    """The smooth pieces on which a weight is not 0, each with its logarithm and the formulas' branches."""
     return [
         (region, log_terms(own, region), tuple(rest))
         for region, (own, *rest) in smooth_pieces(support, [weight, *formulas])
@@ -221,6 +223,7 @@ class Layout:
     """Features and a base measure, taken apart into independent blocks of traits and into smooth pieces."""
 
     def __init__(self, space: Space, features: Sequence[sp.Expr], prior: sp.Expr) -> None:
+        limits.check(len(features), FEATURES, "features of a density")
         self.space, self.features = space, features
         pieces = {piece.x: piece for piece in (Piece.of(space, axis) for axis in range(len(space.traits)))}
         summands = [_apart(sp.Add, feature, pieces) for feature in features]
@@ -256,19 +259,19 @@ class Layout:
             if isinstance(region, Plane):
                 lines = all(pieces[x] == Piece(x, -sp.oo, sp.oo) for x in region.variables)
                 used = [on(vector, index) for vector in (self.system.base, *self.vectors)]
-                if not (lines and all(quadratic_form(region, terms) for terms in used)):
+                if not (lines and all(is_quadratic(region, terms) for terms in used)):
                     raise InputError(
                         f"features that join {', '.join(map(str, region.variables))} are supported only if "
                         "each of these traits takes all real values, and all their features are quadratic."
                     )
 
 
-def _apart(kind: type, formula: sp.Expr, pieces: dict[sp.Symbol, Piece]) -> Sequence[sp.Expr]:
+def _apart(kind: Any, formula: sp.Expr, pieces: dict[sp.Symbol, Piece]) -> Sequence[sp.Expr]:
     """The summands or factors of a formula, opened up where they read several traits."""
-    parts = []
-    for part in kind.make_args(formula):  # type: ignore[attr-defined]
+    parts: list[sp.Expr] = []
+    for part in kind.make_args(formula):
         is_joint = len(part.free_symbols & pieces.keys()) > 1
-        parts += kind.make_args(sp.expand(part, log=False)) if is_joint else [part]  # type: ignore[attr-defined]
+        parts += kind.make_args(sp.expand(part, log=False)) if is_joint else [part]
     return parts
 
 

@@ -20,6 +20,14 @@ K = TypeVar("K")
 Terms = dict[sp.Expr, sp.Expr]  # each term, with its coefficient; the constant term is 1
 
 
+class loggamma(sp.loggamma):
+    """SymPy's own turns into `log(gamma(k))` if the user's symbol is an integer."""
+
+    @classmethod
+    def eval(cls, z: sp.Expr) -> sp.Expr | None:
+        return sp.loggamma(z) if z.is_number else None
+
+
 def combined(parts: Iterable[tuple[sp.Expr, Mapping[K, sp.Expr]]]) -> dict[K, sp.Expr]:
     """A linear combination of linear combinations, without the coefficients that cancel."""
     sums: dict[K, list[sp.Expr]] = {}
@@ -134,7 +142,12 @@ def _log(base: sp.Expr, region: Region) -> Terms:
         n, k = base.args
         return log_terms(sp.gamma(n + 1) / sp.gamma(k + 1) / sp.gamma(n - k + 1), region)
     if isinstance(base, sp.factorial | sp.gamma):
-        return {sp.loggamma(base.args[0] + int(isinstance(base, sp.factorial))): ONE}
+        if any(
+            end.is_infinite and base.args[0].subs(region.x, end) == -sp.oo
+            for end in (region.low, region.high)
+        ):
+            raise InputError(f"{base} has no positive value on part of the support. Use a finite range.")
+        return {loggamma(base.args[0] + int(isinstance(base, sp.factorial))): ONE}
     if isinstance(base, sp.cosh):
         half = base.args[0]
         rest = {ONE: -sp.log(2), sp.log(1 + sp.exp(-2 * half)): ONE}
@@ -176,6 +189,8 @@ def _single(formula: sp.Expr, piece: Piece) -> Terms:
     x = piece.x
     if isinstance(formula, sp.log):
         return log_terms(formula.args[0], piece)
+    if isinstance(formula, sp.loggamma):
+        return {loggamma(*formula.args): ONE}
     if isinstance(formula, sp.cosh | sp.sinh):
         return terms_of(formula.rewrite(sp.exp), piece)
     if isinstance(formula, sp.sin | sp.cos):

@@ -6,8 +6,9 @@ import math
 
 import sympy as sp
 
-from kangaroo_sym.exact.balls import nearest_float
+from kangaroo_sym.exact.balls import ball, nearest_float
 from kangaroo_sym.exact.numbers import ImplicitNumber, decimal
+from kangaroo_sym.numeric.precision import precision
 from kangaroo_sym.solving.continuous.blocks import Block
 from kangaroo_sym.solving.continuous.forms import joined, neat
 from kangaroo_sym.solving.continuous.implicit import as_one_number
@@ -23,7 +24,7 @@ def written(block: Block) -> sp.Expr:
     if not isinstance(piece, Piece):
         return block.weight / block.total
     if block.weight.has(sp.Piecewise) and not any(region.parameters for region, _, _ in block.parts):
-        cases = [(_case(block, region, terms), region.event) for region, terms, _ in block.parts]  # type: ignore[union-attr]
+        cases = [(_case(block, region, terms), region.event) for region, terms in block.pieces]
         return sp.Piecewise(*cases, (0, True))
     if (
         is_implicit
@@ -59,6 +60,11 @@ def _about_the_mass(block: Block, piece: Piece) -> sp.Expr:
             return height * sp.exp(exponent[x**2] * (x - peak) ** 2)
     polynomial = formula_of({term: c for term, c in exponent.items() if term.is_polynomial(x)})
     powers = terms_of(polynomial.xreplace({x: x + centre}), piece)
+    with precision(256):
+        is_balanced = any(ball(c).contains(0) for term, c in powers.items() if term != 1)
+    if is_balanced:  # an all but symmetric density has coefficients too small to have provable digits
+        centre += sp.Rational(str(decimal(sp.sqrt(spread), 1)))
+        powers = terms_of(polynomial.xreplace({x: x + centre}), piece)
     parts = [c * term.xreplace({x: x - centre}) for term, c in powers.items() if term != 1]
     parts += [
         c * (term - term.xreplace({x: centre})) for term, c in exponent.items() if not term.is_polynomial(x)
