@@ -114,6 +114,11 @@ def test_densities_without_a_closed_form():
     assert close((speed.T * quartic.metric((1, -1)).evalf() * speed)[0], distance**2, 12)
 
 
+def test_a_series_agrees_with_its_first_terms():
+    endless, cut = (Family(space, "k", "log(k!)") for space in (COUNTS, Space(k=range(40))))
+    assert close(endless.distance((0, -1), (1, -2)), cut.distance((0, -1), (1, -2)), 15)
+
+
 def test_a_series_with_a_heavy_tail():
     ctx = mpmath.mp.clone()
 
@@ -199,6 +204,7 @@ def test_no_proof_is_claimed():
         (lambda: Metric(sp.eye(2) / y**2, (x, y)).distance((0, 1), (0, -1)), InputError, "infinite"),
         (lambda: Metric([[1 / x**2]], x).distance(-1, 1), InputError, "infinite"),
         (lambda: Metric([[sp.sin(x)]], x).distance(1, 4), PrecisionError, "not positive"),
+        (lambda: Metric([[sp.Function("f")(x)]], x).distance(1, 4), InputError, "cannot be evaluated"),
         (lambda: plot.family(Family(FACES, "face")), InputError, "two features"),
     ],
 )

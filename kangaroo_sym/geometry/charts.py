@@ -11,6 +11,7 @@ import sympy as sp
 from flint import arb
 
 from kangaroo_sym.caching import Lazy, cached
+from kangaroo_sym.errors import InputError
 from kangaroo_sym.exact.balls import EXTRA_BITS_IMPLICIT, ball, working_bits
 from kangaroo_sym.exact.scalars import each, exactly, objects, scalar_ball
 from kangaroo_sym.geometry.contraction import inverse, product
@@ -54,7 +55,7 @@ class Chart(Lazy):
 
     def hides(self, low: arb, high: arb, speeds: np.ndarray) -> bool:
         """In one dimension: whether a peak may lie between `low` and `high` that these samples miss."""
-        raise NotImplementedError
+        return False
 
     def follow(self, points: np.ndarray) -> None:
         """Told where the path runs, before its digits are worked out."""
@@ -94,17 +95,6 @@ class FormulaChart(Chart):
         along = (dg * v[:, None, :, None]).sum(axis=2)
         return (g * a[:, None] + (along - along.transpose(0, 2, 1) * 0.5) * v[:, None]).sum(axis=2)
 
-    def hides(self, low: arb, high: arb, speeds: np.ndarray) -> bool:
-        """A ball around the metric on the whole panel is then far wider than the samples are apart."""
-        square, samples = self.derivatives[0][0, 0], centres(speeds * speeds)
-        if square.has(sp.Derivative):
-            return False
-        spread = values_of(square, {self.symbols[0]: objects([ball(self.origin[0]) + low.union(high)])})[
-            0
-        ].rad()
-        seen = 100 * (samples.max() - samples.min()) + samples.max() * arb(2) ** (48 - working_bits())
-        return not spread <= seen
-
     @cached
     def _floats(self) -> dict[bytes, tuple[np.ndarray, np.ndarray]]:
         return {}
@@ -137,6 +127,17 @@ class FormulaChart(Chart):
                 break
         g, dg = np.split(table[:, len(self.positive) :], [size * size], axis=1)
         return g.reshape(count, size, size), dg.reshape(count, size, size, size)
+
+
+class WrittenChart(FormulaChart):
+    """A metric that a user wrote, which may have any shape."""
+
+    def hides(self, low: arb, high: arb, speeds: np.ndarray) -> bool:
+        """A ball around the metric on the whole panel is then far wider than the samples are apart."""
+        panel, samples = objects([ball(self.origin[0]) + low.union(high)]), centres(speeds * speeds)
+        spread = values_of(self.derivatives[0][0, 0], {self.symbols[0]: panel})[0].rad()
+        seen = 100 * (samples.max() - samples.min()) + samples.max() * arb(2) ** (48 - working_bits())
+        return not spread <= seen
 
 
 class CellChart(Chart):
@@ -278,14 +279,25 @@ def values_of(formula: sp.Expr, known: dict[sp.Expr, np.ndarray]) -> np.ndarray:
         elif formula.is_Pow and formula.exp.is_Integer and abs(formula.exp) <= 8:
             base = values_of(formula.base, known)
             result = reduce(operator.mul, [base if formula.exp > 0 else 1 / base] * abs(int(formula.exp)))
+        elif isinstance(formula, sp.loggamma):  # densities use a subclass, which `ball` does not know
+            result = each(arb.lgamma, values_of(formula.args[0], known))
+        elif not isinstance(formula, sp.Expr) or isinstance(formula, sp.Piecewise | sp.Integral | sp.Sum):
+            raise _no_values(formula)
         elif isinstance(formula, sp.Derivative):
             result = _difference(formula.expr, formula.variables, known)
         else:
             parts = [part for part in formula.args if part.free_symbols]
             columns = [values_of(part, known) for part in parts]
-            result = objects(ball(formula, dict(zip(parts, row))) for row in zip(*columns))
+            try:
+                result = objects(ball(formula, dict(zip(parts, row))) for row in zip(*columns))
+            except InputError:
+                raise _no_values(formula) from None
         known[formula] = result
     return known[formula]
+
+
+def _no_values(formula: sp.Basic) -> InputError:
+    return InputError(f"a geodesic needs the metric's values, and {formula.func}(...) cannot be evaluated.")
 
 
 def _difference(

@@ -16,7 +16,7 @@ from kangaroo_sym.exact.balls import sign
 from kangaroo_sym.exact.numbers import fingerprint, trusted
 from kangaroo_sym.exact.scalars import each, objects
 from kangaroo_sym.exact.typeset import Shown, Style
-from kangaroo_sym.geometry.charts import Coordinates, FormulaChart
+from kangaroo_sym.geometry.charts import Coordinates, WrittenChart
 from kangaroo_sym.geometry.contraction import product, quietly
 from kangaroo_sym.geometry.evaluation import Components, derivatives, evaluate, written
 from kangaroo_sym.geometry.field import Field
@@ -97,9 +97,7 @@ class Metric(Geometry, Shown):
                 raise InputError(f"{name} is not one of the coordinates {self.coordinates}.")
             old = [by_name.get(x.name, x) for x in self.coordinates]
         new, images = read_formulas(new, listed(old))
-        moved = self._at(
-            np.array(self.matrix.tolist(), dtype=object), self._numbers(images, "the change of coordinates")
-        )
+        moved = self._at(self._written[0], self._numbers(images, "the change of coordinates"))
         field = Field([*moved.flat, *images], new, order=1)
         jacobian = objects(field(image).diff(k) for image in images for k in range(len(new))).reshape(
             -1, len(new)
@@ -187,7 +185,7 @@ class Metric(Geometry, Shown):
 
     @cached
     def _fractions(self) -> dict[int, np.ndarray]:
-        return {0: each(self._field, np.array(self.matrix.tolist(), dtype=object))}
+        return {0: each(self._field, self._written[0])}
 
     def _derivatives(self, order: int) -> list[np.ndarray]:
         for k in range(order):
@@ -197,7 +195,7 @@ class Metric(Geometry, Shown):
 
     @cached
     def _written(self) -> dict[int, np.ndarray]:
-        return {}
+        return {0: np.array(self.matrix.tolist(), dtype=object)}
 
     def _formulas(self, order: int) -> list[np.ndarray]:
         for k, fractions in enumerate(self._derivatives(order)):
@@ -251,9 +249,9 @@ class Metric(Geometry, Shown):
                 return Hyperbolic(a, b, constant, height)
         return Solved(a, b, self._chart, self._identity)
 
-    def _chart(self, start: Coordinates, end: Coordinates) -> FormulaChart:
+    def _chart(self, start: Coordinates, end: Coordinates) -> WrittenChart:
         require_numbers(list(self.matrix), self.coordinates)
-        return FormulaChart(self._formulas(1), self.coordinates, start)
+        return WrittenChart(self._formulas(1), self.coordinates, start)
 
     def _require_positive(self, point: Coordinates) -> None:
         g = self._at(self._formulas(0)[0], point)
