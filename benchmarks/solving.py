@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import peers
 import sympy as sp
-from harness import Case, Peer
+from harness import Case, Peer, timed
 from inputs import binary_space, counts, pairwise, pairwise_text
 
 from kangaroo_sym import Distribution, InfeasibleError, Mean, Problem, Space, entropy, kl_divergence
@@ -135,7 +135,18 @@ CASES = [
         partial(digits, 16),
         peers=[Peer("R loglin, 13 digits", partial(peers.loglin, 16), same_table, 2)],
     ),
-    Case("Float table, 20 traits pairwise", partial(floats, 20)),
+    Case(
+        "Float table, 20 traits pairwise",
+        partial(floats, 20),
+        peers=[
+            Peer(
+                "Our own 16 traits",
+                lambda: timed(partial(floats, 16)),
+                lambda ours, _: abs(ours.sum() - 1) < 1e-12,
+                1 / 25,
+            )
+        ],
+    ),
     Case(
         "Exact bounds, 64 cells",
         partial(ends, 6),

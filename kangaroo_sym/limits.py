@@ -16,7 +16,7 @@ NESTING = 100
 NUMBER_DIGITS = 4_000  # of a numerator or denominator that the user writes
 TEXT = 2_000_000  # characters in one statement or problem file
 REGION_CELLS = 256
-REGION_SIZE = 5_000  # vertices, or bounds
+REGION_SIZE = 20_000  # vertices, or bounds
 DEGREE = 64
 FORMULA_TERMS = 200_000
 

@@ -314,3 +314,10 @@ def test_implicit_numbers_that_agree_to_200_digits_compare():
     # Below the uniform mean, the entropy rises with the mean.
     low, high = (entropy(Problem(Space(k=range(50)), f"E(k) = {m}").solve()) for m in ("10", "10 + 1e-200"))
     assert low < high
+
+
+def test_a_root_survives_sympy_functions():
+    root, x = kangaroos().solve("square_roots")[0], sp.Symbol("x")
+    assert sp.simplify(x * root + x).xreplace({x: 1}) - root == 1
+    assert sp.factor(x * root - x).subs(x, 1) + 1 == root
+    assert root == sp.CRootOf(sp.minimal_polynomial(root, x), root.index)

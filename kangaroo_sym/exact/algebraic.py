@@ -170,6 +170,9 @@ class Root(BallNumber, sp.CRootOf):
 
     __slots__ = ("element",)
     element: Algebraic
+    # A leaf: SymPy must not rebuild it as a plain root object, nor substitute for the polynomial's variable.
+    is_Atom = True
+    args = ()
 
     def __new__(cls, polynomial: Any, index: int) -> sp.Expr:
         return adopt(sp.CRootOf(polynomial, index))
@@ -205,6 +208,9 @@ class Root(BallNumber, sp.CRootOf):
 
     def _ball(self) -> arb:
         return self.element.ball(working_bits())
+
+    def _sympyrepr(self, printer: Any) -> str:
+        return f"CRootOf({printer._print(self.expr)}, {self.index})"
 
     def _sympystr(self, printer: Any) -> str:
         return f"Root({self.leading_digits()}, {printer._print(self.expr)})"

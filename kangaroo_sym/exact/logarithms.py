@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -22,7 +22,7 @@ from kangaroo_sym.exact.reading import rational, read_number
 FACTORED_BITS = 100  # larger cofactors are only made coprime to each other
 
 
-def log_sum(terms: Iterable[tuple[Any, Any]], base: Any = None) -> sp.Expr:
+def log_sum(terms: Iterable[Sequence[Any]], base: Any = None) -> sp.Expr:
     """The sum of `weight * log(value)` over `(weight, value)`, each a FLINT rational or a SymPy expression."""
     weights: dict[fmpz, Any] = defaultdict(fmpq)
     rest = []
@@ -48,8 +48,12 @@ def log_sum(terms: Iterable[tuple[Any, Any]], base: Any = None) -> sp.Expr:
 
 def canonical_logs(value: sp.Expr) -> sp.Expr:
     """`value` with each logarithm of a rational split over primes."""
-    logs = [log for log in value.atoms(sp.log) if log.args[0].is_Rational and log.args[0] > 0]
-    return value.xreplace({log: log_sum([(fmpq(1), log.args[0])]) for log in logs})
+    logs = [log for log in value.atoms(sp.log) if _is_composite(log.args[0])]
+    return value.xreplace({log: log_sum([(fmpq(1), log.args[0])]) for log in logs}) if logs else value
+
+
+def _is_composite(value: sp.Expr) -> bool:
+    return bool(value.is_Rational and value.p > 0 and (value.q > 1 or not fmpz(value.p).is_probable_prime()))
 
 
 def _log(number: int) -> sp.Expr:

@@ -154,6 +154,12 @@ class Guarded(BallNumber):
     def formula(self) -> sp.Expr:
         return self.args[0]
 
+    def __eq__(self, other: object) -> bool:
+        return bool(self.formula == (other.formula if isinstance(other, Guarded) else other))
+
+    # Unlike the formula's, so that SymPy's caches never hand out the one for the other.
+    __hash__ = BallNumber.__hash__
+
     def doit(self, **hints: Any) -> sp.Expr:
         return self.formula
 
@@ -201,7 +207,7 @@ def trusted(value: sp.Expr) -> sp.Expr:
     with precision(192):
         unsafe = lost(value) > 120 or any(lost(part) > 14 for part in known if part.is_Function)
     # Values made from long fractions can be so close that SymPy could not evaluate their difference.
-    is_long = any(part.is_Function for part in known) and any(
+    is_long = sum(part.is_Function for part in known) > 1 and any(
         max(abs(number.p), number.q).bit_length() > 64 for number in value.atoms(sp.Rational)
     )
     return Guarded(value) if unsafe or is_long else value

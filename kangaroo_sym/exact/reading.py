@@ -17,7 +17,6 @@ from kangaroo_sym import limits
 from kangaroo_sym.errors import InputError
 
 TYPED_DIGITS = 12
-FLOAT_ROUNDING = 2.0**-52
 _DECIMAL = re.compile(r"([+-]?)(?=\.?\d)(\d*)\.?(\d*)(?:[eE]([+-]?\d+))?", re.ASCII)
 
 

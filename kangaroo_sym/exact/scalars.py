@@ -19,6 +19,7 @@ from kangaroo_sym.exact.algebraic import adopt
 from kangaroo_sym.exact.balls import ball, nearest_float, sign
 from kangaroo_sym.exact.logarithms import canonical_logs
 from kangaroo_sym.exact.numbers import Guarded
+from kangaroo_sym.exact.quotients import lowest_terms
 from kangaroo_sym.exact.reading import rational
 
 Scalar = Any  # int, fmpq or Real
@@ -29,6 +30,9 @@ def normal(value: sp.Expr) -> sp.Expr:
     if value.is_Atom:
         return value
     value = canonical_logs(value.replace(Guarded, lambda formula: formula))
+    powers = value.atoms(sp.Pow)
+    if any(p.exp.is_negative and p.base.is_Add for p in powers) and _is_plain(value, powers):
+        return lowest_terms(value)
     value = sp.expand(value, log=False, power_base=False, power_exp=False)
     denominators = [p.base for p in value.atoms(sp.Pow) if p.exp.is_negative and p.base.is_Add]
     if not denominators:
@@ -36,6 +40,16 @@ def normal(value: sp.Expr) -> sp.Expr:
     if all(part.is_number and not part.atoms(sp.Function, sp.NumberSymbol) for part in denominators):
         return sp.expand(sp.radsimp(value))
     return sp.cancel(value)
+
+
+def _is_plain(value: sp.Expr, powers: set[sp.Pow]) -> bool:
+    """Whether no products of the parts of `value` combine, as radicals, roots and exponentials do."""
+    logs_of_numbers = all(f.func is sp.log and f.args[0].is_Integer for f in value.atoms(sp.Function))
+    return (
+        logs_of_numbers
+        and all(p.exp.is_Integer for p in powers)
+        and not value.has(sp.CRootOf, sp.E, sp.Float)
+    )
 
 
 def _arithmetic(operation: Callable[[sp.Expr, sp.Expr], sp.Expr]) -> Callable[[Real, Any], Scalar]:

@@ -207,7 +207,11 @@ class Distribution(Lazy, Shown):
         return iter(self.probabilities)
 
     def __getitem__(self, cell: int) -> sp.Expr:
-        return self.probabilities[cell]
+        law = self.finite_law("a list of probabilities")
+        if isinstance(cell, slice):
+            return self.probabilities[cell]
+        index = np.unravel_index(range(math.prod(law.shape))[cell], law.shape)
+        return self.finish(expression(law.cell(index)))
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Distribution) or self.space != other.space:

@@ -7,7 +7,7 @@ their cells: written out (`Table`), as independent blocks (`Product`), or as bal
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial, reduce
 from typing import Any
 
@@ -183,14 +183,12 @@ class FiniteLaw(Law):
             return sp.oo * log_sum([(fmpq(1), fmpq(2))], base)
         if top is not None and (top is bottom or top.identity == bottom.identity):
             return log_sum([], base)
-        if not (self.is_implicit or bottom.is_implicit) or self.parameters or bottom.parameters:
-            weights: dict[Any, Any] = {}
-            for p, q in zip(self.cells.ravel()[support], bottom.cells.ravel()[support]):
-                if top is None or p != q:
-                    weights[q] = weights.get(q, 0) - p
-                    weights[p] = weights.get(p, 0) + (0 if top is None else p)
-            if len(weights) <= WRITTEN_OUT or self.parameters or bottom.parameters:
-                return log_sum([(weight, value) for value, weight in weights.items() if weight != 0], base)
+        is_symbolic = self.parameters or bottom.parameters
+        if is_symbolic or not (self.is_implicit or bottom.is_implicit):
+            pairs = zip(self.cells.ravel()[support], bottom.cells.ravel()[support])
+            terms = _log_terms(pairs, top is not None, math.inf if is_symbolic else WRITTEN_OUT)
+            if terms is not None:
+                return log_sum(terms, base)
         identity = fingerprint("mean log", self.identity, top is None, bottom.identity)
         nats = ImplicitNumber(
             identity,
@@ -343,6 +341,18 @@ class Product(FiniteLaw):
 
     def closed_form(self, degree: int) -> FiniteLaw:
         return Product([(axes, law.closed_form(degree)) for axes, law in self.blocks])
+
+
+def _log_terms(pairs: Iterable[tuple[Any, Any]], is_ratio: bool, most: float) -> list[list[Any]] | None:
+    """The weight of each distinct value's logarithm in a sum of `p * log(p / q)` or of `-p * log(q)`."""
+    terms: dict[Any, list[Any]] = {}
+    for p, q in pairs:
+        for weight, value in ((-p, q),) if not is_ratio else ((p, p), (-p, q)) if p != q else ():
+            key = (value.p, value.q) if type(value) is fmpq else value  # which hashes ten times as fast
+            terms.setdefault(key, [0, value])[0] += weight
+        if len(terms) > most:
+            return None
+    return [term for term in terms.values() if term[0] != 0]
 
 
 @quietly

@@ -205,7 +205,12 @@ def _statement_tree(source: Any) -> Tree:
         raise InputError(
             "a statement is text or a SymPy relation. To pass a list of them, write *statements."
         )
-    return tree_of(source)
+    try:
+        return tree_of(source)
+    except InputError:
+        if isinstance(source, str) and "\n" in source.strip():
+            raise InputError("give each statement as an argument of its own, or use Problem.parse.") from None
+        raise
 
 
 def _has_mean(tree: Tree) -> bool:

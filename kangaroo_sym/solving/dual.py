@@ -175,7 +175,7 @@ class Dual(Lazy):
     def refutation(self) -> np.ndarray | None:
         """A combination of the rows whose target is above its value in every cell, if the guess ran off along one."""
         y, settled = self.guess
-        if settled or not np.isfinite(y).all() or not self.design.is_modest:
+        if settled or not np.isfinite(y).all():
             return None
         with np.errstate(all="ignore"):
             if not self.in_floats.design.forward(y).max() < self.in_floats.targets @ y:

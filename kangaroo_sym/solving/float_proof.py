@@ -37,7 +37,9 @@ def float_cells(
         return failed
     leverage = np.sqrt(min(design.over(np.square).forward(scale**-2).max() / least, 1 / anchors.min()))
     factors = absolute.over(np.sign).forward(np.ones(len(y))).max()
-    cell_error = (2 * factors + (len(design.whole) + 2) * (size + 8)) * _EXTENDED.eps
+    # An exponential and a product for each factor, and the roundings of the exponents unless those are exact.
+    is_unit = exact.is_integral and not len(design.whole) and (absolute.coefficients == 1).all()
+    cell_error = (1.5 * factors + 8 + (not is_unit) * (len(design.whole) + 2) * size) * _EXTENDED.eps
     fine, point, targets = exact.over(_extended), y.astype(np.longdouble), _extended(targets)
     weights = None if weights is None else _extended(weights)
     # With integer features, sums of multiples of this step are exact.

@@ -65,11 +65,29 @@ class Decomposable(FiniteLaw):
     def floats(self) -> np.ndarray:
         return reduce(np.multiply, (Table(factor).floats() for factor in self.factors))
 
+    @quietly
     def marginal(self, axes: Axes) -> FiniteLaw:
-        for clique in self.cliques:
-            if len(axes) < len(self.shape) and set(axes) <= set(read_axes(clique)):
-                return Table(each(tidy, summed(clique, axes)))
-        return super().marginal(axes)
+        """The other traits are summed out from the last clique back, each with the tables that read it."""
+        if axes == tuple(range(len(self.shape))):
+            return self
+        tables = next(
+            ([clique] for clique in self.cliques if set(axes) <= set(read_axes(clique))), self.factors
+        )
+        order = dict.fromkeys(axis for table in tables for axis in read_axes(table) if axis not in axes)
+        for axis in reversed(order):
+            product = reduce(np.multiply, (each(plain, table) for table in tables if table.shape[axis] > 1))
+            message = each(tidy, product.sum(axis=axis, keepdims=True))
+            tables = [*(table for table in tables if table.shape[axis] == 1), message]
+        return Table(each(tidy, summed(reduce(np.multiply, (each(plain, table) for table in tables)), axes)))
+
+    def entropy(self, base: Any) -> sp.Expr:
+        total, seen = sp.S.Zero, set[int]()
+        for axes in map(read_axes, self.cliques):
+            total += Table(self.marginal(axes).cells).entropy(base)
+            if separator := tuple(sorted(seen & set(axes))):
+                total -= self.marginal(separator).entropy(base)
+            seen |= set(axes)
+        return total
 
 
 def _quotient(top: Any, bottom: Any) -> Any:

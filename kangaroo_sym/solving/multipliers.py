@@ -52,10 +52,11 @@ def _log_of_product(values: list[Any], exponents: np.ndarray) -> sp.Expr:
         abs(power) * root > _LARGEST_POWER for power in powers.values()
     ):
         pivot = expression(next(iter(powers))) if not sum(powers.values()) else 1
-        logs = (
-            expression(power) * sp.log(_short(expression(value) / pivot)) for value, power in powers.items()
-        )
-        return sp.Add(*logs)
+        logs: dict[sp.Expr, sp.Expr] = {}
+        for value, power in powers.items():
+            for base, exponent in _positive_powers(_short(expression(value) / pivot)):
+                logs[base] = logs.get(base, 0) + exponent * expression(power)
+        return sp.Add(*(expression(tidy(weight)) * sp.log(base) for base, weight in logs.items()))
     fields = {value.element.field.key if isinstance(value, Root) else None for value in powers}
     if len(fields) == 1 and None not in fields:
         product = (
@@ -66,6 +67,13 @@ def _log_of_product(values: list[Any], exponents: np.ndarray) -> sp.Expr:
     if product.is_Rational and root > 1 and (exact := product ** sp.Rational(1, root)).is_Rational:
         return sp.log(exact)
     return sp.log(product) / root
+
+
+def _positive_powers(value: sp.Expr) -> list[tuple[sp.Expr, sp.Expr]]:
+    """A positive value as powers of positive bases. A base with a symbolic exponent is one, being real."""
+    powers = [factor.as_base_exp() for factor in sp.Mul.make_args(value)]
+    rest = sp.Mul(*(base**exponent for base, exponent in powers if exponent.is_number))
+    return [(rest, sp.S.One), *((base, exponent) for base, exponent in powers if not exponent.is_number)]
 
 
 def _short(value: sp.Expr) -> sp.Expr:

@@ -14,7 +14,7 @@ from kangaroo_sym.errors import LimitError
 from kangaroo_sym.exact.balls import sign
 from kangaroo_sym.exact.linear import solve
 from kangaroo_sym.exact.numbers import fingerprint
-from kangaroo_sym.exact.scalars import exactly, expression, is_rational
+from kangaroo_sym.exact.scalars import exactly, expression
 from kangaroo_sym.numeric.precision import quietly
 from kangaroo_sym.probability.features import read_axes
 from kangaroo_sym.probability.implicit import ImplicitLaw
@@ -169,7 +169,7 @@ class ImplicitOptimum(ImplicitLaw):
     @quietly
     def known_total(self, table: np.ndarray) -> Any:
         value = self.span.fixed([table])[0]
-        if value is None and (lumps := self._lumps) is not None and is_rational(table):
+        if value is None and (lumps := self._lumps) is not None:
             # The table has the same mean as its average over each lump, which the equations may fix.
             averages = lumps.totals(np.broadcast_to(exactly(table), self.shape)[self.support]) / lumps.weights
             value = self.span.fixed([self.span.design.padded(averages[lumps.labels]).reshape(self.shape)])[0]

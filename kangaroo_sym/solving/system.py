@@ -15,7 +15,18 @@ from kangaroo_sym.caching import Lazy, cached
 from kangaroo_sym.errors import InfeasibleError
 from kangaroo_sym.exact.linear import combine, dependencies, row_reduce
 from kangaroo_sym.exact.numbers import fingerprint
-from kangaroo_sym.exact.scalars import Real, Scalar, each, exactly, expression, objects, parameters_in, scalar
+from kangaroo_sym.exact.scalars import (
+    Real,
+    Scalar,
+    cleared,
+    each,
+    exactly,
+    expression,
+    is_modest,
+    objects,
+    parameters_in,
+    scalar,
+)
 from kangaroo_sym.numeric.gram import least_eigenvalue
 from kangaroo_sym.numeric.precision import quietly
 from kangaroo_sym.probability.features import read_axes
@@ -163,10 +174,13 @@ class Span(Lazy):
     def fixed(self, tables: Sequence[np.ndarray]) -> list[Scalar | None]:
         """The mean of each table, where the equations fix it."""
         rank = len(self.independent)
-        pivots, combinations = relations(self.system.design(self.independent, self.support, *tables))
+        # Whole numbers keep the Gram matrix in machine integers.
+        scaled = [cleared(t) if t.dtype == object and is_modest(t) else (t, 1) for t in tables]
+        design = self.system.design(self.independent, self.support, *(table for table, _ in scaled))
+        pivots, combinations = relations(design)
         if len(pivots) == rank + len(tables):
             return [None] * len(tables)
-        values = combine(combinations[:rank, rank:].T, self.targets)
+        values = combine(combinations[:rank, rank:].T, self.targets) / objects(unit for _, unit in scaled)
         return [
             None if column.any() else value
             for value, column in zip(values, combinations[rank:, rank:].T != 0)

@@ -134,8 +134,8 @@ class SymbolicBlocks(Blocks):
         if any(shape is not None and shape.polyhedron.is_empty for shape in shapes):
             return False
         known = [shape.conditions() for shape in shapes if shape is not None]
-        if len(known) + len(self.assumptions) < 2:
-            return True
+        if sp.false in known or len(known) + len(self.assumptions) < 2:
+            return sp.false not in known
         return not _shape(System((1,), []), [*known, *self.assumptions]).polyhedron.is_empty
 
     def conditions(self) -> sp.Basic:

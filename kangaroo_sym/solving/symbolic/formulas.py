@@ -8,9 +8,10 @@ import numpy as np
 import sympy as sp
 from flint import fmpq
 
+from kangaroo_sym import limits
 from kangaroo_sym.exact.formulas import factored, tidy
 from kangaroo_sym.exact.linear import row_reduce, solve
-from kangaroo_sym.exact.scalars import each, exactly, expression, is_rational, objects
+from kangaroo_sym.exact.scalars import cleared, each, exactly, expression, is_rational, objects
 from kangaroo_sym.solving.lumps import Lumps
 from kangaroo_sym.solving.principles import ENTROPY, Principle
 from kangaroo_sym.solving.system import Span
@@ -24,7 +25,10 @@ def explicit_densities(span: Span, lumps: Lumps, principle: Principle) -> np.nda
     if principle is not ENTROPY:
         return None
     found = _quadratic(span, lumps) if free == 1 and is_rational(lumps.matrix) else None
-    return _two_sided(span, lumps) if found is None and span.design.size == 2 else found
+    if found is None and span.design.size == 2:
+        found = _two_sided(span, lumps)
+        return _linear_factor(span, lumps) if found is None else found
+    return found
 
 
 def _quadratic(span: Span, lumps: Lumps) -> np.ndarray | None:
@@ -57,6 +61,29 @@ def _quadratic(span: Span, lumps: Lumps) -> np.ndarray | None:
     content, radicand = sp.expand(b * b - 4 * a * c).as_content_primitive()
     root = (-b + sp.sqrt(content) * sp.sqrt(radicand)) / (2 * a)
     return objects(sp.expand_mul(d.subs(x, root)) for d in densities)
+
+
+def _linear_factor(span: Span, lumps: Lumps) -> np.ndarray | None:
+    """One statement whose polynomial in `t = exp(multiplier)` has a linear factor with the parameters in it.
+
+    That is so for a binomial prior. The optimum's `t` moves with the parameters, so it is that factor's root.
+    """
+    values = exactly(lumps.matrix[1])
+    if not is_rational(values) or not is_rational(lumps.weights):
+        return None
+    steps = cleared(values - values.min())[0]
+    steps = steps // math.gcd(*steps)
+    if steps.max() > limits.DEGREE:
+        return None
+    t = sp.Dummy()
+    terms = [expression(weight) * t**step for weight, step in zip(lumps.weights, steps)]
+    equation = sp.Add(*(expression(value - span.targets[1]) * term for value, term in zip(values, terms)))
+    moving = [f for f, _ in sp.factor_list(sp.numer(sp.together(equation)), t)[1] if f.free_symbols > {t}]
+    if len(moving) != 1 or sp.degree(moving[0], t) != 1:
+        return None
+    slope, constant = sp.Poly(moving[0], t).all_coeffs()
+    total = sp.factor(sp.Add(*terms))
+    return objects(factored((t**step / total).subs(t, -constant / slope)) for step in steps)
 
 
 def _two_sided(span: Span, lumps: Lumps) -> np.ndarray | None:
