@@ -112,6 +112,22 @@ def test_an_almost_divergent_end():
     assert digits(found, 18) == digits([-S.One, Rational(-99, 100)], 18)
 
 
+def test_a_mean_all_but_at_the_end():
+    assert digits(problem(UNIT, "E(x) = 1 - 1e-30").multipliers()) == digits([S(10) ** 30])
+
+
+def test_a_series_all_but_on_two_points():
+    """x (x - 1) has the mean 1e-30, and is 2 at both neighbours."""
+    p = problem(S.Integers, "E(x) = 0.3", "Var(x) = 0.21 + 1e-30").solve()
+    assert float(p.probability("x = -1 or x = 2") * 10**30) == pytest.approx(0.5, rel=1e-14)
+
+
+def test_a_moment_that_the_table_cannot_differentiate():
+    """The derivative of K_s(z) in s is K_0(z) / z at s = 1."""
+    p = problem(HALF, prior="exp(-x - 1/x)").solve()
+    assert digits([p.mean("log(x)")]) == digits([sp.besselk(0, 2) / sp.besselk(1, 2) / 2])
+
+
 def test_the_zeta_series():
     (power,) = problem(S.Naturals, "E(log(x)) = 2").multipliers()
     s = -mp.mpf(str(power.evalf(30)))

@@ -50,6 +50,7 @@ _FUNCTIONS: dict[Any, Callable[..., arb]] = {
     sp.lowergamma: lambda s, x: x.gamma_lower(s),
     sp.LambertW: lambda x, branch=0: x.lambertw(int(arb(branch).unique_fmpz())),
     sp.Ei: arb.ei,
+    sp.expint: lambda order, x: x.expint(order),
 }
 _CONSTANTS = {sp.pi: arb.pi, sp.E: arb.const_e, sp.EulerGamma: arb.const_euler, sp.Catalan: arb.const_catalan}
 _CONSTANTS[sp.GoldenRatio] = lambda: (1 + arb(5).sqrt()) / 2

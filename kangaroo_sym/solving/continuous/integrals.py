@@ -179,8 +179,10 @@ def _moment(
                     continue  # the factor that was to be brought down may vanish fast enough
                 return Closed(ONE, (ZERO,))
             value = found.value.diff(*orders) if orders else found.value
+            if value.has(sp.meijerg, sp.Derivative, sp.Subs):
+                continue
             value = value.xreplace({nudge: ZERO for nudge, _ in orders})
-            if not value.has(sp.nan, sp.zoo, sp.I, sp.meijerg, sp.Derivative, sp.Subs):
+            if not value.has(sp.nan, sp.zoo, sp.I):
                 return Closed(
                     value, *(tuple(map(_settled, part)) for part in (found.positive, found.provided))
                 )

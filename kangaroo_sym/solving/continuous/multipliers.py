@@ -35,6 +35,7 @@ EVALUATIONS = 4_000  # of the dual, in one search
 WORK = 10_000_000  # panels times bits, at one precision of a search
 FIRST_BITS = 144  # of the first proof: enough for 30 digits of most things that follow from the multipliers
 _TRIAL_PANELS = PANELS // 5
+_OVERSHOOTS = 8  # points with a Hessian that cannot be inverted, after which the precision is raised
 _SETTLED = 1e-4  # the size of step below which `minimise` may stop; half the bits are scaled to it
 _BARRIERS = [2.0 ** -(3 * 2**n) for n in range(7)]
 
@@ -96,7 +97,8 @@ class _Search:
     def __init__(self, system: System, edges: Sequence[Edge]) -> None:
         self.system, self.edges = system, edges
         self.point: list[arb] = []
-        self.evaluations = 0
+        self.before: list[arb] = []  # the slopes at the edges when the barrier was last set
+        self.evaluations = self.overshoots = 0
 
     def run(self, starts: Sequence[Sequence[sp.Expr]]) -> tuple[list[arb], int]:
         """A point near the solution, and the bits that its Hessian costs."""
@@ -135,10 +137,10 @@ class _Search:
         for barrier in (barrier for barrier in _BARRIERS if barrier < 64 * gain):  # a good start is kept
             if barrier < 2.0 ** (-self.dual.bits / 2):
                 raise Imprecise("the solution is too near the edge at which the integrals diverge.")
-            before = self.dual.slopes(self.point)
+            self.before = self.dual.slopes(self.point)
             self._minimise(barrier, 0.2 * barrier**0.5)
             if barrier < _BARRIERS[0] and all(
-                new < old * 0.7 for new, old in zip(self.dual.slopes(self.point), before)
+                new < old * 0.7 for new, old in zip(self.dual.slopes(self.point), self.before)
             ):
                 break
         self._minimise(0, _SETTLED)
@@ -167,18 +169,30 @@ class _Search:
             return None
         dual.refute(thetas, found)
         gradient, hessian = dual.derivatives(found)
-        for (row, is_steep), slope in zip(dual.rows, dual.slopes(thetas)):
-            if barrier and not is_steep:
+        for (row, is_steep), slope, before in zip(dual.rows, dual.slopes(thetas), self.before):
+            if barrier and not is_steep and slope.mid() >= before.mid():
                 push = arb_mat([[a / slope] for a in row[1:]])
-                gradient, hessian = gradient - push * barrier, hessian + push * push.transpose() * barrier
+                # -log(-slope), levelled off where it was set: it guards the edge, and drives nothing away.
+                gradient -= push * barrier * (1 - slope / before)
+                hessian += push * push.transpose() * barrier
+
+        try:
+            step = -(dual.inverse(hessian, gradient) * gradient.mid())
+        except Imprecise:
+            self.overshoots += 1  # a step too far, or the solution needs more bits
+            if self.overshoots % _OVERSHOOTS == 0 or all(a == b for a, b in zip(thetas, self.point)):
+                raise
+            return None
+        loss = dual.loss
 
         def newton() -> tuple[np.ndarray, Any]:
             self.point = thetas
-            step = -(dual.inverse(hessian, gradient) * gradient.mid())
             decrement = abs(self._numbers(gradient.transpose() * step)[0]) ** 0.5
+            if all(slope.contains(0) for slope in gradient.entries()):
+                decrement = 0  # this precision can do no better
             # Near an edge the decrement is small long before the multipliers have settled.
             return self._numbers(step), decrement * (
-                1 if barrier else _SETTLED * 2 ** ((dual.loss + dual.bits) // 2)
+                1 if barrier else _SETTLED * 2 ** ((loss + dual.bits) // 2)
             )
 
         return self._numbers(gradient), newton
