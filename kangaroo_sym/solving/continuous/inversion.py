@@ -29,7 +29,7 @@ Solution = tuple[list[sp.Expr], tuple[sp.Expr, ...]]  # the multipliers, and wha
 _UNKNOWNS = 6  # past which elimination is not tried
 _OPERATIONS = 400  # in one equation
 _SHAPES = [sp.Rational(n, 2) for n in range(1, 7)]
-_DEGREE = 8  # of one power in an equation
+_DEGREE = 8  # of one power of the unknowns, which are the dummies in an equation
 _SAMPLES = 40
 
 
@@ -175,7 +175,7 @@ def _short(value: sp.Expr) -> sp.Expr:
 
 def _roots(equation: sp.Expr, unknown: sp.Symbol, most: int) -> list[sp.Expr] | None:
     """The solutions of a rational equation whose factors have at most the degree `most`."""
-    powers = [abs(p.exp) for p in equation.atoms(sp.Pow) if p.has(unknown) and p.exp.is_Integer]
+    powers = [abs(p.exp) for p in equation.atoms(sp.Pow) if p.has(sp.Dummy) and p.exp.is_Integer]
     if not equation.is_rational_function(unknown) or max(powers, default=1) > _DEGREE:
         return None
     opaque = [p for p in equation.atoms(sp.Function, sp.Pow) if not (p.is_Pow and p.exp.is_Integer)]
