@@ -3,6 +3,7 @@
 import itertools
 
 import numpy as np
+import pandas as pd
 import pytest
 import sympy as sp
 from known import DIE, FOUR_CYCLE, PRINCIPLES, ROOS, agrees, chsh, events, fit, kangaroos
@@ -21,6 +22,7 @@ from kangaroo_sym import (
     Space,
     enclose,
     entropy,
+    kl_divergence,
     mutual_information,
 )
 
@@ -321,3 +323,47 @@ def test_a_root_survives_sympy_functions():
     assert sp.simplify(x * root + x).xreplace({x: 1}) - root == 1
     assert sp.factor(x * root - x).subs(x, 1) + 1 == root
     assert root == sp.CRootOf(sp.minimal_polynomial(root, x), root.index)
+
+
+@pytest.mark.parametrize("statement", ["0.2 <= P(blue | left) <= 0.3", "0.7 <= P(blue | left) <= 0.8"])
+def test_steps_use_the_tight_end_of_a_range(statement):
+    problem = Problem(ROOS, statement)
+    values = {sp.Symbol("lambda_1"): problem.multipliers()[0], sp.Symbol("Z"): 1 / problem.solve()[0]}
+    equation = problem.steps().steps[5].lines[1]
+    assert (
+        values[sp.Symbol("lambda_1")] != 0
+        and abs((equation.lhs - equation.rhs).subs(values).evalf(30)) < 1e-25
+    )
+
+
+def test_statements_about_cells():
+    assert kangaroos("Q_1 >= 3/10").solve()[0] == R(3, 10)
+    assert kangaroos(sp.Eq(ROOS.symbols[3], R(5, 24))).solve()[0] == R(7, 24)
+    assert kangaroos().bounds("Q_1 - Q_2") == sp.Interval(R(-7, 12), R(-1, 12))
+    for statement in ("P(right) = Q_1", "Q_5 = 0"):
+        with pytest.raises(InputError, match="cell"):
+            Problem(ROOS, statement)
+
+
+def test_pandas_objects_are_matched_by_label():
+    first, second = (pd.Series(list(text)).value_counts(normalize=True) for text in ("aaab", "abbb"))
+    assert kl_divergence(first, second) == log(3) / 2
+    table = pd.DataFrame({"left": [1, 2], "right": [3, 4]}, index=["green", "blue"])
+    named = table.rename_axis(index="eyes", columns="hand")
+    assert Distribution.from_counts(named, ROOS) == Distribution.from_counts([4, 3, 2, 1], ROOS)
+    with pytest.raises(InputError, match="labels"):
+        Distribution.from_counts(table, ROOS)
+
+
+def test_guesses_of_a_sympy_user():
+    assert sp.N(Problem(Space(x=[10, 20, 30]), "E(x) = 15").solve()).mean("x") == 15.0
+    assert Problem(Space(x=np.linspace(0, 1, 11))).solve().probability("x <= 0.3") == R(4, 11)
+    binomial = Problem(Space(k=range(6)), "E(k) = 1", prior="1/(k!*(5 - k)!)").solve()
+    assert binomial[0] == R(4, 5) ** 5
+
+
+def test_symmetry_and_additive_features_are_seen_in_implicit_solutions():
+    p = Problem(Space(x=range(-20, 21)), "E(x^2) = 9").solve()
+    assert p[0] == p[40] and sorted(p)[-1] == p[20]
+    dice = Problem(Space(a=range(1, 21), b=range(1, 21)), "E(a + b) = 9").solve()
+    assert mutual_information(dice) == 0 and dice.covariance("a", "b") == 0

@@ -117,3 +117,22 @@ def test_substituting_gives_what_solving_with_the_numbers_gives(kind, principle)
             assert symbolic.bounds(quantity).subs(values) == numeric.bounds(quantity)
             region = symbolic.reduce().as_relational().subs(values)
             assert all(region.subs(dict(zip(space.symbols, v))) for v in numeric.reduce().vertices())
+
+
+def test_derivatives_of_implicit_numbers():
+    problem = Problem(DIE, "E(face) = m")
+    # At the uniform point the variance is 35/12, and the last face lies 5/2 above the mean.
+    assert problem.multipliers()[0].diff(m).subs(m, R(7, 2)) == R(12, 35)
+    assert problem.solve()[5].diff(m).subs(m, R(7, 2)) == R(1, 6) * R(5, 2) * R(12, 35)
+
+
+def test_a_binomial_prior_gives_a_binomial():
+    p = Problem(Space(k=range(5)), "E(k) = m", prior="1/(k!*(4 - k)!)").solve()
+    assert all(
+        sp.expand(p[k] - sp.binomial(4, k) * (m / 4) ** k * (1 - m / 4) ** (4 - k)) == 0 for k in range(5)
+    )
+
+
+def test_a_parameter_may_have_a_name_that_equations_use():
+    equation = Problem(DIE, "E(face) = Z").solve()[0].equations[0]
+    assert equation.rhs == sp.Symbol("Z") and equation.rhs not in equation.lhs.free_symbols

@@ -14,6 +14,7 @@ from typing import Any
 
 import sympy as sp
 from flint import arb, fmpq, fmpq_mat, fmpq_poly, fmpz, fmpz_poly
+from sympy.core.expr import AtomicExpr
 
 from kangaroo_sym.caching import Lazy, cached
 from kangaroo_sym.exact.balls import real_roots, working_bits
@@ -165,13 +166,12 @@ class Algebraic:
         return _root([int(c) for c in minimal.coeffs()], index, self)
 
 
-class Root(BallNumber, sp.CRootOf):
+class Root(BallNumber, sp.CRootOf, AtomicExpr):
     """A real root of an irreducible polynomial. It equals the `CRootOf` with the same polynomial and index."""
 
     __slots__ = ("element",)
     element: Algebraic
     # A leaf: SymPy must not rebuild it as a plain root object, nor substitute for the polynomial's variable.
-    is_Atom = True
     args = ()
 
     def __new__(cls, polynomial: Any, index: int) -> sp.Expr:

@@ -111,7 +111,7 @@ def _unit(base: Any) -> tuple[sp.Expr, dict[fmpz, int]]:
     """The logarithm of the base, and the base's prime exponents if it is rational."""
     if base is None:
         return sp.S.One, {}
-    base = sp.E if isinstance(base, float) and base == math.e else read_number(base)
+    base = sp.E if isinstance(base, float | str) and base in (math.e, "e") else read_number(base)
     if base.is_number and (sign(base) <= 0 or sign(base - 1) == 0):
         raise InputError(f"the base of a logarithm must be positive and not 1, but it is {base}.")
     if not base.is_Rational:

@@ -29,7 +29,7 @@ from kangaroo_sym.geometry.tensors import (
     FactoredMetric,
     TensorArray,
 )
-from kangaroo_sym.probability.distribution import Distribution, as_distribution
+from kangaroo_sym.probability.distribution import Distribution, as_distribution, as_prior
 from kangaroo_sym.probability.features import Feature
 from kangaroo_sym.probability.space import Space
 from kangaroo_sym.solving.continuous.implicit import as_one_number
@@ -52,13 +52,18 @@ class Family(Geometry, Shown):
     def __init__(self, space: Space, *features: Any, prior: Any = None) -> None:
         if not isinstance(space, Space):
             raise InputError(f"a Family starts with a Space, not with {space!r:.60}.")
+        if any(
+            isinstance(f, list | tuple) and f and all(isinstance(v, str) and v[:1].isalpha() for v in f)
+            for f in features
+        ):
+            raise InputError("give each feature as an argument of its own: Family(space, *features).")
         limits.check(len(features), limits.STATEMENTS, "features")
         self.space, self.dimension = space, len(features)
         self.features = tuple(Feature.read(space, feature) for feature in features)
         self._model: Model
         if space.is_finite:
             self._model = FiniteFamily(
-                space, self.features, None if prior is None else as_distribution(prior, space)
+                space, self.features, None if prior is None else as_prior(prior, space)
             )
         else:
             from kangaroo_sym.geometry.continuous import DensityFamily

@@ -18,13 +18,13 @@ from kangaroo_sym import limits
 from kangaroo_sym.caching import Lazy, cached
 from kangaroo_sym.errors import InputError
 from kangaroo_sym.exact.algebraic import square_root
-from kangaroo_sym.exact.balls import ball, sign
+from kangaroo_sym.exact.balls import ball
 from kangaroo_sym.exact.formulas import plain, tidy
 from kangaroo_sym.exact.numbers import ImplicitNumber, fingerprint, trusted
-from kangaroo_sym.exact.reading import read_number
 from kangaroo_sym.exact.scalars import each, expression, is_rational, objects
 from kangaroo_sym.exact.typeset import Shown, Style
 from kangaroo_sym.geometry import sphere
+from kangaroo_sym.geometry.paths import read_time
 from kangaroo_sym.numeric.precision import precision
 from kangaroo_sym.probability.distribution import Distribution, as_distribution, as_pair
 from kangaroo_sym.probability.implicit import ImplicitLaw
@@ -106,10 +106,7 @@ class Geodesic(Lazy, Shown):
         self.space, self.digits = self.start.space, self.start.digits or self.end.digits
 
     def __call__(self, t: Any) -> Distribution:
-        t = read_number(t)
-        if t.is_number and (sign(t) < 0 or sign(t - 1) > 0):
-            raise InputError(f"the path runs from 0 to 1, so there is no point at {t}.")
-        return Distribution.of(self.law_at(t), self.space, self.digits)
+        return Distribution.of(self.law_at(read_time(t)), self.space, self.digits)
 
     def length(self) -> sp.Expr:
         """The Fisher distance between the ends."""

@@ -19,7 +19,7 @@ from kangaroo_sym.probability.distribution import Distribution
 from kangaroo_sym.probability.features import Feature
 from kangaroo_sym.probability.laws import Product, Table
 from kangaroo_sym.probability.operators import tree_of
-from kangaroo_sym.probability.statements import Quantity, blaming
+from kangaroo_sym.probability.statements import Quantity, blaming, with_cells
 from kangaroo_sym.solving.blocks import Block
 from kangaroo_sym.solving.finite import FiniteSolver, fixed_mean
 from kangaroo_sym.solving.principles import ENTROPY
@@ -41,7 +41,9 @@ class Objective:
     def read(cls, source: Any, solver: FiniteSolver) -> Objective:
         with blaming(source):
             quantity = Quantity.read(
-                tree_of(source), solver.space, lambda f: fixed_mean(solver.statements, f)
+                with_cells(tree_of(source), solver.space, source),
+                solver.space,
+                lambda f: fixed_mean(solver.statements, f),
             )
             if not quantity.terms:
                 raise InputError("a quantity needs P(...) or E(...), as in P(a | b) or E(x).")

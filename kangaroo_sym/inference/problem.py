@@ -12,7 +12,7 @@ from kangaroo_sym.errors import InputError, LimitError
 from kangaroo_sym.exact.typeset import Shown, Style
 from kangaroo_sym.inference import bounds
 from kangaroo_sym.inference.region import Region
-from kangaroo_sym.probability.distribution import Distribution, as_distribution
+from kangaroo_sym.probability.distribution import Distribution, as_prior
 from kangaroo_sym.probability.features import Feature
 from kangaroo_sym.probability.operators import symbols_in
 from kangaroo_sym.probability.problem_file import read_problem
@@ -49,7 +49,7 @@ class Problem(Lazy, Shown):
             )
         known = symbols_in(*statements, prior)
         if prior is not None and space.is_finite:
-            prior = _finite_prior(prior, space)
+            prior = as_prior(prior, space)
             known |= prior.free_symbols
         space = space.knowing(known)
         read = read_statements(statements, space, _fixed_mean)
@@ -173,13 +173,6 @@ class Problem(Lazy, Shown):
         shown = style.shown(len(self._read))
         lines = [style(self.space), *(style("..." if k is None else self._read[k]) for k in shown)]
         return style.lines(lines + ([] if self.prior is None else [style("prior:"), style(self.prior)]))
-
-
-def _finite_prior(prior: Any, space: Space) -> Distribution:
-    try:
-        return as_distribution(space.vector(prior) if isinstance(prior, str | sp.Expr) else prior, space)
-    except InputError as error:
-        raise InputError(f"in the prior: {error}") from None
 
 
 def _fixed_mean(statements: Sequence[Statement], feature: Feature) -> Any:

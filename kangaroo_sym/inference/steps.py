@@ -9,11 +9,13 @@ import sympy as sp
 
 from kangaroo_sym import limits
 from kangaroo_sym.errors import InputError, LimitError
+from kangaroo_sym.exact.balls import sign
 from kangaroo_sym.exact.scalars import each, expression
 from kangaroo_sym.inference.derivation import Step
 from kangaroo_sym.solving.custom import read_principle
 from kangaroo_sym.solving.finite import FiniteSolver
 from kangaroo_sym.solving.principles import ENTROPY, Principle, Q
+from kangaroo_sym.solving.system import Row
 
 if TYPE_CHECKING:
     from kangaroo_sym.inference.problem import Problem
@@ -38,21 +40,25 @@ class _Writer:
         )
         self.support = np.flatnonzero(solver.blocks.support).tolist()
         self.values = problem.multipliers() if principle is ENTROPY else None
-        # One row for each statement: the ends of a range share their multiplier.
-        self.used = [j for j, row in enumerate(self.rows) if not j or row.origin != self.rows[j - 1].origin]
-        self.symbols = {j: sp.Symbol(f"lambda_{self.rows[j].origin + 1}") for j in self.used}
-        self.solution = solver.distribution(principle)
-        self.targets = {j: self._target(j) for j in self.used}
-
-    def _target(self, j: int) -> sp.Expr | None:
-        """The value that a statement's row is held to, or None if it is slack."""
-        row = self.rows[j]
-        if not row.sense or self.solution.free_symbols:
-            return expression(row.target)
-        mean = self.solution.finite_law("a derivation").total(row.table)
-        return next(
-            (mean for end in self.rows if end.origin == row.origin and expression(end.target) == mean), None
+        self.solution, self.z, self.objective = (
+            solver.distribution(principle),
+            system.symbol("Z"),
+            system.symbol("L"),
         )
+        self.targets = {j: self._target(row) for j, row in enumerate(self.rows)}
+        # One row for each statement: of a range, the end that is tight.
+        chosen = {row.origin: j for j, row in enumerate(self.rows)}
+        self.used = list(
+            (chosen | {self.rows[j].origin: j for j, t in self.targets.items() if t is not None}).values()
+        )
+        self.symbols = {j: system.symbol(f"lambda_{self.rows[j].origin + 1}") for j in self.used}
+
+    def _target(self, row: Row) -> sp.Expr | None:
+        """The value that a row is held to, or None if it is slack."""
+        target = expression(row.target)
+        if not row.sense or self.solution.free_symbols:
+            return target
+        return None if sign(self.solution.finite_law("a derivation").total(row.table) - target) else target
 
     def total(self, j: int, cells: Any = None) -> sp.Expr:
         return sp.Add(
@@ -63,9 +69,9 @@ class _Writer:
         relation = {0: "==", 1: ">=", -1: "<="}
         lines: list[Any] = ["The cells are numbered with the last trait changing fastest. None is negative."]
         for j, row in [*list(enumerate(self.rows))[1:], (0, self.rows[0])]:
-            sign = relation[row.sense][: 1 if row.strict else 2]
+            written = relation[row.sense][: 1 if row.strict else 2]
             lines.append(
-                sp.Rel(self.total(j, range(len(self.cells))), expression(row.target), sign, evaluate=False)
+                sp.Rel(self.total(j, range(len(self.cells))), expression(row.target), written, evaluate=False)
             )
         return Step("Equations", lines)
 
@@ -76,10 +82,10 @@ class _Writer:
             lines += [self.problem.reduce()] if dimension <= REGION_SHOWN else []
         except (InputError, LimitError) as error:
             lines.append(f"The region is not written out: {error}")
-        zeros = [_equal(cell, 0) for i, cell in enumerate(self.cells) if i not in self.support]
+        zeros = sp.Tuple(*(cell for i, cell in enumerate(self.cells) if i not in self.support))
         return Step(
             "Feasible region",
-            lines + (["These cells are forced to 0, and are left out below:", *zeros] if zeros else []),
+            lines + ["These cells are forced to 0, and are left out below:", zeros] * bool(zeros),
         )
 
     def _term(self, i: int) -> sp.Expr:
@@ -91,7 +97,9 @@ class _Writer:
 
     def lagrangian(self) -> Step:
         terms = [
-            sp.Mul(self.symbols[j], self.total(j) - self.targets[j], evaluate=False) for j in self.active
+            sp.Mul(self.symbols[j], gap, evaluate=False)
+            for j in self.active
+            if (gap := self.total(j) - self.targets[j]) != 0
         ]
         goal = "maximised" if self.principle.is_maximised else "minimised"
         lines: list[Any] = [f"The objective is {goal}, with one multiplier for each equation."]
@@ -100,8 +108,13 @@ class _Writer:
             for j in self.used
             if j not in self.active
         ]
+        if self.solution.free_symbols and any(row.sense for row in self.rows):
+            lines.append(
+                "Each inequality is written as an equation at one end. Which end holds depends on the parameters; "
+                "where neither does, its multiplier is 0 and its equation falls away."
+            )
         return Step(
-            "Lagrangian", [*lines, _equal(sp.Symbol("L"), sp.Add(*map(self._term, self.support), *terms))]
+            "Lagrangian", [*lines, _equal(self.objective, sp.Add(*map(self._term, self.support), *terms))]
         )
 
     def _score(self, i: int, rows: list[int]) -> sp.Expr:
@@ -122,7 +135,7 @@ class _Writer:
         return self.weights[i] * sp.exp(self._score(i, self.active[1:]))
 
     def partition_function(self) -> Step:
-        z = sp.Symbol("Z")
+        z = self.z
         lines = ["So each cell is an exponential, and Z makes them sum to 1."]
         lines += [_equal(self.cells[i], self._unnormalised(i) / z) for i in self.support]
         lines += [
@@ -140,7 +153,7 @@ class _Writer:
         ]
         for j in self.active[1:]:
             total = sp.Add(*(self.matrix[j][i] * self._unnormalised(i) for i in self.support))
-            lines.append(_equal(total / sp.Symbol("Z"), self.targets[j]))
+            lines += [_equal(total / self.z, self.targets[j])] if total != 0 else []
         values = [_equal(self.symbols[j], self.values[self.rows[j].origin]) for j in self.used[1:]]
         if any(value.is_infinite for value in self.values):
             values.append("An infinite multiplier is what it takes to drive the forced cells to 0.")

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import itertools
+import math
 from collections.abc import Iterable, Mapping, Set
 from typing import Any
 
@@ -19,16 +21,17 @@ from kangaroo_sym.exact.scalars import each, expression, is_rational
 from kangaroo_sym.numeric.precision import quietly
 from kangaroo_sym.probability.space import Space
 
-_MANY_FLOATS = 128
+_COMMON_BITS = 512  # of the common denominator of the simplest fractions, past which floats count as binary
 
 
 def read_cells(values: Any, space: Space | None) -> tuple[np.ndarray, np.ndarray, Space]:
     """The exact non-negative values in the shape of their space, the rounding error of each, and that space."""
-    given = _array(values)
-    if space is None:
-        space = Space.anonymous(given.shape)
-    elif not isinstance(space, Space):
+    if space is not None and not isinstance(space, Space):
         raise InputError(f"space must be a Space, not {space!r:.60}.")
+    if has_labels(values):
+        values, space = _by_label(values, space)
+    given = _array(values)
+    space = space or Space.anonymous(given.shape)
     if given.shape not in (space.shape, (int(np.prod(space.shape)),)):
         found, wanted = (" x ".join(map(str, shape)) for shape in (given.shape, space.shape))
         raise InputError(f"{found} values were given, but the space has {wanted} cells.")
@@ -36,8 +39,11 @@ def read_cells(values: Any, space: Space | None) -> tuple[np.ndarray, np.ndarray
     errors = (
         np.zeros(len(items)) if given.dtype.kind in "iub" else np.array([rounding(item) for item in items])
     )
-    # The simplest fractions of many long floats have no common denominator of a workable size.
-    is_binary = np.count_nonzero(errors) > _MANY_FLOATS
+    long_floats = (
+        item for item, error in zip(items, errors) if error and isinstance(item, float | np.floating)
+    )
+    commons = itertools.accumulate((int(read_scalar(item).q) for item in long_floats), math.lcm)
+    is_binary = any(common.bit_length() > _COMMON_BITS for common in commons)
     cells = np.empty(len(items), dtype=object)
     for index, item in enumerate(items):
         try:
@@ -99,6 +105,30 @@ def _is_zero_as_far_as_known(excess: Any) -> bool:
         return sign(excess) == 0
     except PrecisionError:
         return True
+
+
+def has_labels(values: Any) -> bool:
+    """Whether `values` is a pandas object with an index other than the default numbering."""
+    return any(not hasattr(axis, "step") for axis in getattr(values, "axes", ()))
+
+
+def _by_label(values: Any, space: Space | None) -> tuple[Any, Space]:
+    """A Series or DataFrame in the order of the space. Without a space, its labels make one."""
+    if any(axis.nlevels > 1 for axis in values.axes):
+        raise InputError("this table has several levels of labels. Read it with read_table.")
+    names = [axis.name or spare for axis, spare in zip(values.axes, Space.anonymous(values.shape).names)]
+    own = Space({str(name): list(axis) for name, axis in zip(names, values.axes)})
+    if space is None or space.is_anonymous:
+        return np.asarray(values), space or own
+    axes = own.axes(space.names) if set(own.names) == set(space.names) else range(len(own.names))
+    pairs = [(own.traits[axis], trait) for axis, trait in zip(axes, space.traits)]
+    if len(own.names) != len(space.names) or any(set(a.values) != set(b.values) for a, b in pairs):
+        found, wanted = ("; ".join(str(one).splitlines()) for one in (own, space))
+        raise InputError(
+            f"the labels ({found}) are not those of the space ({wanted}). Use .to_numpy() to go by position."
+        )
+    order = [[mine.positions[value] for value in theirs.values] for mine, theirs in pairs]
+    return np.asarray(values).transpose(axes)[np.ix_(*order)], space
 
 
 def _array(values: Any) -> np.ndarray:

@@ -25,19 +25,14 @@ def table_layout(law: Any, space: Space, style: Style, finish: Callable[[sp.Expr
     def value(cell: Any, index: tuple[int, ...] | None = None) -> str:
         cell = finish(expression(cell))
         if index is None or not (cell.has(Root, sp.Piecewise)):
-            return _digits(cell, style) if isinstance(cell, Root) else style(cell)
+            return cell.as_digits(style.latex) if isinstance(cell, Root) else style(cell)
         name = style(sp.Symbol(f"Q_{np.ravel_multi_index(index, space.shape) + 1}"))
         notes.append(name + style.relation("=") + style(cell))
-        return _digits(cell, style) if isinstance(cell, Root) else name
+        return cell.as_digits(style.latex) if isinstance(cell, Root) else name
 
     is_table = len(space.shape) == 2 and space.shape[1] <= WIDEST_TABLE
     grid = (_two_way if is_table else _rows)(law, space, style, value)
     return style.lines([grid, *notes])
-
-
-def _digits(root: Root, style: Style) -> str:
-    digits, e, exponent = root.leading_digits().partition("e")
-    return style.pick(f"{digits}...{e}{exponent}", digits + r"\ldots" + (e and rf" \cdot 10^{{{exponent}}}"))
 
 
 def _two_way(law: Any, space: Space, style: Style, value: Callable[..., str]) -> str:

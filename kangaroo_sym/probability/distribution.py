@@ -18,15 +18,14 @@ from kangaroo_sym.exact.balls import sign
 from kangaroo_sym.exact.formulas import tidy
 from kangaroo_sym.exact.numbers import decimal, trusted
 from kangaroo_sym.exact.reading import read_number
-from kangaroo_sym.exact.scalars import exactly, expression, is_rational, scalar
+from kangaroo_sym.exact.scalars import exactly, expression, is_rational
 from kangaroo_sym.exact.typeset import Shown, Style
 from kangaroo_sym.numeric.precision import quietly
 from kangaroo_sym.probability import cells as reading
 from kangaroo_sym.probability.features import Feature
-from kangaroo_sym.probability.grammar import Tree, number
 from kangaroo_sym.probability.laws import FiniteLaw, Law, Table
-from kangaroo_sym.probability.operators import P, Written, parse_conditional
-from kangaroo_sym.probability.space import Space, Trait, label, suggestion
+from kangaroo_sym.probability.operators import P, Written, cell_event, parse_conditional
+from kangaroo_sym.probability.space import Space, suggestion
 
 USUAL_DEGREE = 24
 
@@ -153,11 +152,11 @@ class Distribution(Lazy, Shown):
         limits.check(count, limits.STATEMENTS, "statements")
         statements = []
         for axes in groups:
-            choices = [
-                [_equals(space.traits[axis], value) for value in space.traits[axis].values] for axis in axes
-            ]
-            for events, cell in zip(itertools.product(*choices), law.marginal(axes).cells.flat):
-                event = P(Written(("and", *events) if events[1:] else events[0]))
+            traits = [space.traits[axis] for axis in axes]
+            for values, cell in zip(
+                itertools.product(*(t.values for t in traits)), law.marginal(axes).cells.flat
+            ):
+                event = P(Written(cell_event(traits, values)))
                 statements.append(sp.Eq(event, expression(cell), evaluate=False))
         return tuple(statements)
 
@@ -166,6 +165,14 @@ class Distribution(Lazy, Shown):
         result = self._derived(self.law, self.space, "evalf", digits)
         result.total, result.digits = self.total, limits.check_digits(digits)
         return result
+
+    n = evalf
+
+    def _sympy_(self) -> Distribution:
+        return self  # or `sympy.N` would take it apart as a sequence, and lose the space
+
+    def _eval_simplify(self, **options: Any) -> Distribution:
+        return self
 
     def subs(self, *arguments: Any, **by_name: Any) -> Distribution:
         """Give parameters values, as in SymPy's `subs`. They match by name."""
@@ -208,6 +215,8 @@ class Distribution(Lazy, Shown):
 
     def __getitem__(self, cell: int) -> sp.Expr:
         law = self.finite_law("a list of probabilities")
+        if isinstance(cell, tuple | str):
+            raise InputError("cells are numbered from 0 in one row. For an event, use probability(...).")
         if isinstance(cell, slice):
             return self.probabilities[cell]
         index = np.unravel_index(range(math.prod(law.shape))[cell], law.shape)
@@ -270,7 +279,9 @@ class Distribution(Lazy, Shown):
 
 def as_distribution(value: Any, space: Space | None = None) -> Distribution:
     """A distribution, or plain values read as one. With `space`, it must be on that space or on none."""
-    result = value if isinstance(value, Distribution) else Distribution(value)
+    result = value
+    if not isinstance(value, Distribution):
+        result = Distribution(value, space if reading.has_labels(value) else None)
     if space is None or result.space == space:
         return result
     if not space.is_finite and not result.space.is_finite and result.space.names == space.names:
@@ -285,9 +296,20 @@ def as_distribution(value: Any, space: Space | None = None) -> Distribution:
     raise InputError(f"the distributions are on different spaces: ({described[1]}) and ({described[0]}).")
 
 
+def as_prior(prior: Any, space: Space) -> Distribution:
+    """The prior on finitely many cells: a distribution, or a formula in the traits to which it is proportional."""
+    try:
+        if isinstance(prior, str | sp.Expr):
+            return Distribution.from_counts(space.vector(prior), space)
+        return as_distribution(prior, space)
+    except InputError as error:
+        raise InputError(f"in the prior: {error}") from None
+
+
 def as_pair(p: Any, q: Any) -> tuple[Distribution, Distribution]:
     """Two distributions on one space. Plain values take the space of the other."""
-    p, q = as_distribution(p), as_distribution(q)
+    p = as_distribution(p, q.space if isinstance(q, Distribution) and reading.has_labels(p) else None)
+    q = as_distribution(q, p.space if reading.has_labels(q) else None)
     if p.space.is_anonymous and (not q.space.is_anonymous or len(p.space.shape) == 1):
         return as_distribution(p, q.space), q
     return p, as_distribution(q, p.space)
@@ -334,13 +356,3 @@ def _values(values: Any) -> Any:
 
 def _same_cells(bare: Space, space: Space) -> bool:
     return bare.shape in (space.shape, (math.prod(space.shape),))
-
-
-def _equals(trait: Trait, value: Any) -> Tree:
-    shown = label(value)
-    return (
-        "compare",
-        ("=",),
-        ("label", trait.name),
-        ("label", shown) if isinstance(shown, str) else number(scalar(shown)),
-    )

@@ -69,6 +69,12 @@ _TOKEN = re.compile(
     rf"|(?P<name>{_WORD}+(?:\.{_WORD}+)*'*)|(?P<label>{QUOTED})|(?P<raised>[{_RAISED}]+)"
     r"|(?P<sign>->|[<>=!]=|\*\*|&&|\+/?-|\.\.|\S))"
 )
+_HINTS = {
+    "!": " Write ~ for not.",
+    "|": " Write abs(x) for an absolute value, and or for a union.",
+    ">": " Write -> for if-then, >= for at least, and a = b for if and only if.",
+    "<": " Write <= for at most, and != for not equal.",
+}
 _CLOSING = {"(": ")", "[": "]", "{": "}"}
 
 
@@ -183,7 +189,7 @@ class Parser:
         self._nest()
         kind, word, _ = self.tokens[self.index]
         if kind == "sign" and word not in ("(", "[", "-", "+", "~", "√"):
-            self.fail("expected a name or a number")
+            self.fail("expected a name or a number", _HINTS.get(word, ""))
         self.index += 1
         if kind == "number":
             digits = word if word.isascii() else unicodedata.normalize("NFKC", word).translate(_ASCII_SIGNS)
@@ -205,6 +211,8 @@ class Parser:
 
     def _call(self, name: str) -> Tree:
         closing = _CLOSING[self.word]
+        if name in ("Cov", "Corr", "SD", "Std"):
+            self.fail(f"{name} is not linear in the cells", " State the means, and E(x*y) or Var(x).")
         if name not in FUNCTIONS and name not in ("P", "E", "Var", "Mean"):
             self.fail(f"{name!r} is no function", " " + suggestion(name, ["P", "E", "Var", *FUNCTIONS]))
         self.index += 1

@@ -91,6 +91,9 @@ class ImplicitLaw(FiniteLaw):
             return super().given(event)
         return _Conditional(self, event.table)
 
+    def conditional_total(self, table: np.ndarray, event: np.ndarray) -> sp.Expr | None:
+        return _Conditional(self, event).total(table)
+
     def subs(self, values: dict[sp.Symbol, sp.Expr]) -> FiniteLaw:
         return self
 

@@ -129,10 +129,14 @@ class FiniteLaw(Law):
         return self.total(feature.table)
 
     def conditional_mean(self, feature: Feature, given: Feature) -> sp.Expr | None:
-        return self.ratio(feature.table, given.table)
+        return self.conditional_total(feature.table, given.table)
+
+    def conditional_total(self, table: np.ndarray, event: np.ndarray) -> sp.Expr | None:
+        """`conditional_mean` on tables."""
+        return self.ratio(table, event)
 
     def ratio(self, table: np.ndarray, event: np.ndarray) -> sp.Expr | None:
-        """`conditional_mean` on tables."""
+        """A conditional mean that the statements fix."""
         return None
 
     def total(self, table: np.ndarray) -> sp.Expr:
@@ -319,9 +323,9 @@ class Product(FiniteLaw):
         found = self._within(table)
         return found[0].total(*found[1]) if found else super().total(table)
 
-    def ratio(self, table: np.ndarray, event: np.ndarray) -> sp.Expr | None:
+    def conditional_total(self, table: np.ndarray, event: np.ndarray) -> sp.Expr | None:
         found = self._within(table, event)
-        return found[0].ratio(*found[1]) if found else None
+        return found[0].conditional_total(*found[1]) if found else None
 
     def marginal(self, axes: Axes) -> FiniteLaw:
         kept = [(own, law, [axis for axis in axes if axis in own]) for own, law in self.blocks]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from kangaroo_sym.exact.reading import read_number, read_scalar
 from kangaroo_sym.exact.scalars import each, scalar
 from kangaroo_sym.exact.typeset import Style
 from kangaroo_sym.probability.grammar import Parser, Tree, number, parse
+from kangaroo_sym.probability.space import Trait, label
 from kangaroo_sym.probability.writing import write
 
 _KINDS = {sp.Add: "+", sp.Mul: "*", sp.Pow: "^", sp.And: "and", sp.Or: "or", sp.Not: "not", sp.Implies: "->"}
@@ -82,6 +83,8 @@ class Mean(_Operator):
 def _argument(part: Any) -> sp.Basic:
     if isinstance(part, str):
         return Written(parse(part))
+    if isinstance(part, bool):
+        raise InputError("this is a truth value, not an event. Write Eq(face, 6) and not face == 6.")
     if isinstance(part, sp.Basic) and not isinstance(part, sp.MatrixBase):
         return part
     return sp.Tuple(*each(read_number, _cells(part)).flat, sympify=False)
@@ -131,6 +134,15 @@ def tree_of(value: Any) -> Tree:
     if value.is_number:
         return number(scalar(read_number(value)))
     raise InputError(f"{type(value).__name__} is not supported in a feature or statement: {value}")
+
+
+def cell_event(traits: Sequence[Trait], values: Sequence[Any]) -> Tree:
+    """The event that the traits have these values."""
+    events = [
+        ("compare", ("=",), ("label", trait.name), ("label", v) if isinstance(v, str) else number(scalar(v)))
+        for trait, v in zip(traits, map(label, values))
+    ]
+    return ("and", *events) if events[1:] else events[0]
 
 
 def subtrees(tree: Tree | None) -> Iterator[Tree]:

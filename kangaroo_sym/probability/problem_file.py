@@ -12,6 +12,7 @@ import sympy as sp
 
 from kangaroo_sym import limits
 from kangaroo_sym.errors import InputError, LimitError
+from kangaroo_sym.probability.distribution import Distribution, as_prior
 from kangaroo_sym.probability.features import formula
 from kangaroo_sym.probability.grammar import QUOTED, Parser, parse, unquote
 from kangaroo_sym.probability.space import Space
@@ -154,8 +155,6 @@ def _prior(text: str, space: Space) -> Any:
     def values(tree: Any) -> Any:
         return [values(item) for item in tree[1:]] if tree[0] == "vector" else formula(tree, space)
 
-    from kangaroo_sym.probability.distribution import Distribution
-
     if trees[1:] or trees[0][0] == "vector":
         return Distribution(values(("vector", *trees) if trees[1:] else trees[0]), space)
-    return Distribution(space.vector(text), space)
+    return as_prior(text, space)

@@ -228,6 +228,8 @@ def _value(value: Any) -> Any:
         return str(value)
     if isinstance(value, bool | np.bool_) or value is sp.true or value is sp.false:
         return bool(value)
+    if isinstance(value, float) and math.isclose(short := float(f"{value:.12g}"), value, rel_tol=1e-15):
+        value = short  # a point of a computed grid, such as 0.30000000000000004, is meant as the decimal
     number = read_number(value)
     return int(number) if number.is_Integer else number
 

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import math
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import reduce
 from typing import Any
 
+import numpy as np
 import sympy as sp
 from flint import fmpq
 
@@ -19,7 +22,7 @@ from kangaroo_sym.exact.typeset import Shown, Style
 from kangaroo_sym.probability.arithmetic import bounded
 from kangaroo_sym.probability.features import Feature, condition
 from kangaroo_sym.probability.grammar import Tree
-from kangaroo_sym.probability.operators import Mean, P, Written, subtrees, tree_of
+from kangaroo_sym.probability.operators import Mean, P, Written, cell_event, subtrees, tree_of
 from kangaroo_sym.probability.space import Space
 from kangaroo_sym.probability.tabulation import constant
 from kangaroo_sym.probability.writing import write
@@ -164,7 +167,7 @@ def read_statements(
     variances = []
     for index, source in enumerate(sources):
         with blaming(source):
-            tree = _statement_tree(source)
+            tree = with_cells(_statement_tree(source), space, source)
             if (not isinstance(source, str) or "Var" in source) and any(
                 t[0] == "Var" for t in subtrees(tree)
             ):
@@ -213,6 +216,34 @@ def _statement_tree(source: Any) -> Tree:
         raise
 
 
+def with_cells(tree: Tree, space: Space, source: Any) -> Tree:
+    """The tree with each cell's symbol, such as `Q_1`, replaced by that cell's probability."""
+    if not space.is_finite or (isinstance(source, str) and "Q_" not in source):
+        return tree
+    names = {
+        part[1] for part in subtrees(tree) if part[0] == "name" and re.fullmatch("Q_[0-9]{1,9}", part[1])
+    }
+    names -= {*space.names, *space.labels}
+    if names and _has_mean(tree):
+        raise InputError(
+            f"{min(names)} is a cell and no parameter. Write the statement in cells alone, or with P alone."
+        )
+
+    def replaced(part: Any) -> Any:
+        if not isinstance(part, tuple) or part[0] != "name" or part[1] not in names:
+            return tuple(map(replaced, part)) if isinstance(part, tuple) else part
+        if not 1 <= int(part[1][2:]) <= math.prod(space.shape):
+            raise InputError(f"there is no cell {part[1]}: the space has {math.prod(space.shape)}.")
+        index = np.unravel_index(int(part[1][2:]) - 1, space.shape)
+        return (
+            "P",
+            cell_event(space.traits, [trait.values[k] for trait, k in zip(space.traits, index)]),
+            None,
+        )
+
+    return replaced(tree) if names else tree
+
+
 def _has_mean(tree: Tree) -> bool:
     return tree[0] != "number" and any(part[0] in ("P", "E", "Var") for part in subtrees(tree))
 
@@ -247,7 +278,10 @@ def _constraint(left: Quantity, sign: str, right: Quantity) -> Constraint:
     difference = left + right * -1
     given, *others = difference.conditions
     if others:
-        raise InputError("this is not linear in the cells: its terms have different conditions.")
+        raise InputError(
+            "this is not linear in the cells: its terms have different conditions. "
+            "If P(b) is known, write P(a | b) as P(a & b) over that number."
+        )
     feature, target = difference.feature, -difference.offset
     if given is not None:
         feature, target = given * (feature - target), fmpq(0)

@@ -189,6 +189,8 @@ def _bare_value(tree: Tree, space: Space) -> np.ndarray:
     if name in space.names:
         example = f"{name} = {label(space.traits[space.axis(name)].values[0])}"
         raise InputError(f"{name!r} is a trait, not an event or a number. Give it a value, as in {example}.")
+    if name.endswith("'"):
+        raise InputError(f"{name!r} is not an event in this space. For a complement, write ~{name[:-1]}.")
     raise InputError(
         f"{name!r} is not an event in this space. {suggestion(name, [*space.labels, *space.names])}"
     )

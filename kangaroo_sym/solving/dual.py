@@ -303,10 +303,6 @@ class Dual(Lazy):
             self._best[:] = [self._refine(max(bits, 80))]
         return self._best[-1][1:]
 
-    def cell(self, position: int, bits: int) -> arb:
-        """A ball for one cell."""
-        return self.enclosure(bits)[1][position]
-
     def _refine(self, bits: int) -> tuple[int, np.ndarray, np.ndarray]:
         certificate = self._certificate
         y = each(arb.mid, self._best[-1][1]) if self._best else certificate.centre

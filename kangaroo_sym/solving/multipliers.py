@@ -85,7 +85,7 @@ def _short(value: sp.Expr) -> sp.Expr:
 
 def multiplier_symbols(span: Span) -> list[sp.Symbol]:
     """`lambda_j` for the j-th statement, and `lambda_0` for the normalisation."""
-    return [sp.Symbol(f"lambda_{span.system.rows[j].origin + 1}") for j in span.independent]
+    return [span.system.symbol(f"lambda_{span.system.rows[j].origin + 1}") for j in span.independent]
 
 
 def defining_equations(span: Span, principle: Principle) -> tuple[sp.Basic, ...]:
@@ -105,7 +105,7 @@ def defining_equations(span: Span, principle: Principle) -> tuple[sp.Basic, ...]
             _equation(principle.derivative.subs(Q, q / w), s) for q, w, s in zip(cells, weights, scores)
         )
     terms = [weight * sp.exp(score - symbols[0]) for weight, score in zip(weights, scores)]
-    z = sp.Symbol("Z")
+    z = span.system.symbol("Z")
     means = [
         _equation(sp.Add(*(a * t for a, t in zip(row, terms))) / z, b)
         for row, b in zip(matrix[1:], targets[1:])

@@ -126,9 +126,18 @@ class ImplicitOptimum(ImplicitLaw):
     def balls(self, bits: int) -> np.ndarray:
         return self.span.design.padded(self.optimum.dual.enclosure(bits)[1], arb(0)).reshape(self.shape)
 
+    def cell(self, index: Axes) -> Any:
+        """Cells that no statement tells apart are the same number."""
+        lumps, cells = self._lumps, self.span.design.cells
+        if lumps is not None and self.support[index] and self.span.system.prior is None:
+            index = np.unravel_index(cells[lumps.firsts[lumps.labels[self._position(index)]]], self.shape)
+        return super().cell(index)
+
+    def _position(self, index: Axes) -> int:
+        return int(np.searchsorted(self.span.design.cells, np.ravel_multi_index(index, self.shape)))
+
     def cell_ball(self, index: Axes, bits: int) -> arb:
-        position = np.searchsorted(self.span.design.cells, np.ravel_multi_index(index, self.shape))
-        return self.optimum.dual.cell(int(position), bits)
+        return self.optimum.dual.enclosure(bits)[1][self._position(index)]
 
     def floats(self) -> np.ndarray:
         return self.span.design.padded(self.optimum.dual.float_cells()).reshape(self.shape)
@@ -179,14 +188,29 @@ class ImplicitOptimum(ImplicitLaw):
         value = self.span.fixed_ratio(table, event)
         return None if value is None else expression(value)
 
+    def separates(self, first: Axes, second: Axes) -> bool:
+        return self._unlinked(first, second, ()) or super().separates(first, second)
+
     def screens(self, first: Axes, second: Axes, known: Axes) -> bool:
-        """Traits that no chain of features links, but through known ones, are independent (Hammersley-Clifford)."""
-        system, reached = self.span.system, set(first)
-        scopes = [set(read_axes(row.table)) - set(known) for row in system.rows]
-        for _ in self.shape:
-            reached = reached.union(*(scope for scope in scopes if scope & reached))
-        is_markov = self.optimum.principle is ENTROPY and system.prior is None and system.allowed.all()
-        return (is_markov and reached.isdisjoint(second)) or super().screens(first, second, known)
+        return self._unlinked(first, second, known) or super().screens(first, second, known)
+
+    @quietly
+    def _unlinked(self, first: Axes, second: Axes, known: Axes) -> bool:
+        """Traits that no chain of interactions links, but through known ones, are independent (Hammersley-Clifford)."""
+        system, reached = self.span.system, list(first)
+        if self.optimum.principle is not ENTROPY or system.prior is not None or not system.allowed.all():
+            return False
+        scopes = [(row.table, set(read_axes(row.table)) - set(known)) for row in system.rows]
+        for axis in reached:  # which grows
+            for table, scope in scopes:
+                if axis in scope and set(reached).isdisjoint(second):
+                    change = np.diff(exactly(table), axis=axis)
+                    reached += [
+                        other
+                        for other in scope - set(reached)
+                        if np.diff(change, axis=other).astype(bool).any()
+                    ]
+        return set(reached).isdisjoint(second)
 
     @quietly
     def closed_form(self, degree: int) -> FiniteLaw:

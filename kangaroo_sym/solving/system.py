@@ -114,6 +114,12 @@ class System(Lazy):
             raise InfeasibleError(f"at {values}, the prior has a negative cell.")
         return System(self.shape, rows, prior)
 
+    def symbol(self, name: str) -> sp.Symbol:
+        """A symbol for the package's own use, primed if a parameter has its name."""
+        while any(parameter.name == name for parameter in self.parameters):
+            name += "'"
+        return sp.Symbol(name)
+
     def targets(self, rows: Iterable[int]) -> np.ndarray:
         return objects(self.rows[j].target for j in rows)
 

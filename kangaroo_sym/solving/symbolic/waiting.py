@@ -11,7 +11,7 @@ from flint import fmpq
 from sympy.core.basic import Atom
 
 from kangaroo_sym.caching import cached
-from kangaroo_sym.errors import InfeasibleError, LimitError
+from kangaroo_sym.errors import InfeasibleError, InputError, LimitError
 from kangaroo_sym.exact.formulas import plain
 from kangaroo_sym.exact.numbers import fingerprint, trusted
 from kangaroo_sym.exact.reading import read_number
@@ -105,6 +105,30 @@ class WaitingLaw(FiniteLaw):
     def multiplier(self, origin: int) -> sp.Expr:
         return Waiting(_Question(self, origin), *self.symbols)
 
+    def derivative(self, subject: Any, parameter: sp.Symbol) -> sp.Expr:
+        """Moving the targets moves the multipliers by the inverse covariance, and a mean by its covariance with those."""
+        rows = [self.system.rows[j] for j in self.span.independent[1:]]
+        tables = [exactly(row.table) for row in rows]
+        prior = [] if self.system.prior is None else [self.system.prior]
+        if (
+            self.principle is not ENTROPY
+            or any(row.sense for row in self.system.rows)
+            or any(map(parameters_in, tables + prior))
+        ):
+            raise InputError(
+                "an implicit number has a derivative only under the entropy and equations with parameters as targets."
+            )
+
+        def covariance(f: np.ndarray, g: np.ndarray) -> sp.Expr:
+            return self.total(f * g) - self.total(f) * self.total(g)
+
+        metric = sp.Matrix([[covariance(f, g) for f in tables] for g in tables])
+        moves = sp.Matrix([expression(row.target).diff(parameter) for row in rows])
+        slopes = metric.LUsolve(moves, iszerofunc=lambda entry: entry == 0)
+        if isinstance(subject, int):
+            return sp.Add(*(slope for row, slope in zip(rows, slopes) if row.origin == subject))
+        return sp.Add(*(covariance(exactly(subject), table) * slope for table, slope in zip(tables, slopes)))
+
     def closed_form(self, degree: int) -> FiniteLaw:
         raise LimitError("there is no explicit formula in the parameters. Give them values with subs first.")
 
@@ -182,8 +206,23 @@ class Waiting(sp.Expr):
         """What the number is, in terms of the cells or the multipliers."""
         question = self.args[0]
         if isinstance(question.subject, int):
-            return sp.Symbol(f"lambda_{question.subject + 1}")
+            return question.law.system.symbol(f"lambda_{question.subject + 1}")
         return question.law._sum(question.subject)
+
+    def _eval_derivative(self, symbol: sp.Symbol) -> sp.Expr:
+        question, values = self.args[0], self.args[1:]
+        at = dict(zip(question.law.symbols, values))
+        moving = [(parameter, slope) for parameter, value in at.items() if (slope := value.diff(symbol)) != 0]
+        return sp.Add(
+            *(question.law.derivative(question.subject, p).xreplace(at) * slope for p, slope in moving)
+        )
+
+    def _refuse_code(self, printer: Any) -> str:
+        raise InputError(
+            "an implicit number with parameters has no code. Use lambda m: float(number.subs('m', m))."
+        )
+
+    _pythoncode = _numpycode = _mpmathcode = _lambdacode = _refuse_code
 
     def _written(self, style: Style) -> str:
         """A short system is shown with the number: for the entropy, that of the multipliers alone."""
@@ -194,7 +233,7 @@ class Waiting(sp.Expr):
                 f"Implicit({style(subject)} at {at})", rf"\left[{style(subject)}\right]_{{{at}}}"
             )
         equations, cells = self.equations, {}
-        if law.principle is ENTROPY and sp.Symbol("Z") in (e.lhs for e in equations):
+        if law.principle is ENTROPY and law.system.symbol("Z") in (e.lhs for e in equations):
             count = len(law.span.independent) - 1
             z = {equations[count].lhs: equations[count].rhs}
             cells = {e.lhs: e.rhs.xreplace(z) for e in equations[count + 1 :]}
