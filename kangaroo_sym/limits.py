@@ -9,7 +9,7 @@ from kangaroo_sym.errors import InputError, LimitError
 CELLS = 2**22
 TRAITS = 32
 STATEMENTS = 20_000
-MULTIPLIERS = 4_000  # equations in one Newton solve or linear program
+COUPLED = 5_000  # statements in one Newton solve or linear program
 ENTRIES = 10**8  # cells times features that read too many traits to be stored sparsely
 DIGITS = 10_000
 NESTING = 100

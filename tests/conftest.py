@@ -15,7 +15,9 @@ def pdflatex(tmp_path):
     def compile_document(text):
         (tmp_path / "page.tex").write_text(text, encoding="utf-8")
         command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "-no-shell-escape", "page.tex"]
-        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace", timeout=60)
+        done = subprocess.run(
+            command, cwd=tmp_path, capture_output=True, text=True, errors="replace", timeout=60
+        )
         assert done.returncode == 0, done.stdout[-2000:]
         return tmp_path / "page.pdf"
 

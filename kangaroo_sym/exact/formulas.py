@@ -33,7 +33,7 @@ def tidy(value: Any) -> Any:
         value = sp.piecewise_fold(value)
         if isinstance(value, sp.Piecewise):
             pieces = [(expression(tidy(piece)), condition) for piece, condition in value.args]
-            return plain(pieces[0][0] if len({piece for piece, _ in pieces}) == 1 else sp.Piecewise(*pieces))
+            return plain(sp.Piecewise(*pieces))
     collected = normal(value)
     if collected.is_number or sp.count_ops(collected) > _FACTORED_OPERATIONS:
         return plain(collected)

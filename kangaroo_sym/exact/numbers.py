@@ -40,6 +40,9 @@ class BallNumber(sp.Expr):
     def __float__(self) -> float:
         return nearest_float(self)
 
+    def __complex__(self) -> complex:
+        return complex(nearest_float(self))  # SymPy's printers sort terms by this
+
     def __format__(self, spec: str) -> str:
         return format(decimal(self, 40), spec) if spec and spec[-1] in "eEfFgG%" else format(str(self), spec)
 

@@ -115,13 +115,13 @@ class Distribution(Lazy, Shown):
         if self.space.is_finite and (slope := _slope(f, g, self.finite_law("a correlation"))) is not None:
             return self.finish(sp.Integer(slope))
         covariance, product = self._covariance(f, g), expression(tidy(variances[0] * variances[1]))
-        if (
-            tidy(covariance**2 - product) == 0
-            and (slope := expression(tidy(covariance / variances[0]))).is_number
-        ):
-            return self.finish(sp.Integer(sign(slope)))
         if variances[0] == variances[1]:
             return self.finish(expression(tidy(covariance / variances[0])))
+        if (
+            tidy(covariance**2 - product) == 0
+            and (ratio := expression(tidy(covariance / variances[0]))).is_number
+        ):
+            return self.finish(sp.Integer(sign(ratio)))
         return self.finish(covariance / sp.sqrt(product))
 
     def marginal(self, *traits: Any) -> Distribution:
@@ -220,7 +220,7 @@ class Distribution(Lazy, Shown):
         if isinstance(cell, slice):
             return self.probabilities[cell]
         index = np.unravel_index(range(math.prod(law.shape))[cell], law.shape)
-        return self.finish(expression(law.cell(index)))
+        return self.finish(expression(law.cell(tuple(map(int, index)))))
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Distribution) or self.space != other.space:

@@ -101,7 +101,7 @@ class Block(Lazy):
             return []
 
     def by_statement(self, finite: dict[int, sp.Expr]) -> dict[int, sp.Expr]:
-        """The multipliers of rows as those of statements, with `oo` or `-oo` along the directions that expose the face."""
+        """The multipliers of rows as those of statements, infinite along the directions that expose the face."""
         system, face = self.system, self.face
         found = self._summed(self._with_signs(finite, len(face.directions)))
         runaway = [k for k in range(len(face.directions)) if k not in face.level]

@@ -18,7 +18,6 @@ from typing import Any
 import numpy as np
 from flint import arb, arb_mat
 
-from kangaroo_sym import limits
 from kangaroo_sym.caching import Lazy, cached
 from kangaroo_sym.errors import PrecisionError
 from kangaroo_sym.exact.balls import ball
@@ -111,7 +110,6 @@ class Dual(Lazy):
     @cached
     def guess(self) -> tuple[np.ndarray, bool]:
         """Float multipliers, and whether Newton's method settled on them."""
-        limits.check(self.design.size, limits.MULTIPLIERS, "multipliers are coupled in one block")
         with precision(64):
             start = self.start().astype(float)
         try:

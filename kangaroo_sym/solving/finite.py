@@ -166,8 +166,8 @@ class FiniteSolver(Lazy):
         if touched:
             supremum = self.objective(law, principle)
             raise NoMaximumError(
-                f"the objective approaches {decimal(supremum, 12)} only as {self.statements[touched[0]]} becomes an equation. "
-                "Write <= or >= to allow that.",
+                f"the objective approaches {decimal(supremum, 12)} only as {self.statements[touched[0]]} "
+                "becomes an equation. Write <= or >= to allow that.",
                 supremum,
             )
         result = Distribution.of(law, self.space)

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 import numpy as np
 from flint import fmpq
 
-from kangaroo_sym import limits
 from kangaroo_sym.exact.scalars import Scalar, exactly, floats, objects
 from kangaroo_sym.exact.simplex import Unsolvable, Vertex, minimise
 from kangaroo_sym.probability.features import read_axes
@@ -21,7 +20,6 @@ class _Program:
     """Columns for the cells, then a slack for each inequality, then `extra` ones."""
 
     def __init__(self, design: Design, senses: Sequence[int], extra: Sequence[np.ndarray] = ()) -> None:
-        limits.check(design.size, limits.MULTIPLIERS, "statements are coupled in one linear program")
         self.design = design
         self.slacks = -np.diag(senses)[:, np.flatnonzero(senses)]
         self.others = np.hstack([exactly(self.slacks), *(column[:, None] for column in extra)])

@@ -124,9 +124,9 @@ class System(Lazy):
         return objects(self.rows[j].target for j in rows)
 
     def design(self, rows: Iterable[int], support: np.ndarray, *more: np.ndarray) -> Design:
-        tables = [*(self.rows[j].table for j in rows), *more]
-        limits.check(len(tables), 2 * limits.MULTIPLIERS, "statements are coupled in one block")
-        return Design(self.shape, tables, support)
+        tables = [self.rows[j].table for j in rows]
+        limits.check(len(tables) - 1, limits.COUPLED, "statements must be solved together")
+        return Design(self.shape, [*tables, *more], support)
 
     def equations(self, support: np.ndarray | None = None) -> Span:
         """The rows that are equations, on `support` or else on all allowed cells."""

@@ -106,7 +106,7 @@ class WaitingLaw(FiniteLaw):
         return Waiting(_Question(self, origin), *self.symbols)
 
     def derivative(self, subject: Any, parameter: sp.Symbol) -> sp.Expr:
-        """Moving the targets moves the multipliers by the inverse covariance, and a mean by its covariance with those."""
+        """Targets move the multipliers by the inverse covariance, and those move a mean by its covariance."""
         rows = [self.system.rows[j] for j in self.span.independent[1:]]
         tables = [exactly(row.table) for row in rows]
         prior = [] if self.system.prior is None else [self.system.prior]
