@@ -20,6 +20,10 @@ CLEAN = Distribution.from_counts([30, 60, 10, 25], ROOS)
 LONG = "hand,eyes,Freq\nright,blue,30\nright,green,60\nleft,blue,10\nleft,green,25\n"
 CROSS = "hand \\ eyes,blue,green\nright,30,60\nleft,10,25\n"
 ROWS = [f"{hand},{eyes}\n" for (hand, eyes), p in zip(ROOS.cells, CLEAN) for _ in range(p * 125)]
+PIVOT = "Row Labels,Count of id\nold,3\nyoung,5\nGrand Total,8\n"
+TWO_WAY = (
+    "Count of id,Column Labels,,\nRow Labels,F,M,Grand Total\nold,3,4,7\nyoung,5,6,11\nGrand Total,8,10,18\n"
+)
 OBSERVED = "hand,eyes\n" + "".join(ROWS)
 
 
@@ -126,6 +130,11 @@ def test_the_table_as_the_paper_prints_it():
         ("green,blue,hand\n60,30,right\n25,10,left\n", "may hold counts"),
         ("face\n" + "1\n2\n" * 5 + "about 3\n", "line 12: 'about 3' stands among the numbers"),
         ("a,n\nMale,3\nFemale,5\nmale,4\n", "'male' on line 4"),
+        ("Black,5,20,68\nBrown,119,84,54\nRed,26,17,14\n", "line 1 may be a row of counts"),
+        ("a,1,2\nb,7,3\n", "line 1 may be a row of counts"),
+        ("Black,5\nBrown,119\n", "needs a header"),
+        ("a,n\nx,1,5\ny,2,5\n", "line 2 has 3 fields"),
+        (PIVOT.replace("young", "F,1\nM,2\nyoung"), "parts add up to 11"),
         ("a,n\nx,0\ny,0\n", "all 0"),
     ],
 )
@@ -149,6 +158,86 @@ def test_options_settle_each_doubt():
     assert read(OBSERVED + "left,NA\n", missing="drop") == CLEAN
     assert read(OBSERVED + "left,NA\n", missing="keep").probability("NA") == Rational(1, 126)
     assert counts(read("gene\nAA\nAa\nAa\naa\n", traits=["gene"])) == [1, 2, 1]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (PIVOT, [3, 5]),
+        (PIVOT.replace("Count", "Sum"), [3, 5]),
+        ("sex,(All)\n,\n" + PIVOT.replace("Grand", "(blank),\nGrand"), [3, 5]),
+        (TWO_WAY, [3, 4, 5, 6]),
+        (TWO_WAY.replace("Row Labels", "age").replace("Column Labels", "sex"), [3, 4, 5, 6]),
+        (TWO_WAY.replace("3,4,7", ",4,4").replace("8,10,18", "5,10,15"), [0, 4, 5, 6]),
+        ('"Brown","Blue"\n"Black",68,20\n"Brown",119,84\n', [68, 20, 119, 84]),
+        ('"3","4","5"\n"4",1,8,2\n"6",2,4,1\n', [1, 8, 2, 2, 4, 1]),
+        ("Brown\tBlue\nBlack\t68\t20\nRed\t26\t17\n", [68, 20, 26, 17]),
+        (",1,2\na,3,4\nb,5,6\n", [3, 4, 5, 6]),
+        ("land,2019,2020\na,3,4\nb,5,6\n", [3, 4, 5, 6]),
+    ],
+)
+def test_pivot_tables_and_other_corners(text, expected):
+    assert counts(read(text)) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "trait"),
+    [
+        (PIVOT.replace("Count of", "Anzahl von"), "Row Labels"),
+        ("age,id\nold,3\nyoung,5\n", "age"),
+        (LONG.replace("Freq", "seen"), "eyes"),
+        (LONG.replace("Freq", "seen").replace("right", "1").replace("left", "2"), "eyes"),
+    ],
+)
+def test_naming_traits_does_not_lose_counts(text, trait):
+    with pytest.raises(InputError, match="may hold counts"):
+        read(text, traits=[trait])
+
+
+def test_naming_traits_leaves_out_identifiers_and_measurements():
+    text = "id,sex,age\n" + "".join(f"{100 + k},{'fm'[k % 2]},{20 + 7 * k % 31}\n" for k in range(40))
+    assert counts(read(text, traits=["sex"])) == [20, 20]
+
+
+@pytest.mark.parametrize("margins", [False, True])
+def test_several_traits_down_the_rows(margins):
+    rows = pd.read_csv(DATA / "UCBAdmissions.csv")
+    cross = pd.crosstab([rows.Dept, rows.Gender], rows.Admit, rows.Freq, aggfunc="sum", margins=margins)
+    with pytest.raises(InputError, match="form='crosstab'"):
+        read(cross.to_csv())
+    table = read(cross.to_csv(), form="crosstab")
+    assert dict(zip(table.space.cells, counts(table))) == {
+        (row.Dept, row.Gender, row.Admit): row.Freq for row in rows.itertuples()
+    }
+
+
+def shares(name, values):
+    return f"a,{name}\n" + "".join(f"x{k},{value}\n" for k, value in enumerate(values))
+
+
+@pytest.mark.parametrize("spec", [".2f", ".3g", ".15g", ".1%", ".2e"])
+def test_rounded_shares_are_read(spec):
+    rng = random.Random(3)
+    for _ in range(30):
+        weights = [rng.randrange(1, 200) for _ in range(rng.randrange(2, 9))]
+        assert read(shares("proportion", (format(w / sum(weights), spec) for w in weights))).total == 1
+    assert read(shares("percent", [13, 88])).total == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "total"),
+    [
+        ("proportion", "0.2 0.299 0.4", "0.899"),
+        ("probability", "0.30 0.30 0.30", "0.9"),
+        ("probability", "1/3 1/6", "0.5"),
+        ("percent", "50 40", "90"),
+        ("percent", "60 40 30 70", "200"),
+    ],
+)
+def test_shares_that_rounding_does_not_explain(name, values, total):
+    with pytest.raises(InputError, match=f"sums to {total},"):
+        read(shares(name, values.split()))
+    assert read(shares(name, values.split()), count=name).total == Rational(total)
 
 
 def test_words_for_totals_and_counts_may_be_categories():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 import re
 from collections.abc import Sequence
@@ -10,30 +11,33 @@ from dataclasses import dataclass
 from kangaroo_sym import limits
 from kangaroo_sym.errors import InputError, LimitError
 from kangaroo_sym.probability.space import suggestion
-from kangaroo_sym.probability.table_sheet import Column, Sheet
+from kangaroo_sym.probability.table_sheet import PIVOT_VALUES, Column, Sheet
 from kangaroo_sym.probability.table_values import folded, is_mostly_numeric, is_numeric
 
 FORMS = ("counts", "observations", "crosstab")
-_COUNT = re.compile(r"freq|frequency|frequencies|counts?|n|weights?|wt")
+_COUNT = re.compile(rf"freq|frequency|frequencies|counts?|n|weights?|wt|{PIVOT_VALUES.pattern}")
 # Shares follow from the counts, and stand in for them where there are none. `to_csv` writes the first two.
 _SHARES = ("exact", "probability", "prob", "proportion", "prop", "percent", "percentage", "pct", "%")
 _IDENTIFIER = re.compile(r"(.*[ _.])?(id|name)|index|subject|patient|person|respondent|student")
+_YEARS = range(1800, 2200)
 _MANY_ROWS = 8  # from here on, a column without repeats is no accident
 _CHOOSE_TRAITS = "Name the columns to use with traits= (--traits)."
 
 
 @dataclass(frozen=True)
 class Layout:
-    """Positions of columns. In a cross-tabulation the row labels come first, and then the counts."""
+    """Positions of columns. A cross-tabulation has `labels` columns of row labels, and then the counts."""
 
     form: str
     traits: list[int]
     count: int | None = None
+    is_shares: bool = False
+    labels: int = 1
 
 
 def choose_layout(sheet: Sheet, form: str | None, count: str | None, traits: Sequence[str] | None) -> Layout:
     head = sheet.head
-    used = [k for k, column in enumerate(head) if column.name or any(column.texts)]
+    used = _used(sheet)
     if form is not None and form not in FORMS:
         raise InputError(f"there is no form {form!r}. {suggestion(str(form), FORMS)}")
     if count is not None and form not in (None, "counts"):
@@ -48,9 +52,7 @@ def choose_layout(sheet: Sheet, form: str | None, count: str | None, traits: Seq
     if form == "crosstab" or (
         form is None and counted is None and not named[1:] and _is_crosstab(sheet, used)
     ):
-        if len(used) < 2:
-            raise InputError("a cross-tabulation needs a column of labels and columns of counts.")
-        return Layout("crosstab", used)
+        return _crosstab_layout(head, used, traits)
     if traits is not None:
         chosen = [_position(sheet, name) for name in traits]
     else:
@@ -60,14 +62,52 @@ def choose_layout(sheet: Sheet, form: str | None, count: str | None, traits: Seq
         raise InputError("the table needs a column of labels besides its counts.")
     limits.check(len(chosen), limits.TRAITS, "traits", _CHOOSE_TRAITS)
     _require_header(sheet, chosen, counted)
+    if counted is None and form is None:
+        _refuse_possible_crosstab([head[k] for k in used])
     if counted is None and form != "observations":
         suspects = others if form or traits is not None else chosen
-        _refuse_possible_counts(head, [k for k in suspects if head[k].name], chosen)
+        _refuse_possible_counts(sheet, [k for k in suspects if head[k].name or k > used[0]], chosen)
     if counted is None and form == "counts":
         raise InputError("no column is called Freq, count, n or weight. Name one with count= (--count).")
     if traits is None:
         _refuse_other_columns([head[k] for k in chosen], None if counted is None else head[counted])
-    return Layout("observations" if counted is None else "counts", chosen, counted)
+    if counted is None:
+        return Layout("observations", chosen)
+    return Layout("counts", chosen, counted, is_shares=count is None and _is_share(head[counted]))
+
+
+def margin_layout(sheet: Sheet, traits: Sequence[str]) -> Layout:
+    """In a table of some of `traits`, a single other column holds the counts, whatever it is called."""
+    head = sheet.head
+    named = [k for k in _used(sheet) if _is_among(head[k], traits)]
+    others = [k for k in _used(sheet) if k not in named and (k or not _is_index(head[k]))]
+    if named and len(others) == 1:
+        _require_header(sheet, named, others[0])
+        words = re.findall(r"[a-z]+|%", folded(head[others[0]].name))
+        return Layout("counts", named, others[0], any(word in (*_SHARES[1:], "share") for word in words))
+    return choose_layout(sheet, None, None, None)
+
+
+def _used(sheet: Sheet) -> list[int]:
+    return [k for k, column in enumerate(sheet.head) if column.name or any(column.texts)]
+
+
+def _crosstab_layout(head: list[Column], used: list[int], traits: Sequence[str] | None) -> Layout:
+    labels = _label_columns([head[k] for k in used])
+    if labels > 1 and _is_index(head[used[0]]):
+        used, labels = used[1:], labels - 1
+    labels = max(labels, len(traits or ()) - 1)
+    if len(used) <= labels:
+        raise InputError("a cross-tabulation needs a column of labels and columns of counts.")
+    return Layout("crosstab", used, labels=labels)
+
+
+def _label_columns(columns: list[Column]) -> int:
+    """The first column holds labels, and so do those right after it that hold words alone."""
+    count = 1
+    while columns[count:] and columns[count].texts[1:] and not any(map(is_numeric, columns[count].texts)):
+        count += 1
+    return count
 
 
 def _is_among(column: Column, names: Sequence[str]) -> bool:
@@ -118,8 +158,16 @@ def _has_no_repeats(columns: Sequence[Column]) -> bool:
     return len(set(zip(*(column.codes.tolist() for column in columns)))) == len(columns[0].codes)
 
 
+def _is_keyed(columns: Sequence[Column], by_few: bool = True) -> bool:
+    """Whether no two rows have the same labels. That also happens by chance to a few rows among many cells."""
+    rows, cells = len(columns[0].codes), math.prod(len(column.texts) for column in columns)
+    return (4 * rows >= cells or (by_few and rows < _MANY_ROWS)) and _has_no_repeats(columns)
+
+
 def _is_crosstab(sheet: Sheet, used: list[int]) -> bool:
     labels, *body = (sheet.head[k] for k in used)
+    if sheet.is_pivot:
+        return True
     if not body or not all(map(is_mostly_numeric, body)):
         return False
     if "\\" in labels.name or sheet.spanning:
@@ -131,11 +179,10 @@ def _is_crosstab(sheet: Sheet, used: list[int]) -> bool:
         return False
     headings = [column.name for column in body]
     if all(map(is_numeric, headings)):
-        whole = [int(name) for name in headings if name.isdecimal() and len(name) < 20]
-        if whole not in (sorted(whole), sorted(whole, reverse=True)):
+        if not _is_corner(labels) and not _are_years(headings):
             raise InputError(
-                f"{sheet.header_place} holds numbers in no order. Put a header above it or, if it is the "
-                "header of a cross-tabulation, say form='crosstab' (--form)."
+                f"{sheet.header_place} may be a row of counts. Put a header above it or, if it is the header "
+                "of a cross-tabulation, say form='crosstab' (--form)."
             )
         return True
     # Many rows of a few distinct numbers are answers, not counts.
@@ -148,6 +195,19 @@ def _is_crosstab(sheet: Sheet, used: list[int]) -> bool:
             "form='observations' (--form), or name a column of counts with count= (--count)."
         )
     return True
+
+
+def _is_corner(labels: Column) -> bool:
+    """Whether the text above the row labels cannot be one of them."""
+    return (
+        not labels.name or "/" in labels.name or (is_mostly_numeric(labels) and not is_numeric(labels.name))
+    )
+
+
+def _are_years(headings: list[str]) -> bool:
+    years = [int(name) if re.fullmatch(r"\d{4}", name) else 0 for name in headings]
+    steps = {later - earlier for earlier, later in itertools.pairwise(years)}
+    return all(year in _YEARS for year in years) and steps in ({1}, {-1}, {5}, {10})
 
 
 def _require_header(sheet: Sheet, traits: list[int], count: int | None) -> None:
@@ -172,23 +232,56 @@ def _is_flag(column: Column) -> bool:
     return len(column.texts) == 2
 
 
-def _refuse_possible_counts(head: list[Column], suspects: list[int], traits: list[int]) -> None:
+def _refuse_possible_crosstab(columns: list[Column]) -> None:
+    """Several columns of labels that never repeat, and then several of numbers."""
+    count = _label_columns(columns)
+    labels, body = columns[:count], columns[count:]
+    if not labels[1:] or not body[1:] or not all(map(is_mostly_numeric, body)):
+        return
+    if _is_keyed(labels, by_few=False) and not _has_no_repeats(labels[:1]):
+        raise InputError(
+            f"the columns from {body[0].name!r} on may hold counts. If they do, say form='crosstab' (--form), "
+            "or choose one with count= (--count). Otherwise say form='observations'."
+        )
+
+
+def _refuse_possible_counts(sheet: Sheet, suspects: list[int], traits: list[int]) -> None:
     """Numbers beside labels that never repeat, or numbers that seldom repeat, may well be counts."""
+    head = sheet.head
     for k in reversed(suspects):
         column, rest = head[k], [head[j] for j in traits if j != k]
-        if not rest or not is_mostly_numeric(column) or _IDENTIFIER.fullmatch(folded(column.name)):
+        is_identifier = _IDENTIFIER.fullmatch(
+            folded(column.name)
+        )  # but `groupby(...).count()` keeps the name
+        if not rest or not is_mostly_numeric(column) or (is_identifier and _is_sequence(column)):
             continue
-        rows, cells = len(column.codes), math.prod(len(other.texts) for other in rest)
-        is_varied = (
-            k in traits and len(column.texts) > max(_MANY_ROWS, rows // 2) and not _is_sequence(column)
+        rows = len(column.codes)
+        is_varied = k in traits and len(column.texts) > max(_MANY_ROWS, rows // 2)
+        if is_varied and not is_identifier and not _is_sequence(column):
+            raise _may_hold_counts(sheet, column)
+        # The rows of a table of counts may differ only in traits that were left out.
+        left_out = [head[j] for j in suspects if j != k and j not in traits and _is_classes(head[j])]
+        keys = (rest + left_out, rest + [other for other in left_out if not is_mostly_numeric(other)])
+        is_keyed = _is_keyed(rest) or any(_is_keyed(key, by_few=False) for key in keys)
+        if is_keyed and not set(column.texts) <= {"0", "1", "-1"}:
+            raise _may_hold_counts(sheet, column)
+
+
+def _is_classes(column: Column) -> bool:
+    """Whether its values come twice on average, leaving aside one that may label a total."""
+    return 2 * (len(column.texts) - 1) <= len(column.codes) > len(column.texts)
+
+
+def _may_hold_counts(sheet: Sheet, column: Column) -> InputError:
+    if not column.name or is_numeric(column.name):
+        return InputError(
+            f"{sheet.header_place} gives no name to a column that may hold counts. The table needs a header, "
+            "in which counts are called n. If they are no counts, say form='observations' (--form)."
         )
-        # Rows also differ by chance where there are few of them among many cells.
-        is_keyed = _has_no_repeats(rest) and (rows < _MANY_ROWS or 4 * rows >= cells)
-        if is_varied or (is_keyed and not set(column.texts) <= {"0", "1", "-1"}):
-            raise InputError(
-                f"column {column.name!r} may hold counts. If it does, say count={column.name!r} (--count). "
-                "Otherwise say form='observations' or form='crosstab' (--form)."
-            )
+    return InputError(
+        f"column {column.name!r} may hold counts. If it does, say count={column.name!r} (--count). "
+        "Otherwise say form='observations' or form='crosstab' (--form)."
+    )
 
 
 def _refuse_other_columns(traits: list[Column], count: Column | None) -> None:

@@ -6,22 +6,31 @@ import itertools
 import math
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import sympy as sp
 from flint import fmpq
 
 from kangaroo_sym import limits
-from kangaroo_sym.errors import InputError
+from kangaroo_sym.errors import InputError, LimitError
 from kangaroo_sym.probability import table_totals as totals
 from kangaroo_sym.probability.distribution import Distribution
 from kangaroo_sym.probability.space import Space
-from kangaroo_sym.probability.table_forms import Layout, choose_layout
+from kangaroo_sym.probability.table_forms import Layout, choose_layout, margin_layout
 from kangaroo_sym.probability.table_sheet import Column, FrameSheet, Sheet, TextSheet, coded
-from kangaroo_sym.probability.table_values import MISSING, read_counts, read_values, refuse_slips
+from kangaroo_sym.probability.table_values import (
+    MISSING,
+    read_counts,
+    read_values,
+    refuse_slips,
+    require_whole,
+)
 
 MISSING_RULES = ("drop", "keep")
+_OPTION = re.compile(r"\(--[a-z]+\)|form=")
 
 
 def read_table(
@@ -50,7 +59,7 @@ def read_table(
     def read(sheet: Sheet) -> Distribution:
         layout = choose_layout(sheet, form, count, names)
         columns, counts = _labelled_rows(sheet, layout, names)
-        columns, counts = _data_rows(columns, counts, missing, sheet.has_decimal_point)
+        columns, counts = _data_rows(sheet, columns, counts, missing, layout.is_shares)
         if form is None:
             totals.refuse_stray_rows(columns)
         space, cells = _tabulated(columns, counts, sheet.has_decimal_point)
@@ -61,7 +70,7 @@ def read_table(
                 refuse_slips(column)
         if form is None and counts is not None:
             totals.refuse_unlabelled_total(columns, cells)
-        return Distribution.from_counts(cells, space)
+        return _distribution(cells, space, layout.is_shares)
 
     if hasattr(source, "iloc"):
         return read(FrameSheet(source, keep_index=form == "crosstab"))
@@ -76,68 +85,112 @@ def read_table(
         raise InputError(f"cannot read {str(source)[:200]!r}: {getattr(error, 'strerror', error)}.") from None
 
 
+def read_margin(lines: Iterable[str], traits: Sequence[str]) -> Distribution:
+    """A known margin of a sample that has `traits`. Its `total` is 1 if it gives shares, under any name."""
+    try:
+        sheet = TextSheet(lines)
+        layout = margin_layout(sheet, traits)
+        columns, counts = _data_rows(sheet, *_labelled_rows(sheet, layout, None), None, layout.is_shares)
+        space, cells = _tabulated(columns, counts, sheet.has_decimal_point)
+        is_fractions = counts is not None and 0 < cells.max() < 1
+        if counts is not None and is_fractions:
+            require_whole(counts, sheet.has_decimal_point)
+    except (InputError, LimitError) as error:
+        # The options that a refusal suggests apply to the sample alone.
+        cause = [part for part in re.split(r"(?<=\.) (?=[A-Z])", str(error)) if not _OPTION.search(part)]
+        advice = "A margin has columns named as the sample's traits, and one of counts or shares."
+        raise type(error)(" ".join([*cause, advice])) from None
+    return _distribution(cells, space, layout.is_shares or is_fractions)
+
+
+def _distribution(cells: np.ndarray, space: Space, is_shares: bool) -> Distribution:
+    p = Distribution.from_counts(cells, space)
+    if is_shares:
+        p.total = sp.S.One
+    return p
+
+
 def _labelled_rows(
     sheet: Sheet, layout: Layout, names: list[str] | None
 ) -> tuple[list[Column], Column | None]:
     """A column for each trait, and one of counts unless each row counts once."""
+    is_crosstab = layout.form == "crosstab"
+    down = layout.labels if is_crosstab else len(layout.traits)
 
     def check(sizes: list[int]) -> None:
-        cells = (
-            sizes[0] * (len(sizes) - 1)
-            if layout.form == "crosstab"
-            else math.prod(sizes[: len(layout.traits)])
-        )
+        cells = math.prod(sizes[:down]) * (len(sizes) - down if is_crosstab else 1)
         limits.check(cells, limits.CELLS, "cells", "Name fewer columns with traits= (--traits).")
 
     columns = sheet.read(layout.traits + ([] if layout.count is None else [layout.count]), check)
-    if layout.form == "crosstab":
-        return _melted(columns[0], columns[1:], names or _crosstab_names(columns[0].name, sheet.spanning))
+    if is_crosstab:
+        labels, body = columns[:down], columns[down:]
+        if sheet.is_pivot:
+            body = [replace(column, texts=[text or "0" for text in column.texts]) for column in body]
+        return _melted(labels, body, names or _crosstab_names(labels, sheet.spanning))
     columns[0].name = columns[0].name or "value"
     return (columns, None) if layout.count is None else (columns[:-1], columns[-1])
 
 
-def _crosstab_names(corner: str, spanning: str) -> list[str]:
+def _crosstab_names(labels: list[Column], spanning: str) -> list[str]:
+    *outer, corner = (column.name for column in labels)
     down, *across = re.split(r"\s*\\\s*" if "\\" in corner or spanning else r"\s*/\s*", corner, maxsplit=1)
-    return [down or "row", "".join(across) or spanning or "column"]
+    return [*(name or "row" for name in [*outer, down]), "".join(across) or spanning or "column"]
 
 
-def _melted(labels: Column, body: list[Column], names: list[str]) -> tuple[list[Column], Column]:
+def _melted(labels: list[Column], body: list[Column], names: list[str]) -> tuple[list[Column], Column]:
     """A cross-tabulation with one row for each of its cells."""
-    if len(names) != 2:
+    if len(names) != len(labels) + 1:
         raise InputError(
-            "a cross-tabulation has two traits: name that of its rows, then that of its columns."
+            f"this cross-tabulation has {len(labels) + 1} traits: name those of its rows, then that of its columns."
         )
-    headings = [column.name for column in body]
-    if len(labels.texts) < len(labels.codes):
-        row = next(k for k, code in enumerate(labels.codes) if code in labels.codes[:k])
-        raise InputError(f"{labels.place(row)}: the row {labels.text(row)!r} appears twice.")
+    headings, first = [column.name for column in body], labels[0]
     if len(set(headings)) < len(headings):
         twice = max(headings, key=headings.count)
-        raise InputError(f"the header above {labels.place(0)} has {twice!r} twice. Name each column once.")
+        raise InputError(
+            f"the header above {first.place(0)} has {twice!r} twice. Name each column once. Only one trait "
+            "can run across the columns; any others go down the rows."
+        )
+    seen: dict[tuple[int, ...], int] = {}
+    for row, key in enumerate(zip(*(column.codes.tolist() for column in labels))):
+        if seen.setdefault(key, row) != row:
+            raise InputError(
+                f"{first.place(row)}: the row {', '.join(c.text(row) for c in labels)!r} appears twice. If the "
+                "next column holds labels too, name all the traits with traits= (--traits)."
+            )
     texts, codes = coded(
         itertools.chain.from_iterable(zip(*(np.array(c.texts, object)[c.codes] for c in body)))
     )
 
     def place(cell: int) -> str:
-        return labels.place(cell // len(body))
+        return first.place(cell // len(body))
 
     def cell_place(cell: int) -> str:
         return f"{place(cell)}, under {headings[cell % len(body)]!r}"
 
-    down = Column(names[0], labels.texts, np.repeat(labels.codes, len(body)), place, True)
-    across = Column(names[1], headings, np.tile(np.arange(len(body)), len(labels.codes)), cell_place, True)
-    return [down, across], Column("", texts, codes, cell_place)
+    down = [
+        Column(name, c.texts, np.repeat(c.codes, len(body)), place, True) for name, c in zip(names, labels)
+    ]
+    across = Column(names[-1], headings, np.tile(np.arange(len(body)), len(first.codes)), cell_place, True)
+    return [*down, across], Column("", texts, codes, cell_place)
 
 
 def _data_rows(
-    traits: list[Column], counts: Column | None, missing: str | None, has_decimal_point: bool
+    sheet: Sheet, traits: list[Column], counts: Column | None, missing: str | None, is_shares: bool
 ) -> tuple[list[Column], Column | None]:
     """The rows without totals, and with missing labels dealt with."""
     kept = np.ones(len(traits[0].codes), dtype=bool)
     if counts is None:
         kept[-1] = not totals.last_row_is_total(traits)
     else:
-        kept = ~totals.total_rows(traits, counts, has_decimal_point)
+        # A pivot table of whole columns counts the empty rows below the data, as nothing.
+        unused = np.any([c.where("(blank)".__eq__) for c in traits], axis=0) & counts.where(
+            ("", "0").__contains__
+        )
+        if unused.any() and not unused.all():
+            traits, counts = [column.only(~unused) for column in traits], counts.only(~unused)
+        kept = ~totals.total_rows(traits, counts, sheet.has_decimal_point)
+        if is_shares and kept.any():
+            require_whole(counts.only(kept), sheet.has_decimal_point)
     for column in traits:
         gaps = column.where(MISSING.__contains__) & kept
         if missing == "drop":

@@ -27,6 +27,7 @@ _TOP_LINES = 60  # that are looked at for the separator and the header
 _FEW_FLOATS = 128  # the simplest fractions of more have no common denominator of a workable size
 _NO_NAME = re.compile(r"Unnamed: \d+|\.\.\.\d+|rownames")  # what pandas and R put for an empty name
 _NOT_TEXT = re.compile("[\x00-\x08\x0e-\x1b\x7f\ud800-\udfff\ufffd]")
+PIVOT_VALUES = re.compile(r"(count|sum) of .+", re.IGNORECASE)  # a spreadsheet's name for what it added up
 _GUARDED = re.compile(r"^'(?=[=+\-@])")
 
 Row = tuple[int, tuple[str, ...]]  # a line's number and its fields
@@ -89,6 +90,7 @@ class Sheet:
     head: list[Column]
     header_place = "the header"
     spanning = ""  # a name that stands above the column names
+    is_pivot = False  # a spreadsheet's two-way pivot table, which leaves its zeros empty
     has_decimal_point = True  # whether 1.234 surely means a little more than 1
 
     def read(self, positions: Sequence[int], check: Callable[[list[int]], None]) -> list[Column]:
@@ -113,7 +115,7 @@ class TextSheet(Sheet):
         counted = (line for line, _ in zip(self._lines, self._taken))
         width = 1 + top[-1].count(separator)
         head = itertools.islice(_rows(counted, separator), min(HEAD_ROWS, _TOP_LINES + _HEAD_FIELDS // width))
-        self._first = _each_once(self._below_header(list(head)))
+        self._first = _each_once(self._below_header(list(head), top))
         self.head = self._columns([self._first], range(len(self.names)), lambda sizes: None)
 
     def read(self, positions: Sequence[int], check: Callable[[list[int]], None]) -> list[Column]:
@@ -138,24 +140,30 @@ class TextSheet(Sheet):
         while rows := list(itertools.islice(rest, HEAD_ROWS // 8)):
             yield _each_once(rows)
 
-    def _below_header(self, rows: list[Row]) -> list[Row]:
+    def _below_header(self, rows: list[Row], top: list[str]) -> list[Row]:
         """Find the header, the first row that reaches across the table, and return the rows below."""
         reaches = [_reach(fields) for _, fields in rows[:_TOP_LINES]]
         if not reaches:
             raise InputError("the table is empty.")
         width = _usual(reaches)
-        start = next(k for k in range(len(reaches)) if _is_header(rows, k, width))
+        corners = [clean(fields[0]) for _, fields in rows[:_TOP_LINES]]
+        if "Row Labels" in corners:  # a pivot table's filters may stand above it
+            start = corners.index("Row Labels")
+        else:
+            start = next(k for k in range(len(reaches)) if _is_header(rows, k, width))
         (line, header), below = rows[start], rows[start + 1 :]
         if not below:
             raise InputError(f"there are no rows below the header on line {line}.")
-        if len(header) == width - 1 == len(below[0][1]) - 1 and below[0][1][0].strip() == "1":
-            header = ("", *header)  # R's write.table puts nothing above the row numbers
-        elif not header[0].strip() or "\\" in header[0]:
+        if not header[0].strip() or "\\" in header[0]:
             header += ("",) * (width - len(header))  # a cross-tabulation's last column may be its bare margin
+        elif _has_row_names(header, below, "".join(top[line - 1 : line])):
+            header = ("", *header)
         self.names = [_name(field) for field in header]
         self.header_place = f"line {line}"
-        if start and rows[start - 1][0] == line - 1 and not rows[start - 1][1][0].strip():
-            self.spanning = clean(" ".join(rows[start - 1][1]))
+        if start and rows[start - 1][0] == line - 1:
+            self.is_pivot = width > 2 and bool(PIVOT_VALUES.fullmatch(corners[start - 1]))
+            if self.is_pivot or not corners[start - 1]:
+                self.spanning = clean(" ".join(rows[start - 1][1][1:]))
         return below
 
     def _columns(
@@ -183,7 +191,7 @@ class TextSheet(Sheet):
         """A row with as many fields as the header. Only empty ones at its end may be lost or added."""
         width = len(self.names)
         if _reach(fields) > width or len(fields) < _reach(self.names):
-            hint = "Put quotes around a value that holds the separator."
+            hint = "Put quotes around a value that holds the separator, or give each column a name."
             raise InputError(
                 f"line {line} has {len(fields)} field{'s' * (len(fields) > 1)}, but the header on "
                 f"{self.header_place} has {width}: {', '.join(fields)[:60]!r}. "
@@ -303,6 +311,21 @@ def _reach(fields: Sequence[str]) -> int:
     return max((k for k, field in enumerate(fields, 1) if field.strip()), default=0)
 
 
+def _has_row_names(header: Sequence[str], below: list[Row], line: str) -> bool:
+    """R's write.table puts nothing above the row names, so that the header is one field short.
+
+    So is the header `a,n` above `x,1,5`, with a decimal comma. Quotes or several columns of numbers rule that out.
+    """
+    rows = [fields for _, fields in below[:_TOP_LINES]]
+    if any(len(fields) != len(header) + 1 for fields in rows) or not any(row[-1].strip() for row in rows):
+        return False
+    is_numbers = (len(header) > 2 or "," not in line) and all(
+        re.fullmatch(r"[\d.e\- ]+", field) for field in rows[0][1:]
+    )
+    is_distinct = len({fields[0] for fields in rows}) == len(rows)
+    return is_distinct and (line.startswith('"') or is_numbers or rows[0][0].strip() == "1")
+
+
 def _is_header(rows: list[Row], k: int, width: int) -> bool:
     """Above a header may stand comments, lines of one field, and odd lines before an empty one."""
     fields = rows[k][1]
@@ -310,6 +333,8 @@ def _is_header(rows: list[Row], k: int, width: int) -> bool:
     if k + 1 >= min(len(rows), _TOP_LINES):
         return True
     if fields[0].startswith("# ") or (filled == 1 and width > 2) or (filled == 1 and _reach(fields) < width):
+        return False
+    if filled == 2 and _reach(fields) < width and PIVOT_VALUES.fullmatch(clean(fields[0])):
         return False
     gap = next((j for j in range(k, min(k + 12, len(rows) - 1)) if rows[j + 1][0] > rows[j][0] + 1), None)
     return gap is None or any(width <= _reach(row) <= len(rows[gap + 1][1]) for _, row in rows[k : gap + 1])

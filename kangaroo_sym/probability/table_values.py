@@ -14,12 +14,13 @@ from kangaroo_sym.exact.reading import rational, read_decimal
 from kangaroo_sym.exact.scalars import objects
 from kangaroo_sym.probability.table_sheet import Column, require_text
 
-MISSING = {"", "NA", "N/A", "n/a", "NaN", "nan", "#N/A", "NULL", "null", "<NA>"}
+MISSING = {"", "NA", "N/A", "n/a", "NaN", "nan", "#N/A", "NULL", "null", "<NA>", "(blank)"}
 MISSING |= {"#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"}
 _NUMERIC = re.compile(r"[+\-−]?[.,]?\d[\d.,' ]*(?:[eE][+\-]?\d+|/\d+)? ?%?", re.ASCII)
 _PLAIN_NUMBER = re.compile(
     r"[+\-]?(?:0|[1-9]\d{0,30})(?:/[1-9]\d{0,30}|(?:[.,]\d{1,30})?(?:[eE][+\-]\d\d)?)", re.ASCII
 )
+_FLOAT_NOISE = 1e-6  # by which shares that were computed in single precision may miss 1
 _EITHER_MARK = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _GROUPED = {
     ".": re.compile(r"[1-9]\d{0,2}(?:[,' ]\d{3})+(?:\.\d+)?"),
@@ -64,6 +65,39 @@ def read_counts(column: Column, has_decimal_point: bool) -> np.ndarray:
         return value
 
     return objects(map(count, column.texts))
+
+
+def require_whole(shares: Column, has_decimal_point: bool) -> None:
+    """Refuse shares that miss 1, and 100, by more than the rounding of their printed digits explains."""
+    values = read_counts(shares, has_decimal_point)
+    values = np.array([float(min(value, fmpq(10**200))) for value in values])
+    total = values[shares.codes].sum()
+    slack = _rounding_units(shares.texts, values)[shares.codes].sum() / 2
+    whole = 100 if total > 10 else 1
+    miss = total - whole
+    # Halves are rounded up, so the slack is reached only from above: 12.5 and 87.5 print as 13 and 88.
+    if abs(miss) > whole * _FLOAT_NOISE and not -slack * (1 - 1e-9) < miss <= min(
+        slack * (1 + 1e-9), whole / 2
+    ):
+        name = f"column {shares.name!r}" if shares.name else "the table"
+        raise InputError(
+            f"{name} sums to {total:.12g}, but shares sum to 1 or to 100%, and rounding does not explain the "
+            "difference. Correct it or, if these are weights, name the column with count= (--count)."
+        )
+
+
+def _rounding_units(texts: list[str], values: np.ndarray) -> np.ndarray:
+    """The unit to which each number was rounded, whether to decimal places or to significant digits.
+
+    Programs drop final zeros, so the longest number shows how many there were. A fraction is not rounded.
+    """
+    digits = [re.sub(r"[eE].*|.*/.*|\D", "", text).lstrip("0")[:30] for text in texts]
+    units = np.array([value / int(own) if own else 0.0 for own, value in zip(digits, values)])
+    lengths = np.array([len(own) for own in digits])
+    if not units.any() or (units.max() == 1 and values.max() == 1):
+        return np.zeros(len(units))
+    significant = units * 10.0 ** (lengths - max(3, lengths.max()))
+    return np.maximum(significant, units[units > 0].min())
 
 
 def _decimal_mark(column: Column, has_decimal_point: bool) -> str:
