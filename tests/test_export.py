@@ -25,6 +25,7 @@ from kangaroo_sym import (
     to_wolfram,
 )
 from kangaroo_sym.exact.numbers import ImplicitNumber
+from kangaroo_sym.inference.derivation import Derivation, Step
 
 x, y = sp.symbols("x y")
 ROOS = Space(hand=["right", "left"], eyes=["blue", "green"])
@@ -118,6 +119,19 @@ def test_wide_and_long_things_fit_the_page(pdflatex):
     assert_fits(pdflatex(document))
 
 
+def test_no_page_ends_in_a_heading(pdflatex):
+    steps = Derivation([Step("Heading", [sp.Matrix([0] * (1 + k * k % 7))]) for k in range(80)])
+    trace = r"\showoutput\showboxdepth=9\begin{document}"
+    log = pdflatex(to_latex(steps, document=True).replace(r"\begin{document}", trace)).with_suffix(".log")
+    pages = log.read_text(errors="replace").split("Completed box being shipped out")[1:]
+    assert len(pages) > 5 and all(page.rfind("/bx/n/10 H") < page.rfind("/m/n/10 0") for page in pages)
+
+
+def test_an_indented_matrix_fits(pdflatex):
+    wide = sp.Matrix([[sp.Integer(10**24)] * 4])
+    assert_fits(pdflatex(to_latex({"a long name " * 4: wide}, document=True)))
+
+
 def test_fragments_need_only_the_ams_packages(pdflatex):
     p = Distribution.from_counts(range(len(LABELS)), Space({"R&D": LABELS}))
     alphabets = "".join(map(chr, [*range(1, 0x104), *range(0x386, 0x460), 0x1EC7, 0x2028, 0xD800, 0x1F998]))
@@ -199,6 +213,32 @@ def test_json_has_exact_and_decimal_values():
         {"exact": "-oo", "decimal": "-Infinity"},
         {"exact": "2*x", "decimal": None},
     ]
+
+
+@pytest.mark.parametrize(
+    "name", ["beta", "gamma", "N", "S", "E", "I", "lambda", "max", "50%", "it's", "µ", "a"]
+)
+def test_json_formulas_read_back(name):
+    formula = Symbol(name) * (1 - x) + sp.gamma(Symbol(name)) * sp.E
+    assert sp.sympify(json.loads(to_json(formula))["exact"]) == formula
+
+
+def test_json_of_formulas_that_are_not_exact():
+    density = json.loads(to_json(Problem.parse(QUARTIC).solve(), digits=20))["density"]
+    assert density["exact"] is None
+    assert float(
+        sp.sympify(density["decimal"]).diff(x).subs(x, 0) / sp.sympify(density["decimal"]).subs(x, 0)
+    ) == pytest.approx(0.36503095756124)
+    cell = json.loads(to_json(Problem.parse("face: 1..6\nE(face) = m").solve()[0]))
+    fair = {"lambda_1": 0, "Z": 6, "m": Rational(7, 2)} | {f"Q_{k}": Rational(1, 6) for k in range(1, 7)}
+    assert (cell["exact"], cell["formula"]) == (None, "Q_1")
+    assert {sp.sympify(equation).subs(fair) for equation in cell["equations"]} == {sp.true}
+
+
+def test_wolfram_equations_single_out_the_optimum():
+    assert "Q1 >= 0" in to_wolfram(Problem(ROOS, "P(right) = a", "P(blue) = b").solve("logarithms")[0])
+    with pytest.raises(InputError, match="Give the parameters values"):
+        to_wolfram(Problem.parse("face: 1..6\nE(face) >= m").solve())
 
 
 def test_a_zero_that_cannot_be_proved_says_how_near_it_is():

@@ -2,28 +2,46 @@
 
 from __future__ import annotations
 
+import builtins
 import json
+import keyword
 from functools import lru_cache
 from typing import Any
 
 import sympy as sp
 
 from kangaroo_sym import limits
+from kangaroo_sym.errors import InputError
 from kangaroo_sym.exact.numbers import ImplicitNumber
 from kangaroo_sym.exact.typeset import PlainPrinter, Style
 from kangaroo_sym.export.contents import contents
 from kangaroo_sym.export.report import ZERO_PLACES, proved_decimal
+from kangaroo_sym.solving.symbolic.waiting import Waiting
 
 _PLAIN = Style(latex=False)
 
 
 class _Exact(PlainPrinter):
-    """Text that SymPy reads back as the same number."""
+    """Text that SymPy reads back as the same formula."""
+
+    def __init__(self, digits: int) -> None:
+        super().__init__({"full_prec": True})
+        self.digits = digits
 
     def _print(self, value: Any, **options: Any) -> str:
+        if isinstance(value, ImplicitNumber):
+            return str(_decimal(value, self.digits))
         if isinstance(value, sp.CRootOf):
             return f"CRootOf({self._print(value.expr)}, {value.index})"
+        if isinstance(value, sp.Symbol):
+            return value.name if _is_free(value.name) else f"Symbol({value.name!r})"
         return str(super()._print(value, **options))
+
+
+def _is_free(name: str) -> bool:
+    """Whether `sympify` takes `name` for a symbol, and not for a function, a constant or a word of Python."""
+    is_taken = keyword.iskeyword(name) or name in vars(sp) or name in vars(builtins)
+    return name.isascii() and name.isidentifier() and not is_taken
 
 
 def to_json(result: Any, *, digits: int = 15) -> str:
@@ -36,18 +54,31 @@ def to_json(result: Any, *, digits: int = 15) -> str:
     {'exact': 'log(2)', 'decimal': '0.69315'}
     """
     limits.check_digits(digits)
-    printer = _Exact({"full_prec": True})
+    printer = _Exact(digits)
 
     @lru_cache(maxsize=None, typed=True)
     def formula(value: sp.Basic) -> dict[str, Any]:
-        is_exact = bool(value.free_symbols) or not value.has(ImplicitNumber, sp.Float)
+        is_exact = not value.has(ImplicitNumber, Waiting, sp.Float)
         fields: dict[str, Any] = {"exact": printer.doprint(value) if is_exact else None}
+        if value.has(Waiting) and not isinstance(value, sp.Set):
+            return fields | {"decimal": None} | implicit(value)
         if isinstance(value, sp.Interval):
             ends = {"lower": formula(value.start), "upper": formula(value.end)}
             return fields | ends | {"lower_open": bool(value.left_open), "upper_open": bool(value.right_open)}
         if isinstance(value, sp.FiniteSet | sp.Union):
             return fields | {"elements" if value.is_FiniteSet else "union": list(map(formula, value.args))}
+        if not is_exact and not value.is_number:
+            return fields | {"decimal": printer.doprint(value)}
         return fields | {"decimal": _decimal(value, digits)} if isinstance(value, sp.Expr) else fields
+
+    def implicit(value: sp.Expr) -> dict[str, Any]:
+        """A number that waits for parameters, as a formula in unknowns and the equations that fix those."""
+        numbers = value.atoms(Waiting)
+        equations, *others = {number.equations for number in numbers}
+        if others:
+            raise InputError("this formula mixes the unknowns of several problems. Export each on its own.")
+        subject = value.xreplace({number: number.subject for number in numbers})
+        return {"formula": printer.doprint(subject), "equations": list(map(printer.doprint, equations))}
 
     def written(value: Any) -> Any:
         if isinstance(value, dict):

@@ -33,8 +33,10 @@ PREAMBLE = r"""\documentclass{article}
 \setlength{\lineskip}{3pt}
 \renewcommand{\arraystretch}{1.25}
 \newsavebox{\fitted}
+\newlength{\room}
 \newcommand{\fit}[1]{\sbox{\fitted}{$\displaystyle #1$}%
-  \ifdim\wd\fitted>\linewidth\sbox{\fitted}{\resizebox{\linewidth}{!}{\usebox{\fitted}}}\fi
+  \setlength{\room}{\dimexpr\linewidth-\hangindent\relax}%
+  \ifdim\wd\fitted>\room\sbox{\fitted}{\resizebox{\room}{!}{\usebox{\fitted}}}\fi
   \ifdim\dimexpr\ht\fitted+\dp\fitted>0.9\textheight
     \sbox{\fitted}{\resizebox*{!}{0.9\textheight}{\usebox{\fitted}}}\fi
   \usebox{\fitted}}
@@ -48,6 +50,7 @@ _TOKEN = re.compile(
 _ENVIRONMENT = re.compile(r"\\begin\{(\w+)\}((?<=\{array\})\{[^}]*\}|)(.*)\\end\{\1\}", re.DOTALL)
 _BRACKETED = re.compile(rf"\\left({_DELIMITER})(.*)\\right({_DELIMITER})", re.DOTALL)
 _INDENT = re.compile(r"^(?:\s|\{\}|\\quad\b|\\displaystyle\b)+")
+_HEADING = re.compile(r".*\\textbf\{.*|.*\\colon\\;\}|where .*", re.DOTALL)
 _LONG_NUMBER = re.compile(r"\d{40,}")
 _WORDS = re.compile(r"\\(?:log|exp|sin|cos|tan|max|min|[A-Za-z]*quad)\b")
 _UNSEEN = re.compile(
@@ -68,8 +71,10 @@ class _Grid:
 
 
 def fitted(math: str) -> str:
-    """Paragraphs that show `math` within the margins."""
-    return "\n\n".join(_paragraphs(math))
+    """Paragraphs that show `math` within the margins. No page ends in a heading."""
+    paragraphs = list(_paragraphs(math))
+    kept = [text + r"\par\nobreak" * bool(_HEADING.fullmatch(text)) for text in paragraphs[:-1]]
+    return "\n\n".join(kept + paragraphs[-1:])
 
 
 def _paragraphs(math: str) -> Iterator[str]:

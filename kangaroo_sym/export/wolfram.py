@@ -170,13 +170,25 @@ class _Wolfram(PlainPrinter):
                 return self._call("HypergeometricPFQ", tuple(value.ap), tuple(value.bq), value.argument)
             case sp.MatrixBase() | sp.NDimArray():
                 return self.tree(value.tolist())
-            case Waiting():  # held, since it can be solved only once its parameters have values
-                unknowns = sorted(sp.Tuple(*value.equations).free_symbols - value.free_symbols, key=str)
-                solution = f"NSolve[{self.tree(value.equations)}, {self.tree(unknowns)}, Reals]"
-                return f"Hold[{self._print(value.subject)} /. First[{solution}]]"
+            case Waiting():
+                return self._waiting(value)
             case P() | Mean():
                 return self._call("probability" if isinstance(value, P) else "mean", *map(str, value.args))
         raise InputError(f"{type(value).__name__} has no translation into the Wolfram Language.")
+
+    def _waiting(self, number: Waiting) -> str:
+        """Held, since it can be solved only once its parameters have values."""
+        unknowns = sorted(sp.Tuple(*number.equations).free_symbols - number.free_symbols, key=str)
+        cells = [unknown for unknown in unknowns if unknown.name.startswith("Q_")]
+        if cells == unknowns:  # the statements alone, of which NSolve would give just any solution
+            raise InputError(
+                "which inequalities hold with equality at this optimum depends on the parameters, so it has no "
+                "equations in the Wolfram Language. Give the parameters values first."
+            )
+        # The equations have other real solutions, with negative cells.
+        system = [*number.equations, *(sp.Ge(cell, 0, evaluate=False) for cell in cells)]
+        solution = f"NSolve[{self.tree(system)}, {self.tree(unknowns)}, Reals]"
+        return f"Hold[{self._print(number.subject)} /. First[{solution}]]"
 
     def _region(self, points: sp.Set) -> str:
         point = sp.Symbol("the point")
