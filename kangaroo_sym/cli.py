@@ -7,6 +7,7 @@ import atexit
 import gc
 import io
 import os
+import re
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -18,11 +19,14 @@ from kangaroo_sym.errors import InputError, KangarooError, LimitError
 
 if TYPE_CHECKING:
     from kangaroo_sym.export.report import Report
-    from kangaroo_sym.probability.distribution import Distribution
 
 PRINCIPLES = ("entropy", "least_squares", "logarithms", "square_roots")
 FORMATS = ("text", "latex", "wolfram", "json", "csv")
 SUFFIXES = {".tex": "latex", ".wl": "wolfram", ".m": "wolfram", ".json": "json", ".csv": "csv"}
+BINARY_SUFFIXES = re.compile(
+    r"\.(pdf|ps|eps|dvi|docx?|rtf|xls[xmb]?|pptx?|od[tsp]|png|jpe?g|gif|tiff?|svg|zip|gz|bz2|xz"
+    r"|parquet|feather|rds|rda|rdata|mat|mx|np[yz]|pkl|pickle|h5|sav|dta|sqlite)"
+)
 PRINTED_CELLS = 4_096  # past which text on standard output is abridged
 
 
@@ -34,7 +38,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(encoding="utf-8")
     try:
         limits.check_digits(arguments.digits)
-        text = _written(arguments.command(arguments), arguments)
+        form = _format(arguments)
+        text = _written(arguments.command(arguments), form, arguments)
         if arguments.output == "-":
             print(text, end="", flush=True)
         else:
@@ -83,7 +88,9 @@ def _parser() -> argparse.ArgumentParser:
     solve.add_argument(
         "--bounds", action="append", default=[], metavar="QUANTITY", help="also the range of, say, 'P(a | b)'"
     )
-    solve.add_argument("--steps", action="store_true", help="also the derivation")
+    extent = solve.add_mutually_exclusive_group()
+    extent.add_argument("--steps", action="store_true", help="also the derivation")
+    extent.add_argument("--bounds-only", action="store_true", help="give the --bounds without solving")
 
     fit = command("fit", _fit, "fit a log-linear model to a table, or rake a sample to known margins")
     fit.add_argument("table", metavar="TABLE", help="a CSV or TSV file; - for standard input")
@@ -116,33 +123,61 @@ def _demo(arguments: argparse.Namespace) -> Report:
 
 
 def _solve(arguments: argparse.Namespace) -> Report:
-    from kangaroo_sym.export.problem_report import solve_report
+    from kangaroo_sym.export.problem_report import bounds_report, solve_report
     from kangaroo_sym.inference.problem import Problem
 
     with _reading(arguments.file) as file:
         problem = Problem.parse(file.read(limits.TEXT + 1))
-    return solve_report(problem, arguments.principle, arguments.digits, arguments.bounds, arguments.steps)
+    if arguments.bounds_only and not arguments.bounds:
+        raise InputError("--bounds-only needs a quantity: add --bounds QUANTITY.")
+    ranges = {quantity: problem.bounds(quantity) for quantity in arguments.bounds}
+    if arguments.bounds_only:
+        return bounds_report(problem, arguments.digits, ranges)
+    try:
+        return solve_report(problem, arguments.principle, arguments.digits, ranges, arguments.steps)
+    except KangarooError as error:
+        if ranges:
+            raise KangarooError(f"{error}\nThe bounds exist: add --bounds-only to get them alone.") from None
+        raise
 
 
 def _fit(arguments: argparse.Namespace) -> Report:
     from kangaroo_sym.export.fit_report import fit_report, rake_report
+    from kangaroo_sym.probability.table_import import read_margin, read_table
 
     options = {name: getattr(arguments, name) for name in ("count", "traits", "form", "missing")}
-    data = _table(arguments.table, **options)
+    with _reading(arguments.table) as file:
+        data = read_table(file, **options)
     if arguments.rake:
-        return rake_report(data, {path: _table(path) for path in arguments.rake}, arguments.digits)
+        margins = {}
+        for path in arguments.rake:
+            with _reading(path) as file:
+                margins[path] = read_margin(file, data.space.names)
+        return rake_report(data, margins, arguments.digits)
     first, *others = arguments.margins
     if not others and first in map(str, range(limits.TRAITS + 1)) and first not in data.space.names:
         return fit_report(data, int(first), arguments.digits)
-    groups = [[group] if group in data.space.names else group.split(":") for group in arguments.margins]
+    groups = [group for text in arguments.margins for group in _margins(text, data.space.names)]
+    if not groups:
+        raise InputError("--margins names no trait. Write, say, --margins A:B C.")
     return fit_report(data, groups, arguments.digits)
 
 
-def _table(path: str, **options: Any) -> Distribution:
-    from kangaroo_sym.probability.table_import import read_table
-
-    with _reading(path) as file:
-        return read_table(file, **options)
+def _margins(text: str, names: Sequence[str]) -> list[list[str]]:
+    """The margins in `A:B`, or in R's `~ A*B + C`. A trait's own name may hold any of these signs."""
+    known = {name.casefold() for name in names}
+    for group in ([text], text.split(":")):
+        if all(name.strip().casefold() in known for name in group):
+            return [group]
+    groups = [re.split(r"\s*[:*]\s*", term.strip()) for term in text.lstrip("~").split("+") if term.strip()]
+    for name in (name for group in groups for name in group if name.casefold() not in known):
+        parts = re.split(r"[,;&/\s]+", name.strip(",;"))
+        if all(part.casefold() in known for part in parts):
+            raise InputError(
+                f"{name!r} is no trait. Join the traits of one margin with colons, as in "
+                f"{':'.join(parts)}, and give each margin as an argument of its own."
+            )
+    return groups
 
 
 @contextmanager
@@ -159,11 +194,21 @@ def _reading(path: str) -> Iterator[TextIO]:
         raise type(error)(f"{'standard input' if path == '-' else path}: {error}") from None
 
 
-def _written(report: Report, arguments: argparse.Namespace) -> str:
-    form = arguments.format or SUFFIXES.get(Path(arguments.output).suffix.lower(), "text")
+def _format(arguments: argparse.Namespace) -> str:
+    suffix = Path(arguments.output).suffix.lower()
+    if BINARY_SUFFIXES.fullmatch(suffix):
+        raise InputError(
+            f"cannot write a {suffix} file. Use .txt, .tex (for pdflatex), .csv (for a spreadsheet), .json or .wl."
+        )
+    return arguments.format or SUFFIXES.get(suffix, "text")
+
+
+def _written(report: Report, form: str, arguments: argparse.Namespace) -> str:
     if form == "text":
         return report.text(PRINTED_CELLS if arguments.output == "-" else None) + "\n"
     if form == "csv":
+        if report.table is None:
+            raise InputError("CSV holds a solution's table, and --bounds-only gives none. Use --format json.")
         return str(report.table.evalf(arguments.digits).to_csv())
     if form == "latex":
         from kangaroo_sym.export.latex import to_latex

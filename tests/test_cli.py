@@ -119,6 +119,62 @@ def test_raking(report, refusal, file):
     assert "no sex 'F'" in refusal("fit", sample, "--rake", file("sex,n\nF,5\nm,4\n", "sex.csv"))
 
 
+@pytest.mark.parametrize(
+    ("age", "total"),
+    [
+        ("age,proportion\nyoung,0.33333333\nold,0.66666666\n", 90),
+        ('"","Var1","Freq"\n"1","young",0.33333333\n"2","old",0.66666666\n', 90),
+        ("age,percent\nyoung,33.33333\nold,66.66666\nTotal,100\n", 90),
+        ("age,Population (%)\nyoung,33.33333\nold,66.66666\n", 90),
+        ("age,Population\nyoung,300\nold,600\n", 900),
+        ("Row Labels,Count of id\nold,600\nyoung,300\nGrand Total,900\n", 900),
+    ],
+)
+def test_margins_as_people_save_them(report, file, age, total):
+    sample = file("age/sex,f,m\nyoung,20,20\nold,25,25\n")
+    sex = file("sex,proportion\nf,0.52\nm,0.48\n", "sex.csv")
+    fitted = report("fit", sample, "--rake", file(age, "age.csv"), sex)["counts"]["fitted"]
+    expected = [total * Fraction(a, 3) * Fraction(s, 100) for a in (1, 2) for s in (52, 48)]
+    assert [Fraction(count["exact"]) for count in fitted] == expected
+
+
+@pytest.mark.parametrize(
+    ("age", "cause"),
+    [
+        ("age,proportion\nyoung,0.5\nold,0.399\n", "sums to 0.899"),
+        ("age,Freq\nyoung,0.5\nold,0.399\n", "sums to 0.899"),
+        ("age,n,weight\nyoung,1,2\nold,3,4\n", "could each hold the counts"),
+    ],
+)
+def test_a_bad_margin_suggests_no_option_of_the_sample(refusal, file, age, cause):
+    message = refusal("fit", file("age/sex,f,m\nyoung,20,20\nold,25,25\n"), "--rake", file(age, "age.csv"))
+    assert "age.csv: " in message and cause in message and "(--" not in message
+
+
+def test_ways_of_writing_margins(report, refusal):
+    table = DATA / "UCBAdmissions.csv"
+    for margins in (["Admit*Dept", "Gender"], ["~ Admit * Dept + Gender"], ["Admit:Dept", "+", "Gender"]):
+        assert report("fit", table, "--margins", *margins)["margins"] == [["Admit", "Dept"], ["Gender"]]
+    assert "as in Admit:Dept" in refusal("fit", table, "--margins", "Admit,Dept")
+
+
+def test_bounds_without_a_maximum(run, refusal, file):
+    arguments = ["solve", file("face: 1..6\nE(face) > 3.5"), "--bounds", "P(6)"]
+    assert "--bounds-only" in refusal(*arguments)
+    assert "P(6) in [0, 1]" in run(*arguments, "--bounds-only")
+    assert "gives none" in refusal(*arguments, "--bounds-only", "--format", "csv")
+
+
+def test_an_entropy_without_a_formula_is_short(run, file):
+    assert "H = -Sum(Q_i*log(Q_i), (i, 1, 6))" in run("solve", file("face: 1..6\nE(face) = m"))
+
+
+@pytest.mark.parametrize("name", ["x.pdf", "x.XLSX", "x.csv.gz"])
+def test_formats_that_are_not_written(refusal, tmp_path, name):
+    assert "cannot write a ." in refusal("solve", KANGAROOS, "-o", tmp_path / name)
+    assert not list(tmp_path.iterdir())
+
+
 def test_the_kangaroos(report):
     written = report("solve", KANGAROOS, "--bounds", "P(blue | right)")
     assert [p["exact"] for p in written["solution"]["probabilities"]] == ["1/4", "1/2", "1/12", "1/6"]

@@ -13,7 +13,10 @@ from kangaroo_sym.export.report import Named, Report, decimals
 from kangaroo_sym.inference.problem import Problem
 from kangaroo_sym.probability.distribution import Distribution
 from kangaroo_sym.probability.measures import kl_divergence
-from kangaroo_sym.probability.space import Space, label, suggestion
+from kangaroo_sym.probability.space import Space, Trait, label, suggestion
+
+_SAME_TOTAL = sp.Rational(1, 10**12)  # weighted counts that were written as floats differ by less
+_NO_NAMES = ("row", "column", "value", "Row Labels", "Column Labels", "Var1", "Var2")
 
 
 def fit_report(data: Distribution, margins: int | Sequence[Sequence[str]], digits: int) -> Report:
@@ -35,16 +38,17 @@ def fit_report(data: Distribution, margins: int | Sequence[Sequence[str]], digit
 
 def rake_report(sample: Distribution, margins: Mapping[str, Distribution], digits: int) -> Report:
     """The table nearest to `sample` that has the known `margins`, each under the name of its file."""
-    totals = {name: margin.total for name, margin in margins.items()}
-    if len(set(totals.values())) > 1:
+    # Shares have the total 1, and go with any total of counts.
+    totals: dict[str, Any] = {name: margin.total for name, margin in margins.items() if margin.total != 1}
+    total = next(iter(totals.values()), sample.total)
+    if any(abs(other - total) > total * _SAME_TOTAL for other in totals.values()):
         listed = ", ".join(f"{name} sums to {_short(total)}" for name, total in totals.items())
         raise InputError(f"the margins' totals disagree: {listed}. Give them the same total.")
     statements = [
         s for name, m in margins.items() for s in _aligned(m, sample.space, name).margins(len(m.space.names))
     ]
-    total = next(iter(totals.values()))
     problem = Problem(sample.space, *statements, prior=sample)
-    raked = _with_total(problem.solve(), sample.total if total == 1 else total)
+    raked = _with_total(problem.solve(), total)
     report = Report("", digits, raked)
     report.add("margins", "Margins", list(margins), *margins)
     _add_table(report, "Raked table", sample, raked)
@@ -76,12 +80,20 @@ def _trait_name(space: Space, name: str) -> str:
     return alike[0] if len(alike) == 1 else space.names[space.axis(name)]
 
 
+def _own_trait(space: Space, trait: Trait) -> Trait:
+    """The sample's trait of that name or, if the margin gave it no name, the only one with those values."""
+    alike = [own for own in space.traits if set(own.values) == set(trait.values)]
+    if trait.name in _NO_NAMES and len(alike) == 1:
+        return alike[0]
+    return space.traits[space.axis(_trait_name(space, trait.name))]
+
+
 def _aligned(margin: Distribution, space: Space, file: str) -> Distribution:
     """`margin` under the sample's names for its traits. It must have the sample's values, and no others."""
     traits = {}
     for trait in margin.space.traits:
         try:
-            own = space.traits[space.axis(_trait_name(space, trait.name))]
+            own = _own_trait(space, trait)
         except InputError as error:
             raise InputError(f"{file}: {error}") from None
         if foreign := [value for value in trait.values if value not in own.positions]:
@@ -93,5 +105,7 @@ def _aligned(margin: Distribution, space: Space, file: str) -> Distribution:
             raise InputError(
                 f"{file} gives no count for the {own.name} {absent[0]!r}. Write 0 if there are none."
             )
+        if own.name in traits:
+            raise InputError(f"{file} gives the trait {own.name!r} twice.")
         traits[own.name] = trait.values
     return Distribution.of(margin.law, Space(traits))

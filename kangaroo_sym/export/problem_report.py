@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 import sympy as sp
@@ -16,6 +16,7 @@ from kangaroo_sym.export.report import Named, Report
 from kangaroo_sym.inference.problem import Problem
 from kangaroo_sym.probability.distribution import Distribution
 from kangaroo_sym.probability.measures import entropy
+from kangaroo_sym.solving.symbolic.waiting import Waiting
 
 TITLES = {
     "entropy": "Maximum entropy",
@@ -24,6 +25,7 @@ TITLES = {
     "square_roots": "Maximum sum of square roots",
 }
 REGION_CELLS, REGION_DIMENSION = 16, 4  # past either, a region is too long to read and slow to find
+_ENTROPY_TERMS = 16
 KANGAROOS = """
 hand: right, left
 eyes: blue, green
@@ -33,10 +35,9 @@ P(blue) = 1/3
 
 
 def solve_report(
-    problem: Problem, principle: str, digits: int, bounds: Sequence[str] = (), steps: bool = False
+    problem: Problem, principle: str, digits: int, ranges: Mapping[str, sp.Set], steps: bool
 ) -> Report:
     """The solution and what was asked for, with the region, multipliers and entropy where they can be had."""
-    ranges = {quantity: problem.bounds(quantity) for quantity in bounds}
     solution = problem.solve(principle)
     report = Report("", digits, solution)
     report.add("problem", "Problem", problem)
@@ -54,11 +55,21 @@ def solve_report(
             _add_multipliers(report, problem)
     with _optional(report, "Entropy"):
         value = entropy(solution)
-        report.add("entropy", "Entropy, in nats", value, Named(sp.Symbol("H"), value, digits))
+        report.add(
+            "entropy", "Entropy, in nats", value, Named(sp.Symbol("H"), _brief(value, solution), digits)
+        )
     if ranges:
-        report.add("bounds", "Bounds", ranges, *(Named(q, r, digits, "in") for q, r in ranges.items()))
+        _add_bounds(report, ranges)
     if steps:
         report.add("steps", "Derivation", problem.steps(principle))
+    return report
+
+
+def bounds_report(problem: Problem, digits: int, ranges: Mapping[str, sp.Set]) -> Report:
+    """The ranges of some quantities, which exist even where no distribution is the best."""
+    report = Report("", digits, None)
+    report.add("problem", "Problem", problem)
+    _add_bounds(report, ranges)
     return report
 
 
@@ -95,6 +106,10 @@ def _optional(report: Report, title: str) -> Iterator[None]:
         report.add("", title, f"left out: {error}")
 
 
+def _add_bounds(report: Report, ranges: Mapping[str, sp.Set]) -> None:
+    report.add("bounds", "Bounds", ranges, *(Named(q, r, report.digits, "in") for q, r in ranges.items()))
+
+
 def _add_multipliers(report: Report, problem: Problem) -> None:
     values = problem.multipliers()
     names = [sp.Symbol(f"lambda_{k}") for k in range(1, len(values) + 1)]
@@ -105,6 +120,15 @@ def _add_multipliers(report: Report, problem: Problem) -> None:
             values,
             *(Named(*pair, report.digits) for pair in zip(names, values)),
         )
+
+
+def _brief(value: sp.Expr, p: Distribution) -> sp.Expr:
+    """The entropy of `p`, as the sum over its cells if the formula in the parameters is too long to read."""
+    is_long = bool(value.free_symbols) and (value.has(Waiting) or len(value.args) > _ENTROPY_TERMS)
+    if not is_long or not p.space.is_finite:
+        return value
+    cell = sp.Symbol("Q_i")
+    return -sp.Sum(cell * sp.log(cell), (sp.Symbol("i"), 1, math.prod(p.space.shape)))
 
 
 def _shown(p: Distribution, digits: int) -> Shown:

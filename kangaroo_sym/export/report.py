@@ -33,11 +33,11 @@ class Section:
 
 @dataclass
 class Report:
-    """`table` is the distribution that the report is about, and `digits` those of its decimals."""
+    """`table` is the distribution that the report is about, if any, and `digits` those of its decimals."""
 
     title: str
     digits: int
-    table: Distribution
+    table: Distribution | None
     sections: list[Section] = field(default_factory=list)
 
     def add(self, key: str, title: str, value: Any, *shown: Any) -> None:
@@ -45,8 +45,10 @@ class Report:
 
     def text(self, most_cells: int | None = None) -> str:
         """The report as plain text, abridged if its table has more than `most_cells`."""
-        space = self.table.space
-        is_long = most_cells is not None and space.is_finite and math.prod(space.shape) > most_cells
+        cells = (
+            math.prod(self.table.space.shape) if self.table is not None and self.table.space.is_finite else 0
+        )
+        is_long = most_cells is not None and cells > most_cells
         style = Style(latex=False, screen=is_long)
         blocks = [self.title] if self.title else []
         for section in (section for section in self.sections if section.title):
