@@ -52,10 +52,7 @@ class Family(Geometry, Shown):
     def __init__(self, space: Space, *features: Any, prior: Any = None) -> None:
         if not isinstance(space, Space):
             raise InputError(f"a Family starts with a Space, not with {space!r:.60}.")
-        if any(
-            isinstance(f, list | tuple) and f and all(isinstance(v, str) and v[:1].isalpha() for v in f)
-            for f in features
-        ):
+        if any(map(_is_list_of_names, features)):
             raise InputError("give each feature as an argument of its own: Family(space, *features).")
         limits.check(len(features), limits.STATEMENTS, "features")
         self.space, self.dimension = space, len(features)
@@ -106,7 +103,7 @@ class Family(Geometry, Shown):
         if not isinstance(order, int) or order < 0:
             raise InputError(f"order must be a whole number, not {order!r}.")
         sizes = range(2, min(order, self.dimension) + 1)
-        limits.check(sum(math.comb(self.dimension, k) for k in sizes), limits.MULTIPLIERS, "interactions")
+        limits.check(sum(math.comb(self.dimension, k) for k in sizes), limits.COUPLED, "interactions")
         products = [
             reduce(Feature.__mul__, some) for k in sizes for some in itertools.combinations(self.features, k)
         ]
@@ -285,6 +282,12 @@ class Family(Geometry, Shown):
     def _regular_or_general(self, at: Any) -> Point | None:
         self._model.require_independent()
         return None if at is None else self._regular_point(at)
+
+
+def _is_list_of_names(feature: Any) -> bool:
+    """Unlike one value per cell, which may be text too, such as "1/3"."""
+    items = feature if isinstance(feature, list | tuple) else ()
+    return bool(items) and all(isinstance(item, str) and item[:1].isalpha() for item in items)
 
 
 def _is_dual(coordinates: str) -> bool:
