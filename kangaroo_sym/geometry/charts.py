@@ -11,7 +11,7 @@ import sympy as sp
 from flint import arb
 
 from kangaroo_sym.caching import Lazy, cached
-from kangaroo_sym.errors import InputError
+from kangaroo_sym.errors import InputError, PrecisionError
 from kangaroo_sym.exact.balls import EXTRA_BITS_IMPLICIT, ball, working_bits
 from kangaroo_sym.exact.scalars import each, exactly, objects, scalar_ball
 from kangaroo_sym.geometry.contraction import inverse, product
@@ -57,8 +57,12 @@ class Chart(Lazy):
         """In one dimension: whether a peak may lie between `low` and `high` that these samples miss."""
         return False
 
+    def has_kink(self, low: arb, high: arb) -> bool:
+        """In one dimension: whether the metric may fail to be smooth between `low` and `high`."""
+        return False
+
     def follow(self, points: np.ndarray) -> None:
-        """Told where the path runs, before its digits are worked out."""
+        """Told where the path runs, by panel and node, before its digits are worked out."""
 
     def lower_bound(self, end: np.ndarray) -> float:
         """No path from 0 to `end` is shorter."""
@@ -130,7 +134,43 @@ class FormulaChart(Chart):
 
 
 class WrittenChart(FormulaChart):
-    """A metric that a user wrote, which may have any shape."""
+    """A metric that a user wrote, which may have any shape. It is smooth where none of `kinks` is 0.
+
+    Gauss rules of any two degrees agree on a wrong value if a kink lies between a panel's end and their nodes.
+    """
+
+    def __init__(
+        self,
+        derivatives: Sequence[np.ndarray],
+        symbols: Sequence[sp.Symbol],
+        origin: Coordinates,
+        towards: Coordinates,
+        kinks: Sequence[sp.Expr],
+    ) -> None:
+        super().__init__(derivatives, symbols, origin)
+        self.towards, self.kinks = towards, kinks
+
+    def has_kink(self, low: arb, high: arb) -> bool:
+        known = {self.symbols[0]: objects([ball(self.origin[0]) + low.union(high)])}
+        return any(values_of(kink, known)[0].contains(0) for kink in self.kinks)
+
+    def follow(self, points: np.ndarray) -> None:
+        with precision(512):
+            ends, points = (
+                each(ball, objects([*self.origin, *self.towards])).reshape(2, -1),
+                np.vstack(points),
+            )
+            # A given end may lie on a kink, and its float beyond it.
+            is_end = np.isclose(
+                points, change := (ends[1] - ends[0]).astype(float), 0, 1e-9 * max(abs(change))
+            )
+            known = dict(zip(self.symbols, np.vstack([ends, ends[0] + points[~is_end.all(axis=1)]]).T))
+            for kink in self.kinks:
+                if ((values := values_of(kink, known)) < 0).any() and (values > 0).any():
+                    raise PrecisionError(
+                        f"this geodesic crosses {kink} = 0, where the metric is not smooth, so its digits "
+                        "cannot be confirmed."
+                    )
 
     def hides(self, low: arb, high: arb, speeds: np.ndarray) -> bool:
         """A ball around the metric on the whole panel is then far wider than the samples are apart."""
@@ -281,6 +321,10 @@ def values_of(formula: sp.Expr, known: dict[sp.Expr, np.ndarray]) -> np.ndarray:
             result = reduce(operator.mul, [base if formula.exp > 0 else 1 / base] * abs(int(formula.exp)))
         elif isinstance(formula, sp.loggamma):  # densities use a subclass, which `ball` does not know
             result = each(arb.lgamma, values_of(formula.args[0], known))
+        elif isinstance(formula, sp.DiracDelta):  # kinks are found apart, and never sampled
+            result = objects([arb(0)])
+        elif isinstance(formula, sp.Heaviside):
+            result = (each(arb.sgn, values_of(formula.args[0], known)) + 1) / 2
         elif not isinstance(formula, sp.Expr) or isinstance(formula, sp.Piecewise | sp.Integral | sp.Sum):
             raise _no_values(formula)
         elif isinstance(formula, sp.Derivative):

@@ -10,9 +10,7 @@ from flint import arb, arb_mat, fmpq
 from kangaroo_sym.exact.linear import flint_matrix
 from kangaroo_sym.exact.scalars import each, exactly, is_rational, objects
 from kangaroo_sym.geometry.fraction import Fraction
-
-# Long integers leave floating-point flags set, which NumPy would report after a loop over objects.
-quietly = np.errstate(all="ignore")
+from kangaroo_sym.numeric.precision import quietly
 
 
 @quietly

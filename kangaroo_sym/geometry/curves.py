@@ -16,13 +16,16 @@ from sympy.core.relational import Relational
 from kangaroo_sym import limits
 from kangaroo_sym.caching import Lazy, cached
 from kangaroo_sym.errors import InfeasibleError, InputError, LimitError, PrecisionError
-from kangaroo_sym.exact.balls import ball, sign
+from kangaroo_sym.exact.balls import accurate, ball, sign
 from kangaroo_sym.exact.numbers import ImplicitNumber, decimal
 from kangaroo_sym.exact.reading import rational, read_number
 from kangaroo_sym.exact.scalars import expression
 from kangaroo_sym.exact.typeset import Shown, Style
 from kangaroo_sym.geometry.arc_length import Sample, U, proved_length, sampled_length, squared_speed
 from kangaroo_sym.geometry.family import Family
+from kangaroo_sym.geometry.field import Field
+from kangaroo_sym.geometry.members import Written
+from kangaroo_sym.geometry.metric import Metric
 from kangaroo_sym.geometry.segments import segment_sum
 from kangaroo_sym.numeric.precision import bits_for, precision
 from kangaroo_sym.probability.distribution import Distribution, as_distribution
@@ -32,6 +35,7 @@ from kangaroo_sym.solving.symbolic.waiting import Waiting
 
 SEGMENTS = 100_000
 LENGTH_DIGITS = 200
+_TILTING_TERMS = 1_000
 _FIRST_BITS = 62  # enough for a float, so that most lengths take one quadrature
 
 Formula = tuple[sp.Expr, tuple[sp.Expr, ...]]  # the square of the speed, and the cells that move, in U
@@ -118,11 +122,14 @@ class Curve(Lazy, Shown):
         """The point at a share `u` of the way."""
         return as_distribution(self._point(self.start + (self.end - self.start) * expression(u)), self.space)
 
+    @property
+    def _place(self) -> dict[Any, sp.Expr]:
+        return {self.parameter: self.start + (self.end - self.start) * U}
+
     @cached
     def _cells(self) -> list[sp.Expr]:
         """The cells as formulas in U, with every kink made a `Piecewise`."""
-        place = {self.parameter: self.start + (self.end - self.start) * U}
-        cells = (expression(cell).xreplace(place) for cell in self.points.finite_law("").cells.flat)
+        cells = (expression(cell).xreplace(self._place) for cell in self.points.finite_law("").cells.flat)
         return [c.rewrite(sp.Piecewise) if c.has(sp.Abs, sp.Max, sp.Min) else c for c in cells]
 
     @cached
@@ -166,12 +173,27 @@ class Curve(Lazy, Shown):
         if not self.space.is_finite:
             self(self.start), self(self.end)  # refuses an end that is no density
             square = _fisher_information(self.points, self.parameter) * (self.end - self.start) ** 2
-            place = {self.parameter: self.start + (self.end - self.start) * U}
-            return [(square.xreplace(place), ())]
+            return [(square.xreplace(self._place), ())]
+        if (square := self._tilting_speed()) is not None:
+            return [(square, ())]
         if self._switches is None:
             return None
         moving = (tuple(cell for cell in cells if cell.has(U)) for cells in self._stretches)
         return [(squared_speed(cells), cells) for cells in moving if cells]
+
+    def _tilting_speed(self) -> sp.Expr | None:
+        """Where multipliers are linear in U, the squared speed is `(log Z)''`, which need not cancel in balls."""
+        law = self.points.law
+        if not isinstance(law, Written) or any(x.diff(self.parameter).free_symbols for x in law.multipliers):
+            return None
+        total = law.total_weight.xreplace(self._place)
+        try:
+            field = Field([total], [U], order=2, terms=_TILTING_TERMS)
+            z = field(total)
+            above = z.diff(0).diff(0) * z - z.diff(0) ** 2
+        except LimitError:
+            return None
+        return field.expression(above) / total**2 if above else None
 
     @cached
     def _is_proved(self) -> bool:
@@ -211,6 +233,8 @@ class Curve(Lazy, Shown):
         def law_at(low: sp.Expr, high: sp.Expr, u: fmpq) -> FiniteLaw:
             return self._at(low + (high - low) * rational(u)).finite_law("a length from sampled points")
 
+        if self._formulas and not self.space.is_finite:
+            return accurate(Metric([[self._formulas[0][0]]], [U]).distance(0, 1), bits)
         if self._switches is None:
             lengths = [sampled_length(partial(law_at, *piece), bits) for piece in self._pieces]
         else:

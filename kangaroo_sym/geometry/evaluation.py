@@ -15,17 +15,19 @@ from flint import arb
 from kangaroo_sym.caching import Lazy, cached
 from kangaroo_sym.errors import LimitError
 from kangaroo_sym.exact.algebraic import Algebraic, NumberField, Root
+from kangaroo_sym.exact.balls import accurate
 from kangaroo_sym.exact.formulas import plain, tidy
 from kangaroo_sym.exact.numbers import ImplicitNumber, fingerprint, trusted
 from kangaroo_sym.exact.scalars import each, exactly, expression, is_rational, scalar_ball
-from kangaroo_sym.geometry.contraction import quietly
 from kangaroo_sym.geometry.field import Field
 from kangaroo_sym.geometry.fraction import Fraction
-from kangaroo_sym.numeric.precision import precision
+from kangaroo_sym.numeric.precision import precision, quietly
 from kangaroo_sym.probability.laws import FiniteLaw, table_identity
+from kangaroo_sym.solving.continuous.implicit import derived, identity
 
 WRITTEN_TERMS = 120  # in any step, past which a number is implicit and not a formula
 WRITTEN_INPUTS = 64
+WRITTEN_OPERATIONS = 16
 GUARD_BITS = 40
 
 Index = tuple[int, ...]
@@ -73,6 +75,13 @@ def written(values: np.ndarray) -> Components:
         return trusted(expression(tidy(result)) if is_algebraic else result)
 
     return component
+
+
+def shortened(value: sp.Expr) -> sp.Expr:
+    """A long number as an implicit one, on which later steps do no algebra."""
+    if value.is_number and sp.count_ops(value) > WRITTEN_OPERATIONS:
+        return derived(identity(value), partial(accurate, value), value)
+    return value
 
 
 def derivatives(tensor: np.ndarray, size: int, is_symmetric: bool) -> np.ndarray:
@@ -129,6 +138,8 @@ class _Balls(Lazy):
         return {}
 
     def component(self, index: Index) -> sp.Expr:
+        if self.proved and (first := self._ball(index, 64)).is_exact() and first.is_finite():
+            return expression(first.fmpq())
         return ImplicitNumber(f"{self.identity}{index}", partial(self._ball, index), proved=self.proved)
 
     def _ball(self, index: Index, bits: int) -> arb:

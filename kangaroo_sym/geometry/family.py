@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial, reduce
 from typing import Any
 
@@ -21,7 +21,7 @@ from kangaroo_sym.geometry import family_paths as paths
 from kangaroo_sym.geometry.evaluation import Components
 from kangaroo_sym.geometry.family_paths import FamilyPath
 from kangaroo_sym.geometry.finite import FiniteFamily
-from kangaroo_sym.geometry.manifold import Geometry, Quantity
+from kangaroo_sym.geometry.manifold import Geometry, Quantity, in_order
 from kangaroo_sym.geometry.model import Model, Point
 from kangaroo_sym.geometry.tangent import TangentSpace
 from kangaroo_sym.geometry.tensors import (
@@ -124,7 +124,7 @@ class Family(Geometry, Shown):
         """The multipliers that give these means, or those of a `Distribution`; by default formulas in η."""
         if isinstance(means, Distribution):
             return tuple(map(_finisher(means), self._point(means).multipliers))
-        values = self.mean_parameters if means is None else self._numbers(means, "a list of means")
+        values = self.mean_parameters if means is None else self._means(means)
         return tuple(map(trusted, self._model.match(values)[1]))
 
     def theta(self, at: Any = None) -> tuple[sp.Expr, ...]:
@@ -239,9 +239,7 @@ class Family(Geometry, Shown):
     def e_projection(self, p: Any, means: Any) -> Distribution:
         """Of all `q` in which the features have these means, that with the least `kl_divergence(q, p)`."""
         p = as_distribution(p, self.space)
-        law, _ = Family(self.space, *self.features, prior=p)._model.match(
-            self._numbers(means, "a list of means")
-        )
+        law, _ = Family(self.space, *self.features, prior=p)._model.match(self._means(means))
         return Distribution.of(law, self.space, p.digits)
 
     def layout(self, style: Style) -> str:
@@ -253,6 +251,14 @@ class Family(Geometry, Shown):
             )
         prior = [] if self.prior is None else [style("with the prior"), style(self.prior)]
         return style.lines([*lines, style("on"), style(self.space), *prior])
+
+    @property
+    def _names(self) -> tuple[sp.Symbol, ...]:
+        return self.parameters
+
+    def _means(self, values: Any) -> tuple[sp.Expr, ...]:
+        given = in_order(values, self.mean_parameters) if isinstance(values, Mapping) else values
+        return self._numbers(given, "a list of means")
 
     @property
     def _blocks(self) -> list[list[int]]:
@@ -267,7 +273,9 @@ class Family(Geometry, Shown):
     def _point(self, at: Any) -> Point:
         if isinstance(at, Distribution):
             return self._model.point_of(as_distribution(at, self.space))
-        return self._model.point_at(self._numbers(at, "a point of multipliers", self.space.is_finite))
+        return self._model.point_at(
+            self._numbers(at, "a point that is not a Distribution", self.space.is_finite)
+        )
 
     def _regular_point(self, at: Any) -> Point:
         """A point at which the metric has an inverse."""

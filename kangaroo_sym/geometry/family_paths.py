@@ -12,6 +12,7 @@ from kangaroo_sym.caching import cached
 from kangaroo_sym.errors import InputError
 from kangaroo_sym.exact.numbers import trusted
 from kangaroo_sym.geometry.charts import Coordinates
+from kangaroo_sym.geometry.evaluation import shortened
 from kangaroo_sym.geometry.jets import Jet
 from kangaroo_sym.geometry.lines import Line
 from kangaroo_sym.geometry.model import Model, Point
@@ -20,6 +21,7 @@ from kangaroo_sym.geometry.routes import Product, Route, Solved, Straight, joine
 from kangaroo_sym.numeric.collocation import centres
 from kangaroo_sym.numeric.precision import precision
 from kangaroo_sym.probability.distribution import Distribution
+from kangaroo_sym.solving.continuous.implicit import as_one_number
 
 
 class FamilyPath(Path):
@@ -66,10 +68,12 @@ class Mixture(_Dual):
 
     @cached
     def _means(self) -> list[tuple[sp.Expr, sp.Expr]]:
-        return list(zip(self.a.model.means(self.a), self.a.model.means(self.b)))
+        model = self.a.model
+        ends = model.means(self.a), model.means(self.b)
+        return list(zip(*(means if model.is_saturated else map(shortened, means) for means in ends)))
 
     def _match(self, t: sp.Expr) -> tuple[Any, Coordinates]:
-        return self.a.model.match([(1 - t) * a + t * b for a, b in self._means])
+        return self.a.model.match([as_one_number((1 - t) * a + t * b) for a, b in self._means])
 
     def inside(self, t: sp.Expr) -> Coordinates:
         return self._match(t)[1]

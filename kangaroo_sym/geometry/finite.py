@@ -31,15 +31,15 @@ from kangaroo_sym.exact.scalars import (
 )
 from kangaroo_sym.geometry.assembly import Assembler
 from kangaroo_sym.geometry.charts import CellChart, Coordinates
-from kangaroo_sym.geometry.contraction import inverse, product, quietly
-from kangaroo_sym.geometry.evaluation import Components, evaluate
+from kangaroo_sym.geometry.contraction import inverse, product
+from kangaroo_sym.geometry.evaluation import Components, evaluate, shortened
 from kangaroo_sym.geometry.field import FACTORED_DEGREE, REMEDY
-from kangaroo_sym.geometry.jets import cumulants
+from kangaroo_sym.geometry.jets import HALF, cumulants
 from kangaroo_sym.geometry.manifold import Quantity, connected
 from kangaroo_sym.geometry.members import GreatCircle, Tilted, Written, means_on
 from kangaroo_sym.geometry.model import Model, Point
 from kangaroo_sym.geometry.routes import Route
-from kangaroo_sym.numeric.precision import precision
+from kangaroo_sym.numeric.precision import precision, quietly
 from kangaroo_sym.probability.laws import FiniteLaw, Table, table_identity
 from kangaroo_sym.solving.finite import match_means
 
@@ -245,6 +245,8 @@ class FiniteFamily(Model):
         """The multipliers, from `log(law / prior)` on just enough cells to determine them."""
         places, solution = self.frame
         ratios = [expression(law.cell(place)) / expression(self.base[place]) for place in places]
+        if law.is_implicit:
+            ratios = list(map(shortened, ratios))
         found = {
             row: _log_of_product(weights, ratios) for row, weights in zip(self.relations[0], solution) if row
         }
@@ -298,11 +300,22 @@ def _from_cells(
     quantity: Quantity, support: np.ndarray, matrix: np.ndarray, cells: np.ndarray, *arguments: np.ndarray
 ) -> np.ndarray:
     known = None
-    if quantity.needs_inverse and matrix.shape[1] == len(matrix) + 1:
+    if quantity.needs_inverse and matrix.shape[1] == len(matrix) + 1 > 1:
         # The cells are linear in the means, and the metric in the cells is 1 / p. Elimination would swell.
-        slopes = inverse(_with_ones(matrix))[:, 1:]
+        slopes = inverse(np.vstack([matrix[:1] * 0 + 1, matrix]))[
+            :, 1:
+        ]  # ones in the matrix's own arithmetic
+        if quantity == Quantity("christoffel", 1):
+            return _saturated_connection(matrix, slopes, means_on(support, matrix, cells))
         known = product(slopes.T * cells[support] ** -1, slopes)
     return quantity(cumulants(matrix, cells[support], quantity.order), *arguments, inverse=known)
+
+
+def _saturated_connection(matrix: np.ndarray, slopes: np.ndarray, means: np.ndarray) -> np.ndarray:
+    """`2 Γ[k, i, j]` is the coefficient of `F_k` in `(F_i - η_i) (F_j - η_j)`, which the features span."""
+    shifts = np.multiply.outer(exactly(np.eye(len(means), dtype=int)), means)
+    products = np.moveaxis(product(matrix[:, None] * matrix, slopes), -1, 0)
+    return (products - shifts - shifts.transpose(0, 2, 1)) * HALF
 
 
 @quietly

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from typing import Any
 
 import sympy as sp
 from flint import fmpq
+from sympy.core.relational import Relational
 
 from kangaroo_sym.exact.numbers import Guarded
 
@@ -67,12 +69,31 @@ def logarithmic_derivative(base: sp.Expr, exponent: sp.Expr, x: sp.Symbol) -> sp
         return sp.S.Zero
     if exponent == x and base is sp.E:
         return sp.S.One
-    return exponent.diff(x) * sp.log(base) + exponent * real_derivative(base, x) / base
+    slope = real_derivative(base, x)
+    if isinstance(base, sp.Piecewise):  # SymPy would divide by each piece, also by one that is 0
+        return exponent.diff(x) * sp.log(base) + sp.Mul(
+            exponent * slope, sp.Pow(base, -1, evaluate=False), evaluate=False
+        )
+    return exponent.diff(x) * sp.log(base) + exponent * slope / base
+
+
+def kinks(formula: sp.Basic) -> set[sp.Expr]:
+    """Formulas at whose zeros `formula` may be finite and yet not smooth."""
+    found = {part.args[0] for part in formula.atoms(sp.Abs, sp.sign, sp.Heaviside, sp.atan2)}
+    found |= {sp.sin(sp.pi * step.args[0]) for step in formula.atoms(sp.floor, sp.ceiling)}
+    found |= {relation.lhs - relation.rhs for relation in formula.atoms(Relational)}
+    for extreme in formula.atoms(sp.Max, sp.Min):
+        found |= {a - b for a, b in itertools.combinations(extreme.args, 2)}
+    for base in {power.base for power in formula.atoms(sp.Pow) if not power.exp.is_Integer}:
+        if base.free_symbols:  # the root of a square is an Abs
+            found |= {
+                factor.base if factor.is_Pow else factor for factor in sp.Mul.make_args(sp.factor(base))
+            }
+    return {part for part in found if part.free_symbols}
 
 
 def real_derivative(formula: sp.Expr, x: sp.Symbol) -> sp.Expr:
     """The derivative with all symbols real, without which `Abs` has none."""
-    real = (
-        {s: sp.Dummy(real=True) for s in formula.free_symbols if not s.is_real} if formula.has(sp.Abs) else {}
-    )
+    symbols = formula.free_symbols if formula.has(sp.Abs, sp.sign) else ()
+    real = {s: sp.Dummy(real=True) for s in symbols if not s.is_real}
     return formula.xreplace(real).diff(real.get(x, x)).xreplace({dummy: s for s, dummy in real.items()})

@@ -47,7 +47,7 @@ class IntegralChart(CellChart):
         self.frame = self._find_frame()
 
     def follow(self, points: np.ndarray) -> None:
-        self.visited = self.outward(points).astype(float)
+        self.visited = self.outward(points[:, -1]).astype(float)
         self._known.clear()
 
     def local(self, x: np.ndarray, v: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

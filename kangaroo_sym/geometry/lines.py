@@ -137,6 +137,4 @@ def _length(
     a, b = (far(end, bits) if far and end.is_infinite else end for end in ends)
     line = Solved((a,), (b,), chart, "")
     with precision(bits + geodesics.GUARD_BITS):
-        return geodesics.straight_length(
-            line.chart, line.chart.inward(line.change)[0], bits, line.chart.hides
-        )
+        return geodesics.straight_length(line.chart, line.chart.inward(line.change)[0], bits)

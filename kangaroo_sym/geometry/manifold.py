@@ -62,6 +62,11 @@ class Geometry(Lazy):
     dimension: int
 
     @property
+    def _names(self) -> tuple[sp.Symbol, ...]:
+        """The symbols of the coordinates."""
+        raise NotImplementedError
+
+    @property
     def _blocks(self) -> list[list[int]]:
         """The coordinates of each factor of a product."""
         raise NotImplementedError
@@ -127,7 +132,7 @@ class Geometry(Lazy):
 
     def _numbers(self, values: Any, what: str, allow_infinite: bool = False) -> tuple[sp.Expr, ...]:
         """One exact value for each coordinate. With one coordinate, a bare number will do."""
-        given = listed(values)
+        given = in_order(values, self._names) if isinstance(values, Mapping) else listed(values)
         if len(given) != self.dimension:
             raise InputError(f"{what} needs {self.dimension} values here, but {len(given)} were given.")
         return tuple(v if allow_infinite and (v is sp.oo or v is -sp.oo) else read_number(v) for v in given)
@@ -146,6 +151,14 @@ def substituted(formulas: np.ndarray, values: dict[sp.Symbol, sp.Expr]) -> np.nd
     }
     is_defined = not sp.Tuple(*found.values()).has(sp.nan, sp.zoo, sp.oo, -sp.oo, sp.I)
     return each(found.__getitem__, formulas) if is_defined else None
+
+
+def in_order(values: Mapping[Any, Any], symbols: Sequence[sp.Symbol]) -> list[Any]:
+    """A user's values by symbol or name, as a list. A symbol that has none stands for itself."""
+    by_name = {str(name): value for name, value in values.items()}
+    for name in by_name.keys() - {x.name for x in symbols}:
+        raise InputError(f"{name} is not one of the coordinates {tuple(symbols)}.")
+    return [by_name.get(x.name, x) for x in symbols]
 
 
 def listed(values: Any) -> list[Any]:

@@ -112,13 +112,20 @@ class Written(Table):
         return Table(field.expressions(each(field, weights) * (1 / field(self.total_weight))))
 
     def layout(self, space: Space, style: Style, finish: Callable[[sp.Expr], sp.Expr]) -> str:
-        """With symbols, the sum that every cell is divided by is named `Z` and written once."""
+        """With symbols, the sum that every cell is divided by is named `Z`, and long multipliers by their names."""
         if not self.parameters or not self.total_weight.is_Add or "Z" in map(str, self.parameters):
             return super().layout(space, style, finish)
-        z = sp.Symbol("Z")
-        table = Table(each(lambda cell: expression(cell) * self.total_weight / z, self.cells))
-        definition = style(z) + style.relation("=") + Writer(style, style.latex)(self.total_weight)
-        return style.lines([table.layout(space, style, finish), definition])
+        symbols = self.family.parameters
+        long = {x: value for x, value in zip(symbols, self.multipliers) if sp.count_ops(value) > 8}
+        if long and not self.parameters & set(symbols):
+            law = self.family.law([x if x in long else value for x, value in zip(symbols, self.multipliers)])
+            shown, names = law.layout(space, style, finish), long
+        else:
+            z = sp.Symbol("Z")
+            table = Table(each(lambda cell: expression(cell) * self.total_weight / z, self.cells))
+            shown, names = table.layout(space, style, finish), {z: self.total_weight}
+        write = Writer(style, style.latex)
+        return style.lines([shown, *(style(x) + style.relation("=") + write(v) for x, v in names.items())])
 
 
 class Tilted(ImplicitLaw):

@@ -17,16 +17,18 @@ from kangaroo_sym.exact.numbers import fingerprint, trusted
 from kangaroo_sym.exact.scalars import each, objects
 from kangaroo_sym.exact.typeset import Shown, Style
 from kangaroo_sym.geometry.charts import Coordinates, WrittenChart
-from kangaroo_sym.geometry.contraction import product, quietly
+from kangaroo_sym.geometry.contraction import product
 from kangaroo_sym.geometry.evaluation import Components, derivatives, evaluate, written
 from kangaroo_sym.geometry.field import Field
 from kangaroo_sym.geometry.fisher import fisher_information
+from kangaroo_sym.geometry.generators import kinks
 from kangaroo_sym.geometry.lines import Line, closed_length
 from kangaroo_sym.geometry.manifold import (
     Geometry,
     Quantity,
     connected,
     from_derivatives,
+    in_order,
     listed,
     read_formulas,
     substituted,
@@ -46,6 +48,8 @@ from kangaroo_sym.geometry.tensors import (
     TensorArray,
     symmetric,
 )
+from kangaroo_sym.numeric.precision import quietly
+from kangaroo_sym.probability.distribution import substitutions
 from kangaroo_sym.probability.laws import table_identity
 from kangaroo_sym.probability.space import Space
 
@@ -63,10 +67,10 @@ class Metric(Geometry, Shown):
         rows = matrix.tolist() if hasattr(matrix, "tolist") else matrix
         if not isinstance(rows, list | tuple) or not all(isinstance(row, list | tuple) for row in rows):
             raise InputError("give the metric as a matrix, or as a list of its rows.")
-        size = self.dimension = len(listed(coordinates))
-        if len(rows) != size or any(len(row) != size for row in rows):
-            raise InputError(f"a metric in {size} coordinates is a {size} x {size} matrix.")
         self.coordinates, entries = read_formulas(coordinates, [entry for row in rows for entry in row])
+        size = self.dimension = len(self.coordinates)
+        if len(rows) != size or any(len(row) != size for row in rows):
+            raise InputError(f"a metric in the coordinates {self.coordinates} is a {size} x {size} matrix.")
         self.matrix = sp.ImmutableMatrix(size, size, entries)
         for i, j in itertools.combinations(range(size), 2):
             if self.matrix[i, j] != self.matrix[j, i] and self._field(self.matrix[i, j]) - self._field(
@@ -86,16 +90,20 @@ class Metric(Geometry, Shown):
         """
         return cls(*fisher_information(distribution, listed(coordinates), space))
 
+    def subs(self, *arguments: Any, **by_name: Any) -> Metric:
+        """Give values to the parameters that are not coordinates, as in SymPy's `subs`. They match by name."""
+        values = substitutions(self.matrix.free_symbols | set(self.coordinates), arguments, by_name)
+        for name in values.keys() & set(self.coordinates):
+            raise InputError(f"{name} is a coordinate. Use metric(at) for a point, or change_coordinates.")
+        return Metric(self.matrix.subs(values, simultaneous=True), self.coordinates)
+
     def change_coordinates(self, old: Any, new: Any) -> Metric:
         """The metric in the coordinates `new`. `old` gives each present coordinate in terms of those.
 
         With fewer new coordinates it is the metric of the curve or surface that they describe.
         """
         if isinstance(old, Mapping):
-            by_name = {str(name): value for name, value in old.items()}
-            for name in by_name.keys() - {x.name for x in self.coordinates}:
-                raise InputError(f"{name} is not one of the coordinates {self.coordinates}.")
-            old = [by_name.get(x.name, x) for x in self.coordinates]
+            old = in_order(old, self.coordinates)
         new, images = read_formulas(new, listed(old))
         moved = self._at(self._written[0], self._numbers(images, "the change of coordinates"))
         field = Field([*moved.flat, *images], new, order=1)
@@ -167,6 +175,10 @@ class Metric(Geometry, Shown):
             + style(self.matrix)
         )
 
+    @property
+    def _names(self) -> Coordinates:
+        return self.coordinates
+
     @cached
     def _field(self) -> Field:
         return Field(self.matrix, self.coordinates, order=2)
@@ -182,6 +194,10 @@ class Metric(Geometry, Shown):
         return connected(
             self.dimension, lambda i, j: self.matrix[i, j] != 0 or x[i] in reads[j] or x[j] in reads[i]
         )
+
+    @cached
+    def _kinks(self) -> list[sp.Expr]:
+        return [kink for kink in sp.ordered(kinks(self.matrix)) if kink.has_free(*self.coordinates)]
 
     @cached
     def _fractions(self) -> dict[int, np.ndarray]:
@@ -211,6 +227,8 @@ class Metric(Geometry, Shown):
     @quietly
     def _components(self, quantity: Quantity, at: Any, *arguments: np.ndarray) -> Components:
         point = None if at is None else self._numbers(at, "a point")
+        if point and quantity.order and 0 in self._at(objects(self._kinks), point):
+            raise InputError(f"the metric is not smooth at {point}.")
         try:
             if point is None and not arguments:
                 return written(quantity(self._derivatives(quantity.order)))
@@ -251,7 +269,7 @@ class Metric(Geometry, Shown):
 
     def _chart(self, start: Coordinates, end: Coordinates) -> WrittenChart:
         require_numbers(list(self.matrix), self.coordinates)
-        return WrittenChart(self._formulas(1), self.coordinates, start)
+        return WrittenChart(self._formulas(1), self.coordinates, start, end, self._kinks)
 
     def _require_positive(self, point: Coordinates) -> None:
         g = self._at(self._formulas(0)[0], point)

@@ -17,17 +17,18 @@ from kangaroo_sym.exact.formulas import tidy
 from kangaroo_sym.exact.linear import row_reduce
 from kangaroo_sym.exact.scalars import expression, objects
 from kangaroo_sym.geometry.charts import Chart, Coordinates
-from kangaroo_sym.geometry.contraction import quietly
 from kangaroo_sym.geometry.evaluation import Components, derivatives, evaluate, written
 from kangaroo_sym.geometry.field import REMEDY, Field
 from kangaroo_sym.geometry.jets import central
 from kangaroo_sym.geometry.lines import closed_length
 from kangaroo_sym.geometry.manifold import Quantity, from_derivatives
 from kangaroo_sym.geometry.routes import Route
+from kangaroo_sym.numeric.precision import quietly
 from kangaroo_sym.probability.distribution import Distribution
 from kangaroo_sym.probability.features import Feature
 from kangaroo_sym.probability.laws import Law
 from kangaroo_sym.probability.space import Space
+from kangaroo_sym.solving.continuous.implicit import as_one_number
 from kangaroo_sym.solving.symbolic.waiting import Waiting
 
 
@@ -253,7 +254,7 @@ class Model(Lazy):
             raise InputError(
                 "this distribution is not in the family. The nearest one that is, is family.m_projection(p)."
             )
-        return Point(self, multipliers, p)
+        return Point(self, tuple(map(as_one_number, multipliers)), p)
 
     def require_independent(self) -> None:
         independent, combinations = self.relations

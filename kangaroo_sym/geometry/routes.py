@@ -12,7 +12,7 @@ from flint import arb
 from kangaroo_sym import limits
 from kangaroo_sym.caching import Lazy, cached
 from kangaroo_sym.errors import InputError, LimitError, PrecisionError
-from kangaroo_sym.exact.balls import ball
+from kangaroo_sym.exact.balls import ball, sign
 from kangaroo_sym.exact.numbers import ImplicitNumber, fingerprint, trusted
 from kangaroo_sym.exact.scalars import each, normal, objects
 from kangaroo_sym.geometry.charts import Chart, Coordinates
@@ -46,7 +46,7 @@ class Route(Lazy):
     def velocity(self) -> Coordinates:
         """At time 0."""
         t = sp.Dummy("t")
-        return tuple(x.diff(t).xreplace({t: sp.S.Zero}) for x in self.inside(t))
+        return tuple(sp.expand_trig(x.diff(t).xreplace({t: sp.S.Zero})) for x in self.inside(t))
 
     @cached
     def change(self) -> Coordinates:
@@ -76,17 +76,20 @@ class Hyperbolic(Route):
         self.height, self.dual = height, matrix.inv()[:, height]
         square = self.dual[height] * _square(matrix, self.change) / (4 * start[height] * end[height])
         self.angle = 2 * sp.asinh(sp.sqrt(trusted(square)))
+        self.sinh = 2 * sp.sqrt(trusted(square)) * sp.sqrt(trusted(1 + square))
 
     @property
     def length(self) -> sp.Expr:
-        return self.angle / sp.sqrt(self.dual[self.height])
+        k, angle = self.height, self.angle
+        if not any(normal(d * self.change[k] - c * self.dual[k]) for d, c in zip(self.dual, self.change)):
+            rise = trusted(sp.log(self.end[k] / self.start[k]))  # straight up or down
+            angle = rise * sign(rise) if rise.is_number else abs(rise)
+        return angle / sp.sqrt(self.dual[k])
 
     def inside(self, t: sp.Expr) -> Coordinates:
         """On the hyperboloid `1 / height` is linear, as is each coordinate across it over the height."""
         k, ends = self.height, (self.start, self.end)
-        weights = [
-            sp.sinh(s * self.angle) / (sp.sinh(self.angle) * end[k]) for s, end in zip((1 - t, t), ends)
-        ]
+        weights = [sp.sinh(s * self.angle) / (self.sinh * end[k]) for s, end in zip((1 - t, t), ends)]
         height = 1 / sp.Add(*weights)
         return tuple(
             height * (sp.Add(*(w * normal(end[i] - shear * end[k]) for w, end in zip(weights, ends))) + shear)
@@ -143,12 +146,14 @@ class Solved(Route):
         target = partial(self.chart.inward, self.change)
         with precision(128):
             end = target().astype(float)
+        if not abs(end).max() > 1e-150:
+            raise PrecisionError("these points are equal or too close together, and it cannot be told which.")
         found = geodesics.connect(self.chart, target, self.chart.hints(end))
         if found[0].rough_length() * (1 + 1e-6) < self.chart.lower_bound(end):
             raise PrecisionError(
                 "the solve gave a path that is shorter than the Fisher distance, which none can be."
             )
-        self.chart.follow(np.vstack([solution.path.x for solution in found]))
+        self.chart.follow(np.vstack([solution.path.states(first_rule())[0] for solution in found]))
         return found
 
     @property
@@ -180,7 +185,7 @@ def shot(chart: Chart, vector: Coordinates, name: str) -> Coordinates:
     """Where the geodesic with this first velocity is at time 1."""
     limits.check(len(vector), GEODESIC_DIMENSION, "coordinates in one geodesic solve")
     solution = geodesics.shoot(chart, partial(chart.inward, vector))
-    chart.follow(solution.path.states(first_rule())[0][:, -1])
+    chart.follow(solution.path.states(first_rule())[0])
     return _numbers(
         partial(_point, chart, solution, sp.S.One), len(vector), (name, _key(chart.origin + vector), "shot")
     )

@@ -37,6 +37,13 @@ class TensorArray(sp.ImmutableDenseNDimArray):
             if value != 0 and self.representative(i) == (i, 1)
         }
 
+    def evalf(self, *arguments: Any, **options: Any) -> TensorArray:
+        """Each component's `evalf`, which SymPy's matrices have and its arrays lack."""
+        values = {value: value.evalf(*arguments, **options) for value in set(self._array)}
+        return self.applyfunc(values.__getitem__)
+
+    n = evalf
+
     def _shown(self) -> Any:
         """Slices and products keep the class but not the symmetries, and show as plain arrays."""
         size = int(self.shape[0]) if self.shape else 0

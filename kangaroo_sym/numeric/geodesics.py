@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import flint
 import numpy as np
@@ -187,10 +187,16 @@ def shoot(chart: Chart, velocity: Callable[[], np.ndarray]) -> Solution:
     )
 
 
-def straight_length(chart: Chart, end: arb, bits: int, hides: Callable[[arb, arb, np.ndarray], bool]) -> arb:
+class LineChart(Chart, Protocol):
+    def hides(self, low: arb, high: arb, speeds: np.ndarray) -> bool: ...
+
+    def has_kink(self, low: arb, high: arb) -> bool: ...
+
+
+def straight_length(chart: LineChart, end: arb, bits: int) -> arb:
     """The length from 0 to `end` in one dimension. Each Gauss panel is checked against its halves.
 
-    Both could miss a narrow peak, so `hides(low, high, speeds)` is asked whether the samples may have.
+    Both could miss a narrow peak or a kink, so the chart is asked whether they may have.
     """
     nodes, weights = map(np.array, gauss_legendre(2 * (bits // 12) + 8, flint.ctx.prec))
 
@@ -209,9 +215,10 @@ def straight_length(chart: Chart, end: arb, bits: int, hides: Callable[[arb, arb
             break
         if is_narrow := abs(high - low) * 2**24 < abs(end):  # as at a kink, which is judged by the whole
             scale += (total + sum(other.length for other in pending)) / 1024
-        if not abs(part - whole) <= scale * arb(2) ** -bits:
+        tolerance = scale * arb(2) ** -bits
+        if not abs(part - whole) <= tolerance or (part > tolerance and chart.has_kink(low, high)):
             pending += halves
-        elif doubts < _MOST_DOUBTS and not is_narrow and hides(low, high, speeds):
+        elif doubts < _MOST_DOUBTS and not is_narrow and chart.hides(low, high, speeds):
             pending, doubts = pending + halves, doubts + 1
         else:
             total, error = total + part, error + abs(part - whole)
