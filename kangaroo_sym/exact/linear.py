@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 import numpy as np
 from flint import fmpq, fmpq_mat, fmpz_mat
 
@@ -84,17 +82,6 @@ def dependencies(gram: np.ndarray) -> tuple[list[int], np.ndarray]:
             if is_earliest and is_exact and np.array_equal(matrix[:, pivots] @ rows, matrix):
                 return pivots, rows.astype(np.int64)
     return row_reduce(gram)
-
-
-def independent_columns(
-    block: Callable[[np.ndarray], np.ndarray], order: np.ndarray, rank: int
-) -> np.ndarray:
-    """The earliest `rank` independent columns in `order`, of a wide matrix that `block(columns)` gives in pieces."""
-    chosen, start, width = order[:0], 0, 2 * rank + 16
-    while len(chosen) < rank and start < len(order):
-        candidates = np.concatenate([chosen, order[start : start + width]])
-        chosen, start = candidates[row_reduce(block(candidates))[0]], start + width
-    return chosen
 
 
 def solve(matrix: np.ndarray, right: np.ndarray) -> np.ndarray:

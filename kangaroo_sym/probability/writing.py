@@ -70,8 +70,10 @@ def _write(tree: Tree, style: Style) -> tuple[str, int]:
             write(parts[0], style) + given, style
         ), g.ATOM
     if kind in ("vector", "values"):
-        items = parts if kind == "vector" else [g.number(value) for value in parts[0].flat[:201]]
-        return "[" + _list(items[:200], style) + (", ..." if len(items) > 200 else "") + "]", g.ATOM
+        items = parts if kind == "vector" else parts[0].ravel()
+        shown = style.shown(len(items), 24)
+        trees = (items[k] if kind == "vector" else g.number(items[k]) for k in shown if k is not None)
+        return "[" + ", ".join("..." if k is None else write(next(trees), style) for k in shown) + "]", g.ATOM
     if kind == "feature":
         return _write(parts[0].tree, style)
     name = "if" if kind == "if" else _NAMES.get(parts[0]) or parts[0].__name__

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import textwrap
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -80,8 +81,16 @@ def infeasible(
 
 def conflict_error(opening: str, statements: Sequence[Statement], advice: Sequence[str]) -> InfeasibleError:
     shown = Style(latex=False, screen=True).shown(len(statements), 24)
-    lines = [f"  ... ({len(statements)} in all)" if k is None else f"  {statements[k]}" for k in shown]
-    return InfeasibleError("\n".join([opening + ":", *lines, *advice]), tuple(s.source for s in statements))
+    lines = [
+        f"... ({len(statements)} in all)"
+        if k is None
+        else textwrap.shorten(str(statements[k]), 300, placeholder=" ...")
+        for k in shown
+    ]
+    return InfeasibleError(
+        "\n".join([opening + ":", *("  " + line for line in lines), *advice]),
+        tuple(s.source for s in statements),
+    )
 
 
 def _total(system: System, conflict: list[int]) -> list[str]:
@@ -113,7 +122,7 @@ def _possible_range(system: System, statements: Sequence[Statement], conflict: l
     if ends is None:
         return []
     low, high = (_number(end.value + quantity.offset) for end in ends)
-    name = _PLAIN(quantity.expression())
+    name = textwrap.shorten(_PLAIN(quantity.expression()), 200, placeholder=" ...")
     return [f"{preface}{name} " + (f"must be {low}." if low == high else f"lies in [{low}, {high}].")]
 
 

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable, Iterator
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -12,9 +14,10 @@ from flint import fmpq
 from kangaroo_sym import limits
 from kangaroo_sym.exact.algebraic import Root
 from kangaroo_sym.exact.formulas import factored, plain, tidy
-from kangaroo_sym.exact.linear import independent_columns, solve
+from kangaroo_sym.exact.linear import Echelon
 from kangaroo_sym.exact.scalars import exactly, expression, is_rational, objects
 from kangaroo_sym.probability.laws import FiniteLaw
+from kangaroo_sym.solving.design import Design
 from kangaroo_sym.solving.principles import ENTROPY, Principle, Q
 from kangaroo_sym.solving.system import Span
 
@@ -24,28 +27,46 @@ _LARGEST_POWER = 24
 def multipliers_of(span: Span, principle: Principle, law: FiniteLaw) -> dict[int, sp.Expr]:
     """Solve `y @ A = f'(Q / w)` on as many independent cells as there are rows."""
     design, prior = span.design, span.system.prior
-    # Cells that few features see give a sparse system, and so short formulas.
+    # Unknown `count + k` is a multiplier; unknown `i` stands for the right side at cell `i`.
+    echelon, count = Echelon(), design.count
+    for cell, column in _sparsest_columns(design):
+        equation = echelon.reduce({count + k: a for k, a in column} | {cell: -1}, 0)
+        if max(equation[0]) >= count:
+            echelon.add(*equation)
+        if len(echelon.solved) == design.size:
+            break
+
+    @cache
+    def density(position: int) -> Any:
+        cell = design.cells[position]
+        value = law.cell(tuple(map(int, np.unravel_index(cell, law.shape))))
+        return plain(value if prior is None else value / plain(prior[cell]))
+
+    multipliers = {}
+    for k, j in enumerate(span.independent):
+        terms = [(density(cell), -weight) for cell, weight in echelon.solved[count + k][0].items()]
+        scores = (
+            expression(weight) * principle.derivative.subs(Q, expression(value)) for value, weight in terms
+        )
+        multipliers[j] = _log_of_product(terms) if principle is ENTROPY else sp.Add(*scores)
+    return multipliers
+
+
+def _sparsest_columns(design: Design) -> Iterator[tuple[int, Iterable[tuple[int, Any]]]]:
+    """Each cell with its non-zero entries. Those that few features see come first: they give short formulas."""
     crowding = design.over(lambda values: (values != 0).astype(float)).forward(np.ones(design.size))
-    basis = independent_columns(design.block, np.argsort(crowding, kind="stable"), design.size)
-    inverse = solve(design.block(basis).T, np.eye(design.size, dtype=np.int64))
-    densities = [
-        plain(law.cell(np.unravel_index(cell, law.shape)) / (1 if prior is None else plain(prior[cell])))
-        for cell in design.cells[basis]
-    ]
-    if principle is ENTROPY:
-        return {j: _log_of_product(densities, row) for j, row in zip(span.independent, inverse)}
-    scores = [principle.derivative.subs(Q, expression(density)) for density in densities]
-    return {
-        j: sp.Add(*(expression(c) * s for c, s in zip(row, scores)))
-        for j, row in zip(span.independent, inverse)
-    }
+    order = np.argsort(crowding, kind="stable")
+    for cells in np.array_split(order, -(-len(order) // 512)):
+        for cell, column in zip(cells.tolist(), design.block(cells).T):
+            rows = np.flatnonzero(column != 0)
+            yield cell, zip(rows.tolist(), exactly(column[rows]))
 
 
-def _log_of_product(values: list[Any], exponents: np.ndarray) -> sp.Expr:
-    """`sum(exponent * log(value))`, as one logarithm where that is short."""
+def _log_of_product(terms: list[tuple[Any, Any]]) -> sp.Expr:
+    """The sum of `exponent * log(value)` over `(value, exponent)`, as one logarithm where that is short."""
     powers: dict[Any, Any] = {}
-    for k in np.flatnonzero(exponents != 0):
-        powers[values[k]] = powers.get(values[k], 0) + exponents[k]
+    for value, exponent in terms:
+        powers[value] = powers.get(value, 0) + exponent
     powers = {value: power for value, power in powers.items() if power}
     root = math.lcm(*(int(getattr(power, "q", 1)) for power in powers.values()))
     if not is_rational(objects(powers.values())) or any(

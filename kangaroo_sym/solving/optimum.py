@@ -30,6 +30,7 @@ from kangaroo_sym.solving.system import Span
 ALGEBRAIC_LUMPS, ALGEBRAIC_DEGREE, ALGEBRAIC_EFFORT = 12, 10, 2e6
 RATIONAL_LUMPS = 128
 CLOSED_FORM_LUMPS = 4096
+_SEED = 0x6B616E67  # none that a user would draw features with
 
 
 class Optimum(Lazy):
@@ -146,7 +147,10 @@ class ImplicitOptimum(ImplicitLaw):
     def _wander(self) -> np.ndarray:
         """A random direction in which the cells can move. A sum that it changes is not fixed."""
         design = self.span.design.in_floats
-        noise, gram = np.random.default_rng(0).normal(size=design.count), design.gram(np.ones(design.count))
+        noise, gram = (
+            np.random.default_rng(_SEED).normal(size=design.count),
+            design.gram(np.ones(design.count)),
+        )
         scale = np.sqrt(gram.diagonal())
         with np.errstate(all="ignore"):
             gram = gram / scale / scale[:, None] + 1e-14 * np.eye(design.size)
