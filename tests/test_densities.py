@@ -14,6 +14,7 @@ from kangaroo_sym import (
     Problem,
     Space,
     entropy,
+    jensen_shannon,
     kl_divergence,
     mutual_information,
 )
@@ -284,13 +285,44 @@ def test_random_variables():
     from sympy import stats
 
     assert stats.variance(solve(HALF, "E(x) = 2").random_variable()) == 4
-    assert stats.P(solve(COUNTS, "E(x) = 2").random_variable() > 1) == Rational(4, 9)
+    count, wait = solve(COUNTS, "E(x) = 2").random_variable("n"), solve(HALF, "E(x) = m").random_variable()
+    assert (stats.P(count > 1), stats.E(count, count > 1)) == (Rational(4, 9), 4)  # it has no memory
+    assert stats.E(count * wait) == 2 * sp.Symbol("m")
+    assert stats.variance(solve(S.Reals, "E(x) = 1", "Var(x) = 4").random_variable()) == 4
+
+
+def test_location_and_scale_may_be_symbols():
+    b, p = sp.symbols("b p")
+    gumbel = solve(S.Reals, "E(x) = m - b*digamma(1)", "E(exp(-(x - m)/b)) = 1", "b > 0")
+    logistic = solve(S.Reals, "E(x) = m", "E(log(1 + exp(-(x - m)/b))) = 1", "b > 0")
+    assert (entropy(gumbel), entropy(logistic)) == (sp.log(b) + sp.EulerGamma + 1, sp.log(b) + 2)
+    assert (gumbel.variance("x"), logistic.variance("x")) == (sp.pi**2 * b**2 / 6, sp.pi**2 * b**2 / 3)
+    series = Problem(Space(x=S.Naturals), "E(x) = -p/((1 - p)*log(1 - p))", prior="1/x").solve()
+    assert series.probability("x = 1") == -p / sp.log(1 - p)
+
+
+def test_a_target_with_no_closed_form_waits_for_its_value():
+    p = pickle.loads(pickle.dumps(solve(UNIT, "E(x) = m")))
+    mean = 1 / (sp.E - 1)  # of exp(x) / (e - 1)
+    assert p.mean("2*x") == 2 * sp.Symbol("m") and "where" in str(p)
+    assert float(p.density.subs({"m": mean, "x": 0})) == pytest.approx(float(mean), rel=1e-14)
+    assert p.subs(m="1/2").density == 1
+    with pytest.raises(InfeasibleError):
+        p.subs(m=2)
+
+
+def test_jensen_shannon_across_supports():
+    unit = solve(UNIT)
+    assert jensen_shannon(unit, solve(Interval(3, 4))) == sp.log(2)
+    assert jensen_shannon(unit, solve(Interval(0, 2))) == jensen_shannon([1, 0], ["1/2", "1/2"])
 
 
 def test_results_pickle():
     problem = Problem(Space(x=UNIT), "E(x) = 1/4")
     value = entropy(problem.solve())
     assert entropy(pickle.loads(pickle.dumps(problem)).solve()) == value
+    steps = Problem(Space(x=S.Naturals), "E(log(x)) = 1/20").steps()
+    assert "Sum(p(x)*log(x), (x, 1, oo)) = 1/20" in str(pickle.loads(pickle.dumps(steps)))
     assert pickle.loads(pickle.dumps(value)).evalf(50) == value.evalf(50)
     assert pickle.loads(pickle.dumps(solve(COUNTS, "E(x) = m"))).subs(m=0).mean("x") == 0
 
@@ -302,7 +334,7 @@ def test_results_pickle():
         (lambda: Problem(Space(x=HALF), "E(x) = 1").solve("least_squares"), "least_squares"),
         (lambda: Problem(Space(x=HALF, y=[1, 2]), "E(x) = 1").solve(), "mix is not supported"),
         (lambda: Problem(Space(x=UNIT, y=UNIT), "E(x*y) = 1/3").solve(), "quadratic"),
-        (lambda: solve(UNIT, "E(x) = m"), "no closed form"),
+        (lambda: solve(HALF, "E(x) = 1", "E(x^2) <= v"), "depends on the parameters"),
         (lambda: solve(Interval(-1, 1), "E(log(x)) = -2"), "must be positive"),
         (lambda: solve(HALF, "E(x) = 1", prior="x - 1"), "must be positive"),
         (lambda: solve(UNIT, prior="0"), "0 on the whole support"),

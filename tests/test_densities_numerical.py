@@ -259,6 +259,26 @@ def test_inequalities():
         problem(LINE, "E(x^2) = 1", "E(x) >= m").solve()
 
 
-def test_digits_that_cannot_be_proved_are_refused():
-    with pytest.raises(PrecisionError, match="no bound is known"):
-        problem(HALF, "E(exp(x^2)) = 3").solve()
+def test_a_tail_with_no_proof_is_confirmed_and_marked():
+    (value,) = problem(HALF, "E(exp(x^2)) = 3").multipliers()
+    theta, points = mp.mpf(str(value.evalf(30))), [0, 1, 2, 3]
+    gap = mp.quad(lambda t: (mp.exp(t * t) - 3) * mp.exp(theta * mp.exp(t * t)), points)
+    assert abs(gap) < 1e-26 and not value.proved
+    with pytest.raises(PrecisionError, match="not proved"):
+        enclose(value)
+
+
+def test_digits_that_cannot_be_confirmed_are_refused():
+    with pytest.raises(PrecisionError, match="may diverge"):
+        problem(HALF, "E(x) = 1").solve().mean("gamma(x + 1)")
+
+
+def test_a_series_that_barely_converges():
+    p = problem(S.Naturals, "E(log(x)) = 30")
+    s = -mp.mpf(str(p.multipliers()[0].evalf(30)))
+    assert abs(mp.zeta(s, 1, 1) / mp.zeta(s) + 30) < 1e-25
+    assert "- -" not in sp.latex(p.solve())
+
+
+def test_a_wave_that_the_other_statements_imply():
+    assert problem(HALF, "E(x) = 1", "E(sin(x)) = 1/2").multipliers() == (-1, 0)

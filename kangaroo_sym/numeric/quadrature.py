@@ -4,7 +4,7 @@ Panels are taken in the order of a proved bound on their mass, so no peak is mis
 A panel is bounded and left out, or halved, or given to a Gauss-Legendre rule. On [-1, 1] that rule's error is
 at most `64 M / (15 (rho^2 - 1) rho^(2n - 2))` if the integrand is analytic and at most `M` in the Bernstein
 ellipse `rho`. A long run of a series is its integral with Gregory's end corrections, whose remainder is
-bounded by Cauchy's estimate.
+bounded by Cauchy's estimate, as is the difference between its far tail and an integral.
 
 Everything here works at the current precision, which must not change during the life of an `Integrator`.
 """
@@ -24,7 +24,7 @@ from flint import acb, acb_series, arb, arb_mat, fmpq
 from kangaroo_sym.errors import PrecisionError
 from kangaroo_sym.numeric.quadrature_rules import gauss_legendre, gregory
 
-PANELS = 20_000
+PANELS = 50  # that one integral may take, for each bit
 _REACH = fmpq(17, 8), fmpq(15, 8)  # the semi-axes of the ellipse rho = 4, in half-widths
 _TAYLOR = 9  # the order of the remainder in a bound on the exponent
 _DIRECT = 32  # terms of a series that are added at a time
@@ -41,12 +41,16 @@ class Chart(Protocol):
     low: fmpq
     high: fmpq | None
     discrete: bool
+    jitter: arb  # how far the true integrand may lag behind `t`, if it is a series in disguise
 
     def values(self, points: list[Any]) -> list[list[Any]]:
         """Each function at balls or series. Raises ValueError where one may not be analytic."""
 
     def tail(self, start: fmpq, weights: Sequence[arb], degree: int) -> tuple[arb, list[arb]]:
         """`m` and `b` such that beyond `start`, `|g_i g_j| exp(w . h)` has a mass below `m b_i b_j`."""
+
+    def continued(self, start: fmpq) -> Chart | None:
+        """A series from `start` on as an integral in the logarithm of its index."""
 
     def is_below(self, start: fmpq, weights: Sequence[arb], level: arb) -> bool:
         """Whether `w . h` is proved to stay below `level` beyond `start`."""
@@ -66,6 +70,10 @@ class _Panel:
 
     def halves(self) -> list[_Panel]:
         if not self._halves:
+            is_far = self.high is None and self.chart.discrete and self.low > 2**flint.ctx.prec
+            if is_far and (rest := self.chart.continued(self.low)):
+                self._halves = [_Panel(rest, rest.low, None)]
+                return self._halves
             if self.high is None:
                 middle = 2 * self.low
             else:
@@ -168,10 +176,10 @@ class Integrator:
         self.panels = [_Panel(chart, chart.low, chart.high) for chart in charts]
         self.work = 0  # the panels that have been looked at
 
-    def moments(self, weights: Sequence[arb], degree: int, bits: int, panels: int = PANELS) -> arb_mat:
+    def moments(self, weights: Sequence[arb], degree: int, bits: int) -> arb_mat:
         """The integrals of `g_i g_j exp(w . h)` to about `bits`, for `i = 0` alone if `degree` is 1."""
         tally, row = _Tally(weights, degree, bits), arb_mat([weights])
-        queue = _Queue()
+        queue, panels = _Queue(), PANELS * max(bits, 80)
 
         def push(panel: _Panel) -> None:
             if panel.high is None:
@@ -265,6 +273,8 @@ class _Tally:
         """Add the panel, unless it has to be halved."""
         height = panel.height(self.weights)
         if not height.rad() < 0.25:
+            if not panel.is_short and panel.bound(self.weights, False)[0] > height + height.rad() * 2**20:
+                return False  # this may be a point of a steep panel at which no digit is needed
             raise Imprecise("the working precision is too low.")
         if panel.is_short:
             mass = self._add(*panel.nodes(0))
@@ -281,7 +291,7 @@ class _Tally:
         if excess > 1.5 * self.bits + 40:
             return False
         count = 8 * math.ceil((max(excess, 0) + 4) / 32)
-        error = most * 5 / arb(16) ** count
+        error = most * (5 / arb(16) ** count + 4 * panel.chart.jitter * (2 + 1 / panel.half))
         if panel.chart.discrete:
             remainder = 2 * most * arb.fac_ui(self.order + 1) / panel.half ** (self.order + 1)
             if self.excess(remainder, around, scales) > 0:

@@ -11,7 +11,6 @@ from functools import cmp_to_key, reduce
 
 import sympy as sp
 
-from kangaroo_sym.errors import PrecisionError
 from kangaroo_sym.exact.balls import sign
 from kangaroo_sym.solving.continuous.programs import FLAT, Ratio
 from kangaroo_sym.solving.continuous.terms import ONE, loggamma
@@ -28,6 +27,10 @@ DOUBLE_LOGARITHM: Order = (_0, _0, _0, ONE)
 _SCALE = (POWER, LOGARITHM, DOUBLE_LOGARITHM)  # the logarithms of exp(u), u and t
 _FADING = 8  # a faster decay than any order can express is counted as this power
 LEVELLING = (sp.exp, sp.atan, sp.tanh, sp.erf, sp.erfc, sp.sin, sp.cos)  # the last two swing within [-1, 1]
+
+
+class NoExpansion(Exception):
+    """A formula is not on this scale of monomials."""
 
 
 class _Varying(sp.Function):
@@ -162,7 +165,7 @@ def _log_of_rest(expansion: Expansion, top: Order) -> Expansion:
 def _log(argument: Expansion) -> Expansion:
     top = top_order(argument)
     if top[3] != 0:
-        raise _unknown(sp.log)
+        raise NoExpansion
     return total(dict(zip(_SCALE, top)), {CONSTANT: sp.log(argument[top])}, _log_of_rest(argument, top))
 
 
@@ -172,7 +175,7 @@ def _exp(argument: Expansion) -> Expansion:
         order = (*(large.get(order, _0) for order in _SCALE), _0)
         return _product({order: sp.exp(constant)}, total({CONSTANT: ONE}, _flat(FLAT[1], small)))
     if _direction(argument) != -1 or compare(top_order(argument), LOGARITHM) <= 0:
-        raise _unknown(sp.exp)
+        raise NoExpansion
     return {shifted(CONSTANT, POWER, -_FADING): _far(sp.exp, total(argument, {LOGARITHM: _FADING * ONE}))}
 
 
@@ -227,17 +230,10 @@ def _function(function: sp.FunctionClass, *arguments: Expansion) -> Expansion:
     if large and function in LEVELLING:
         return {CONSTANT: _far(function, arguments[0])}
     if any(_split(argument)[0] for argument in arguments):
-        raise _unknown(function)
+        raise NoExpansion
     if function in FLAT and constant == 0:
         return _flat(function, small)
     return {CONSTANT: function(*(_over(argument, CONSTANT) for argument in arguments))}
-
-
-def _unknown(function: sp.FunctionClass) -> PrecisionError:
-    return PrecisionError(
-        f"no bound is known for this {function.__name__}(...) towards an end of the support, "
-        "so no digits can be proved. Use a bounded support that leaves that end out."
-    )
 
 
 _RULES = {

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import itertools
+import operator
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
+from typing import Any
 
 import sympy as sp
 from flint import acb, arb, fmpq
 
 from kangaroo_sym.errors import PrecisionError
-from kangaroo_sym.exact.balls import ball, sign
+from kangaroo_sym.exact.balls import ball, sign, working_bits
 from kangaroo_sym.numeric.precision import precision
 from kangaroo_sym.solving.continuous import asymptotics as at
 from kangaroo_sym.solving.continuous.asymptotics import CONSTANT, LOGARITHM, POWER, Expansion, Order, T
@@ -21,17 +25,22 @@ from kangaroo_sym.solving.continuous.terms import ONE
 _START = 2  # the t at which an end begins: from here on, log(t) is positive
 _FIRST_TAIL = 16  # the same for a series, as a value of u
 _FARTHEST = 2**60  # t
+_SAMPLES = [1.1**n / 16 - 1 / 16 for n in range(100)]  # how far out a tail is looked at, in t
+_ENDLESS = "the mass towards an end of the support could not be bounded: the integral may diverge."
 _UNBOUNDED: tuple[arb, list[arb]] = arb.pos_inf(), []
 
 
 @dataclass(frozen=True)
 class End:
-    """The expansions of some formulas as `x` goes to `place`. The first includes the log-Jacobian."""
+    """The expansions of some formulas as `x` goes to `place`. The first includes the log-Jacobian.
+
+    There are none if a formula outgrows every order, as `exp(x^2)` does.
+    """
 
     place: sp.Expr
     side: int  # -1 for a lower end, 1 for an upper one
     expansions: tuple[Expansion, ...]
-    start: sp.Expr  # the x at which the middle takes over
+    point: sp.Expr  # x in terms of t
 
 
 @lru_cache(maxsize=256)
@@ -51,10 +60,18 @@ def ends_of(piece: Piece, formulas: Formulas) -> tuple[End, ...]:
         else:
             continue
         point = {order: coefficient for order, coefficient in point.items() if coefficient != 0}
-        first, *rest = (at.expand(formula, piece.x, point) for formula in formulas)
-        extra = at.expand(jacobian, T, {LOGARITHM: ONE})
-        ends.append(End(place, side, (at.total(first, extra), *rest), at.in_t(point).xreplace({T: _START})))
+        try:
+            first, *rest = (at.expand(formula, piece.x, point) for formula in formulas)
+            expansions = (at.total(first, at.expand(jacobian, T, {LOGARITHM: ONE})), *rest)
+        except at.NoExpansion:
+            expansions = ()
+        ends.append(End(place, side, expansions, at.in_t(point)))
     return tuple(ends)
+
+
+def is_proved(piece: Piece, formulas: Formulas) -> bool:
+    """Whether the far tails are bounded by a theorem, and not from samples."""
+    return all(end.expansions for end in ends_of(piece, formulas))
 
 
 def _is_singular(piece: Piece, formulas: Formulas, place: sp.Expr) -> bool:
@@ -76,18 +93,27 @@ def charts_of(piece: Piece, formulas: Formulas) -> list[Chart]:
         charts = [Chart(formulas, x, int(low), int(high), True)] if low < high else []
         for side, end in ends.items():
             mirrored = [formula.xreplace({x: side * x}) for formula in formulas]
-            charts.append(Chart(mirrored, x, int(high if side > 0 else 1 - low), None, True, end))
+            kind = Chart if end.expansions else _Sampled
+            charts.append(kind(mirrored, x, int(high if side > 0 else 1 - low), None, True, end))
         return charts
-    low, high = (ends[s].start if s in ends else place for s, place in ((-1, piece.low), (1, piece.high)))
+    starts = {side: end.point.xreplace({T: _START}) for side, end in ends.items()}
+    low, high = starts.get(-1, piece.low), starts.get(1, piece.high)
     first, *rest = (formula.xreplace({x: low + (high - low) * T}) for formula in formulas)
     charts = [Chart([first + sp.log(high - low), *rest], T, 0, 1, False)]
-    return charts + [
-        Chart(list(map(at.in_t, e.expansions)), T, _START, None, False, e) for e in ends.values()
-    ]
+    for end in ends.values():
+        if end.expansions:
+            charts.append(Chart(list(map(at.in_t, end.expansions)), T, _START, None, False, end))
+        else:
+            first, *rest = (formula.xreplace({x: end.point}) for formula in formulas)
+            jacobian = sp.log(end.side * end.point.diff(T))
+            charts.append(_Sampled([first + jacobian, *rest], T, _START, None, False))
+    return charts
 
 
 class Chart:
     """Formulas in `t` from `low` to `high`. Without `high`, `end` bounds them far out."""
+
+    jitter = arb(0)
 
     def __init__(
         self,
@@ -99,8 +125,9 @@ class Chart:
         end: End | None = None,
     ) -> None:
         self.low, self.high, self.discrete = fmpq(low), None if high is None else fmpq(high), discrete
-        self.values = Program(formulas, [t])
-        self.expansions = end.expansions if end else ()
+        self.formulas, self.t = formulas, t
+        self.values: Callable[[list[Any]], list[list[Any]]] = Program(formulas, [t])
+        self.end, self.expansions = end, end.expansions if end else ()
         orders = {order for expansion in self.expansions for order in expansion}
         self.steepest = max([CONSTANT, *map(at.top_order, self.expansions[1:])], key=at.by_growth)
         self.orders = sorted(
@@ -108,10 +135,16 @@ class Chart:
         )
         self._beyond: dict[fmpq, _Beyond] = {}
 
+    def continued(self, start: fmpq) -> Chart | None:
+        return _Continued(self.end, start) if self.end and self.expansions else None
+
+    def _least(self, start: fmpq) -> arb:
+        """A sum from `start` is at most the integral of a decreasing bound from one before."""
+        return arb(start - 1).log().lower() if self.discrete else arb(start)
+
     def _from(self, start: fmpq) -> _Beyond:
         if start not in self._beyond:
-            # A sum from `start` is at most the integral of a decreasing bound from one before.
-            self._beyond[start] = _Beyond(arb(start - 1).log().lower() if self.discrete else arb(start))
+            self._beyond[start] = _Beyond(self._least(start))
         return self._beyond[start]
 
     def _coefficients(self, beyond: _Beyond, weights: Sequence[arb]) -> dict[Order, arb]:
@@ -120,7 +153,7 @@ class Chart:
 
     def tail(self, start: fmpq, weights: Sequence[arb], degree: int) -> tuple[arb, list[arb]]:
         if not self.discrete and start > _FARTHEST:
-            raise PrecisionError("the mass towards an end of the support could not be bounded.")
+            raise PrecisionError(_ENDLESS)
         beyond = self._from(start)
         exponent = self._coefficients(beyond, weights)
         for order, coefficient in at.log_monomial(self.steepest).items():
@@ -142,6 +175,65 @@ class Chart:
         exponent = self._coefficients(beyond, weights)
         exponent[CONSTANT] -= level
         return bool(beyond.leading(exponent)[1] < 0)
+
+
+class _Continued(Chart):
+    """The sum of `f(k)` from `first` on, as the integral of `f(floor(u))` with `u = exp(t + shift)`.
+
+    The floor lowers `log(u)` by less than `jitter`, so that goes into the radius of the shift.
+    """
+
+    def __init__(self, end: End, first: fmpq) -> None:
+        super().__init__(
+            list(map(at.in_t, end.expansions)), T, int(first).bit_length() // 2, None, False, end
+        )
+        self.jitter, program = arb(2 / first), self.values
+        blur = self.jitter * arb(0, 1)
+        self.shift = arb(first).log() - self.low + blur
+
+        def values(points: list[Any]) -> list[list[Any]]:
+            logs, *rest = program([point + self.shift for point in points])
+            return [[log + blur for log in logs], *rest]
+
+        self.values = values
+
+    def _least(self, start: fmpq) -> arb:
+        return (start + self.shift - self.jitter).lower()
+
+
+class _Sampled(Chart):
+    """A tail with no expansion. Its mass is an upper sum over samples at twice the precision: no proof."""
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self._samples = cache(self._sample)
+
+    def _sample(self, start: fmpq) -> list[tuple[arb, list[arb]]]:
+        """The functions as far out as they can be evaluated, each time with the step to the next point."""
+        samples = []
+        with precision(2 * working_bits()), suppress(ValueError, ZeroDivisionError):
+            values = Program(self.formulas, [self.t])
+            points = [start * arb(s).exp() if self.discrete else start + arb(s) for s in _SAMPLES]
+            for point, following in itertools.pairwise(points):
+                row = [column[0] for column in values([point])]
+                if not all(value.rad() < (1 + abs(value.mid())) / 2**32 for value in row):
+                    break
+                samples.append((following - point + int(self.discrete), row))
+        return samples
+
+    def tail(self, start: fmpq, weights: Sequence[arb], degree: int) -> tuple[arb, list[arb]]:
+        heights, mass = [], arb(0)
+        for step, row in self._samples(start):
+            size = 1 + sum(map(abs, row[1:]), arb(0))
+            heights.append((sum(map(operator.mul, weights, row)) + degree * size.log()).upper())
+            mass += step * heights[-1].exp()
+        if not (heights and heights[-1] + step.log() < max(heights) - working_bits()):
+            raise PrecisionError(_ENDLESS)
+        is_falling = all(a > b for a, b in itertools.pairwise(heights))
+        return (mass, [arb(1)] * len(weights)) if is_falling else _UNBOUNDED
+
+    def is_below(self, start: fmpq, weights: Sequence[arb], level: arb) -> bool:
+        return False
 
 
 class _Beyond:

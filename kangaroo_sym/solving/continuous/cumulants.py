@@ -37,8 +37,8 @@ class _Line:
     def work(self) -> int:
         return self.integrator.work
 
-    def cumulants(self, thetas: Sequence[arb], bits: int, panels: int) -> Cumulants | None:
-        moments = self.integrator.moments([arb(1), *thetas], 2, bits, panels)
+    def cumulants(self, thetas: Sequence[arb], bits: int) -> Cumulants | None:
+        moments = self.integrator.moments([arb(1), *thetas], 2, bits)
         total = moments[0, 0]
         if total.rel_accuracy_bits() < 16:
             raise Imprecise("the working precision is too low.")
@@ -79,7 +79,7 @@ class _Normal:
         centre = inverse * vector
         return inverse, centre, constant + (vector.transpose() * centre)[0, 0] / 2
 
-    def cumulants(self, thetas: Sequence[arb], bits: int, panels: int) -> Cumulants | None:
+    def cumulants(self, thetas: Sequence[arb], bits: int) -> Cumulants | None:
         if (peak := self._peak(thetas, 1)) is None:
             return None
         spread, centre, top = peak

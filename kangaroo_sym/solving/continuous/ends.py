@@ -40,6 +40,8 @@ def growth(end: End) -> list[tuple[at.Order, tuple[sp.Expr, ...]]] | None:
 
     The list stops with an empty row where the limits tell nothing. It is None if that is at once.
     """
+    if not end.expansions:
+        return None
     orders = {
         order for expansion in end.expansions for order in expansion if at.compare(order, at.CONSTANT) > 0
     }
@@ -64,6 +66,11 @@ def edges_of(system: System) -> list[Edge]:
     return edges
 
 
+def has_proofs(system: System) -> bool:
+    """Whether every end has expansions, from which the tails are proved."""
+    return all(end.expansions for _, end in _ends(system))
+
+
 def _ends(system: System) -> Iterator[tuple[sp.Symbol, End]]:
     for index, region in enumerate(system.regions):
         if isinstance(region, Piece):
@@ -73,13 +80,13 @@ def _ends(system: System) -> Iterator[tuple[sp.Symbol, End]]:
 def divergence(piece: Piece, exponent: sp.Expr, factor: sp.Expr) -> list[sp.Expr]:
     """For each end at which `factor * exp(exponent)` is proved not integrable: oo or -oo."""
     values = []
-    for end in ends_of(piece, (exponent, factor)):
+    for end in (end for end in ends_of(piece, (exponent, factor)) if end.expansions):
         own, multiplier = end.expansions
         top = at.top_order(multiplier)
         leading = at.limit(multiplier[top]) if multiplier else sp.S.Zero
         if leading is None or sign(leading) == 0 or top[3] != 0:
             continue
-        rows = growth(End(end.place, end.side, (at.total(own, at.log_monomial(top)),), end.start))
+        rows = growth(End(end.place, end.side, (at.total(own, at.log_monomial(top)),), end.point))
         if rows is not None and (not rows or sign(rows[0][1][0]) > 0):
             values.append(sign(leading) * sp.oo)
     return values

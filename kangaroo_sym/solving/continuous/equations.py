@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import sympy as sp
 
@@ -14,10 +14,13 @@ from kangaroo_sym.probability.space import Space
 from kangaroo_sym.solving.continuous.feasibility import forced_support
 from kangaroo_sym.solving.continuous.forms import neat, open_conditions, vanishes
 from kangaroo_sym.solving.continuous.implicit import as_one_number
+from kangaroo_sym.solving.continuous.inversion import partition_functions
 from kangaroo_sym.solving.continuous.law import Density
-from kangaroo_sym.solving.continuous.maximum import maximise, supremum
+from kangaroo_sym.solving.continuous.maximum import Fit, NoFormula, maximise, supremum
 from kangaroo_sym.solving.continuous.pieces import decided
 from kangaroo_sym.solving.continuous.system import Layout, Span
+from kangaroo_sym.solving.continuous.terms import combined
+from kangaroo_sym.solving.continuous.waiting import Unsolved
 from kangaroo_sym.solving.continuous.weights import weight_of
 
 
@@ -59,10 +62,16 @@ def solve_equations(
                 runaway.setdefault(index, -side * sp.oo)
         prior *= sp.Piecewise((1, forced[1]), (0, True))
     system = layout.system.fixing(layout.vectors, means)
-    fit = maximise(system)
-    finite = [neat(value) for value in span.coordinates(fit.tilt)]
+    try:
+        fit = maximise(system)
+        finite = [neat(value) for value in span.coordinates(fit.tilt)]
+    except NoFormula:
+        finite = Unsolved(layout, prior, equations, span.clashes, solve_at).multipliers()
+        tilt = combined(zip(finite, layout.vectors))
+        fit = Fit(tilt, tuple(c for total in partition_functions(system, tilt) or () for c in total.positive))
     strict = [a for a in assumed if isinstance(a, sp.StrictGreaterThan | sp.StrictLessThan)]
-    positive = open_conditions([*(a.gts - a.lts for a in strict), *fit.positive])
+    logged = [log.args[0] for log in sp.ordered(sp.Tuple(*means).atoms(sp.log)) if log.free_symbols]
+    positive = open_conditions([*(a.gts - a.lts for a in strict), *fit.positive, *logged])
     if positive is None:
         raise InfeasibleError("No values of the parameters allow them.")
     others = sp.And(
@@ -80,3 +89,21 @@ def solve_equations(
         f"{ends}. Bound the support, or state the mean of a feature that grows faster there."
     )
     return Solution(law, multipliers, NoMaximumError(message, value))
+
+
+def solve_at(
+    space: Space,
+    prior: sp.Expr,
+    equations: Sequence[Equation],
+    values: dict[sp.Symbol, sp.Expr],
+    assumed: Sequence[sp.Basic] = (),
+) -> Solution:
+    """The solution at values of the parameters, on a space that has them already."""
+
+    def put(formula: sp.Basic) -> Any:
+        return formula.subs(values, simultaneous=True)
+
+    equations, assumed = [Equation(*map(put, equation)) for equation in equations], list(map(put, assumed))
+    if sp.false in assumed or any(part.has(sp.nan, sp.zoo, sp.I) for pair in equations for part in pair):
+        raise InfeasibleError("A target is not a real number there, or an assumption fails.")
+    return solve_equations(space, put(prior), equations, assumed).attained()

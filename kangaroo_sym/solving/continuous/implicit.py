@@ -37,9 +37,11 @@ def as_one_number(value: sp.Expr) -> sp.Expr:
     return derived(identity(value), partial(_value, value), value)
 
 
-def derived(name: str, compute: Callable[[int], arb], source: sp.Basic) -> ImplicitNumber:
+def derived(
+    name: str, compute: Callable[[int], arb], source: sp.Basic, proved: bool = True
+) -> ImplicitNumber:
     """A number that is computed from those in `source`, and is as well proved as they are."""
-    proved = all(number.proved for number in source.atoms(ImplicitNumber))
+    proved = proved and all(number.proved for number in source.atoms(ImplicitNumber))
     return ImplicitNumber(name, compute, partial(_equations, source), proved)
 
 

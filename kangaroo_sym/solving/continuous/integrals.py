@@ -1,69 +1,42 @@
-"""The table of normalising integrals and sums, each with the conditions under which it converges.
+"""Integrals brought into a form that the table has.
 
-SymPy's `integrate` returns wrong values for several of these, so it is never called. An entry takes the terms
-of an exponent. A factor in front of the exponential joins the exponent, or is brought down from it by
-differentiating under the integral sign.
+The variable may be changed. A factor in front of the exponential joins the exponent, or is brought down from it
+by differentiating under the integral sign.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import sympy as sp
 
 from kangaroo_sym.exact.numbers import ImplicitNumber
-from kangaroo_sym.exact.scalars import normal
-from kangaroo_sym.solving.continuous.pieces import EXACT_POWER, Piece, Plane, Region, decided
-from kangaroo_sym.solving.continuous.quadratic import (
-    determinant,
-    inverse,
-    is_quadratic,
-    quadratic_form,
-    short,
+from kangaroo_sym.solving.continuous.kernels import (
+    INTEGRALS,
+    POSITIVE_INTEGRALS,
+    SUMS,
+    WRITTEN_TERMS,
+    ZERO,
+    Closed,
+    Nudge,
+    Y,
+    damped_wave,
+    exponential,
+    normal_moment,
+    settled,
+    settled_sign,
 )
+from kangaroo_sym.solving.continuous.pieces import EXACT_POWER, Piece, Plane, Region, decided
 from kangaroo_sym.solving.continuous.terms import (
     ONE,
     Terms,
     combined,
     formula_of,
     log_terms,
-    loggamma,
     mean_root,
     terms_of,
 )
-
-ZERO = sp.S.Zero
-WRITTEN_TERMS = 200  # of a finite sum that is written out
-_Y = sp.Dummy("y", positive=True)
-
-
-class _Nudge(sp.Dummy):
-    """A small change in a coefficient, with respect to which an integral is differentiated."""
-
-
-@dataclass(frozen=True)
-class Closed:
-    """The value of an integral, which converges where all of `positive` are.
-
-    The formula is real only if all of `provided` are positive too.
-    """
-
-    value: sp.Expr
-    positive: tuple[sp.Expr, ...] = ()
-    provided: tuple[sp.Expr, ...] = ()
-
-    @classmethod
-    def sum(cls, parts: Sequence[tuple[sp.Expr, Closed | None]]) -> Closed | None:
-        """A linear combination, unless a part is missing."""
-        found = [(weight, part) for weight, part in parts if part]
-        if len(found) < len(parts):
-            return None
-        return cls(
-            sp.Add(*(weight * part.value for weight, part in found)),
-            tuple(dict.fromkeys(c for _, part in found for c in part.positive)),
-            tuple(dict.fromkeys(c for _, part in found for c in part.provided)),
-        )
 
 
 def closed_integral(region: Region, exponent: Terms, factor: sp.Expr = ONE) -> Closed | None:
@@ -71,9 +44,9 @@ def closed_integral(region: Region, exponent: Terms, factor: sp.Expr = ONE) -> C
     for frames in _frames(region, exponent):
         parts = []
         for frame, old, jacobian in frames:
-            inner = dict(terms_of(formula_of(exponent).xreplace(old) + jacobian, frame) if old else exponent)
-            scale = _exp(inner.pop(ONE, ZERO))
-            for term, coefficient in terms_of(factor.xreplace(old), frame).items():
+            inner = dict(terms_of(_changed(formula_of(exponent), old) + jacobian, frame) if old else exponent)
+            scale = exponential(inner.pop(ONE, ZERO))
+            for term, coefficient in terms_of(_changed(factor, old), frame).items():
                 parts.append((scale * coefficient, _moment(frame, inner, term)))
                 if parts[-1][1] is None:
                     break
@@ -82,8 +55,12 @@ def closed_integral(region: Region, exponent: Terms, factor: sp.Expr = ONE) -> C
     return None
 
 
-def _exp(exponent: sp.Expr) -> sp.Expr:
-    return sp.Mul(*map(sp.exp, sp.Add.make_args(exponent))) if exponent.has(sp.log) else sp.exp(exponent)
+def _changed(formula: sp.Expr, old: dict[sp.Symbol, sp.Expr]) -> sp.Expr:
+    """A formula in the new variable, with each exponential of its logarithm as a power."""
+    formula = formula.xreplace(old)
+    return formula.xreplace(
+        {e: exponential(sp.expand_mul(e.exp)) for e in formula.atoms(sp.exp) if e.has(sp.log(Y))}
+    )
 
 
 Frame = tuple[Region, dict[sp.Symbol, sp.Expr], sp.Expr]  # the region, the substitution, its log-Jacobian
@@ -113,8 +90,8 @@ def _frames(region: Region, exponent: Terms) -> Iterator[list[Frame]]:
             start = ZERO if above == 1 else region.low - centre
             frames.append(
                 (
-                    Piece(_Y, start, sp.oo if region.high.is_infinite else region.high - centre),
-                    {x: centre + _Y},
+                    Piece(Y, start, sp.oo if region.high.is_infinite else region.high - centre),
+                    {x: centre + Y},
                     ZERO,
                 )
             )
@@ -122,8 +99,8 @@ def _frames(region: Region, exponent: Terms) -> Iterator[list[Frame]]:
             start = ZERO if below == -1 else centre - region.high
             frames.append(
                 (
-                    Piece(_Y, start, sp.oo if region.low.is_infinite else centre - region.low),
-                    {x: centre - _Y},
+                    Piece(Y, start, sp.oo if region.low.is_infinite else centre - region.low),
+                    {x: centre - Y},
                     ZERO,
                 )
             )
@@ -135,7 +112,10 @@ def _frames(region: Region, exponent: Terms) -> Iterator[list[Frame]]:
             ends = [
                 sp.exp(side * end if end.is_infinite else rate * end) for end in (region.low, region.high)
             ]
-            yield [(Piece(_Y, *ends[::side]), {x: sp.log(_Y) / rate}, -sp.log(_Y) - sp.log(side * rate))]
+            yield [(Piece(Y, *ends[::side]), {x: sp.log(Y) / rate}, -sp.log(Y) - sp.log(side * rate))]
+        elif not rate.has(x) and region == Piece(x, -sp.oo, sp.oo):  # either sign gives the whole half-line
+            size = sp.Mul(*(sp.sqrt(b**2) ** n for b, n in rate.as_powers_dict().items()))
+            yield [(Piece(Y, ZERO, sp.oo), {x: sp.log(Y) / rate}, -sp.log(Y) - sp.log(size))]
 
 
 def _centres(piece: Piece, exponent: Terms) -> Iterator[sp.Expr]:
@@ -156,25 +136,27 @@ def _moment(
     region: Region, exponent: Terms, term: sp.Expr, tries: Sequence[bool] = (False, True)
 ) -> Closed | None:
     if isinstance(region, Plane):
-        return _normal_moment(region, exponent, term)
+        return normal_moment(region, exponent, term)
     if region.is_point:
         return Closed(
-            term * _exp(formula_of(exponent)).xreplace({region.x: region.low}) * int(region.discrete)
+            term * exponential(formula_of(exponent)).xreplace({region.x: region.low}) * int(region.discrete)
         )
+    if found := damped_wave(exponent, region, term):
+        return found
     for absorb_all in tries:
         inner, orders = [(ONE, exponent)], []
         for factor in sp.Mul.make_args(term) if term != 1 else ():
             base, power = factor.as_base_exp()
             is_positive = base is sp.E or (base.is_polynomial(region.x) and _is_positive(base, region))
             if power.is_Integer and power > 0 and not (absorb_all and is_positive):
-                orders.append((_Nudge(), power))
+                orders.append((Nudge(), power))
                 inner.append((orders[-1][0], {base: ONE}))
             elif is_positive:
                 inner.append((ONE, log_terms(factor, region)))
             else:
                 return None
         if found := _look_up(region, combined(inner)):
-            if any(c.is_number and _sign(c) != 1 for c in map(_settled, found.positive)):
+            if any(c.is_number and settled_sign(c) != 1 for c in map(settled, found.positive)):
                 if orders:
                     continue  # the factor that was to be brought down may vanish fast enough
                 return Closed(ONE, (ZERO,))
@@ -184,7 +166,7 @@ def _moment(
             value = value.xreplace({nudge: ZERO for nudge, _ in orders})
             if not value.has(sp.nan, sp.zoo, sp.I):
                 return Closed(
-                    value, *(tuple(map(_settled, part)) for part in (found.positive, found.provided))
+                    value, *(tuple(map(settled, part)) for part in (found.positive, found.provided))
                 )
     return None
 
@@ -193,251 +175,36 @@ def _is_positive(polynomial: sp.Expr, piece: Piece) -> bool:
     if polynomial.diff(piece.x).has(piece.x):
         return bool(polynomial.xreplace({piece.x: sp.Dummy(real=True)}).is_positive)
     ends = [decided(polynomial.xreplace({piece.x: end})) for end in (piece.low, piece.high)]
-    return piece.x == _Y == polynomial or all(end == 1 or (end == 0 and not piece.discrete) for end in ends)
-
-
-def _settled(value: sp.Expr) -> sp.Expr:
-    return value.xreplace(dict.fromkeys(value.atoms(_Nudge), ZERO))
-
-
-def _sign(value: sp.Expr) -> int | None:
-    return decided(_settled(value))
+    return piece.x == Y == polynomial or all(end == 1 or (end == 0 and not piece.discrete) for end in ends)
 
 
 def _look_up(piece: Piece, exponent: Terms) -> Closed | None:
     exponent = dict(exponent)
-    powers = [_settled(c) for term, c in exponent.items() if isinstance(term, sp.log)]
+    powers = [settled(c) for term, c in exponent.items() if isinstance(term, sp.log)]
     if any(power.is_Rational and abs(power) > EXACT_POWER for power in powers):
         return None
-    if piece.is_far and all(_settled(c).is_number for c in exponent.values()) and exponent.keys() - {ONE}:
+    if piece.is_far and all(settled(c).is_number for c in exponent.values()) and exponent.keys() - {ONE}:
         return None
-    scale = _exp(exponent.pop(ONE, ZERO))
-    for entry in _SUMS if piece.discrete else _POSITIVE_INTEGRALS if piece.x == _Y else _INTEGRALS:
+    scale = exponential(exponent.pop(ONE, ZERO))
+    entries = SUMS if piece.discrete else POSITIVE_INTEGRALS if piece.x == Y else INTEGRALS
+    for entry in (*entries, _polynomial_weight):
         if found := entry(exponent, piece):
             return replace(found, value=scale * found.value)
     return None
 
 
-def _only(exponent: Terms, *terms: sp.Expr) -> list[sp.Expr] | None:
-    """The coefficients of `terms`, if the exponent has no others."""
-    return [exponent.get(term, ZERO) for term in terms] if exponent.keys() <= set(terms) else None
-
-
-def _between(piece: Piece, primitive: Callable[[sp.Expr], sp.Expr], rate: sp.Expr, origin: sp.Expr) -> Closed:
-    """The change in a primitive that vanishes at `origin` if `rate` is positive, and at `oo` if negative."""
-    needs = {origin: rate, sp.oo: -rate}
-    low, high = (ZERO if end in needs else primitive(end) for end in (piece.low, piece.high))
-    return Closed(high - low, tuple(needs[end] for end in (piece.low, piece.high) if end in needs))
-
-
-def _exponential(exponent: Terms, piece: Piece) -> Closed | None:
-    if (found := _only(exponent, piece.x)) is None:
-        return None
-    (rate,) = found
-    if _sign(rate) != 0:
-        return _between(piece, lambda x: sp.exp(rate * x) / rate, rate, -sp.oo)
-    if not piece.is_bounded:
-        return Closed(ONE, (ZERO,))
-    return Closed(piece.high - piece.low) if rate == 0 else None
-
-
-def _gaussian(exponent: Terms, piece: Piece) -> Closed | None:
-    """The error function, after completing the square."""
-    x = piece.x
-    if (found := _only(exponent, x, x**2)) is None or _sign(found[1]) == 0:
-        return None
-    linear, square = found
-    side = (_sign(square) if piece.is_bounded else None) or -1
-    width = sp.sqrt(side / square)
-    scale = sp.sqrt(sp.pi) * width * sp.exp(-(linear**2) / (4 * square)) / 2
-    low, high = ((end + linear / (2 * square)) / width for end in (piece.low, piece.high))
-    if piece.is_bounded:
-        error = sp.erf if side < 0 else sp.erfi
-        return Closed(scale * (error(high) - error(low)), (), (side * square,))
-    if piece.low.is_infinite and piece.high.is_infinite:
-        return Closed(2 * scale, (-square,))
-    return Closed(scale * sp.erfc(low if piece.high.is_infinite else -high), (-square,))
-
-
-def _von_mises(exponent: Terms, piece: Piece) -> Closed | None:
-    """The Bessel function I_0, over whole periods."""
-    angles = {term.args[0] for term in exponent if isinstance(term, sp.sin | sp.cos)}
-    if len(angles) != 1 or not piece.is_bounded:
-        return None
-    (angle,), length = angles, piece.high - piece.low
-    found = _only(exponent, sp.cos(angle), sp.sin(angle))
-    if found is None or not (angle.diff(piece.x) * length / (2 * sp.pi)).is_Integer:
-        return None
-    size = sp.Add(*found) if 0 in found else sp.sqrt(found[0] ** 2 + found[1] ** 2)
-    return Closed(length * sp.besseli(0, size))
-
-
-def _power(exponent: Terms, piece: Piece) -> Closed | None:
-    if (found := _only(exponent, sp.log(_Y))) is None:
-        return None
-    shape = found[0] + 1
-    if _sign(shape) != 0:
-        return _between(piece, lambda y: y**shape / shape, shape, ZERO)
-    if piece.low == 0 or not piece.is_bounded:
-        return Closed(ONE, (ZERO,))
-    return Closed(sp.log(piece.high / piece.low)) if shape == 0 else None
-
-
-def _gamma(exponent: Terms, piece: Piece) -> Closed | None:
-    """Euler's integral, whole or incomplete: y^(s-1) exp(-r y^p), for a power p of either sign."""
-    others = exponent.keys() - {sp.log(_Y)}
-    if len(others) != 1:
-        return None
-    (term,) = others
-    base, power = term.as_base_exp()
-    if base != _Y or power.has(_Y):
-        return None
-    side, rate = decided(power) or 1, -exponent[term]
-    shape = (exponent.get(sp.log(_Y), ZERO) + 1) / power
-    near, far = (piece.low, piece.high)[::side]
-    from_zero, to_infinity = near in (0, sp.oo), far in (0, sp.oo)
-    if _sign(rate) == 0 or (_sign(rate) == -1 and not to_infinity):
-        return None
-    if from_zero:
-        value = sp.gamma(shape) if to_infinity else sp.lowergamma(shape, rate * far**power)
-    else:
-        beyond = ZERO if to_infinity else sp.uppergamma(shape, rate * far**power)
-        value = sp.uppergamma(shape, rate * near**power) - beyond
-    conditions = (side * power,) + (shape,) * from_zero + (rate,) * to_infinity
-    return Closed(value * rate**-shape / (side * power), conditions, () if to_infinity else (rate,))
-
-
-def _lognormal(exponent: Terms, piece: Piece) -> Closed | None:
-    if (found := _only(exponent, sp.log(_Y), sp.log(_Y) ** 2)) is None:
-        return None
-    line = Piece(_Y, -sp.oo if piece.low == 0 else sp.log(piece.low), sp.log(piece.high))
-    return _gaussian({_Y: found[0] + 1, _Y**2: found[1]}, line)
-
-
-def _beta(exponent: Terms, piece: Piece) -> Closed | None:
-    """The beta integrals: y^(s-1) (c - y^p)^t up to its zero, and y^(s-1) (c + y^p)^t."""
-    others = exponent.keys() - {sp.log(_Y)}
-    if len(others) != 1 or not isinstance(term := next(iter(others)), sp.log):
-        return None
-    constant, varying = formula_of(terms_of(term.args[0], piece)).as_independent(_Y, as_Add=True)
-    slope, varying = varying.as_independent(_Y, as_Add=False)
-    base, power = varying.as_base_exp()
-    if base != _Y or decided(power) != 1 or constant == 0:
-        return None
-    s, t = exponent.get(sp.log(_Y), ZERO) + 1, exponent[term]
-    if t.is_Integer and 0 < t <= WRITTEN_TERMS // 4:
-        return closed_integral(piece, {sp.log(_Y): s - 1}, term.args[0] ** t)
-    if (s, t, power) == (1, -1, 2) and decided(constant / slope) == 1:
-        width = sp.sqrt(constant / slope)
-        return Closed((sp.atan(piece.high / width) - sp.atan(piece.low / width)) / (slope * width))
-    a = s / power
-    if piece.low == 0 and not piece.is_bounded:
-        b, reach = -t - a, constant / slope
-    elif piece.low == 0 and normal(constant + slope * piece.high**power) == 0:
-        b, reach = t + 1, piece.high**power
-    else:
-        return None
-    value = constant**t * reach**a * sp.gamma(a) * sp.gamma(b) / sp.gamma(a + b) / power
-    return Closed(value, (a, b, reach))
-
-
-def _inverse_gaussian(exponent: Terms, piece: Piece) -> Closed | None:
-    """The Bessel function K_s: y^(s-1) exp(-a y - b / y)."""
-    found = _only(exponent, sp.log(_Y), _Y, 1 / _Y)
-    if found is None or piece.low != 0 or piece.is_bounded or 0 in map(_sign, found[1:]):
-        return None
-    s, a, b = found[0] + 1, sp.sqrt(-found[1]), sp.sqrt(-found[2])
-    bessel = sp.besselk(s, 2 * a * b)
-    if s.is_Rational and s.q == 2 and abs(s) < WRITTEN_TERMS // 4:  # at half-integers it is elementary
-        n = abs(s) - sp.S.Half
-        series = sum(sp.rf(n - k + 1, 2 * k) / sp.factorial(k) / (4 * a * b) ** k for k in range(n + 1))
-        value = sp.sqrt(sp.pi) * b ** (s - sp.S.Half) / a ** (s + sp.S.Half) * sp.exp(-2 * a * b) * series
-        return Closed(value, (-found[1], -found[2]))
-    return Closed(2 * (b / a) ** s * bessel, (-found[1], -found[2]))
-
-
-def _finite_sum(exponent: Terms, piece: Piece) -> Closed | None:
-    if not piece.is_bounded or piece.high - piece.low >= WRITTEN_TERMS:
-        return None
-    terms = (
-        formula_of(exponent).xreplace({piece.x: sp.Integer(k)}) for k in range(piece.low, piece.high + 1)
-    )
-    return Closed(sp.Add(*map(_exp, terms)))
-
-
-def _geometric(exponent: Terms, piece: Piece) -> Closed | None:
-    if (found := _only(exponent, piece.x)) is None:
-        return None
-    (rate,) = found
-    if _sign(rate) == 0:
-        return _exponential(exponent, replace(piece, high=piece.high + 1))
-    ratio = _exp(rate)
-    return _between(replace(piece, high=piece.high + 1), lambda k: -(ratio**k) / (1 - ratio), rate, -sp.oo)
-
-
-def _hypergeometric(exponent: Terms, piece: Piece) -> Closed | None:
-    """The exponential, binomial and logarithmic series, without their first few terms."""
-    k, rate = piece.x, exponent.get(piece.x, ZERO)
-    rest = {term: c for term, c in exponent.items() if term != k}
-    below = [term for term, c in rest.items() if c == -1 and isinstance(term, sp.loggamma | sp.log)]
-    if len(below) != 1 or not piece.high.is_infinite or not (first := k + 1 - below[0].args[0]).is_Integer:
-        return None
-    if not 0 <= piece.low - first < WRITTEN_TERMS:
-        return None
-    del rest[below[0]]
-    ratio = _exp(rate)
-    if not rest and isinstance(below[0], sp.log):
-        whole = Closed(-sp.log(1 - ratio) / ratio, (-rate,))
-    elif not rest:
-        whole = Closed(sp.exp(ratio))
-    else:
-        above, weight = rest.popitem()
-        if rest or weight != 1 or {above.func, below[0].func} != {loggamma} or (above.args[0] - k).has(k):
-            return None
-        order = above.args[0] - k + first
-        whole = Closed(sp.gamma(order) * (1 - ratio) ** -order, (-rate, order))
-    head = _finite_sum(exponent, replace(piece, low=first, high=piece.low - 1))
-    return head and replace(whole, value=ratio**first * whole.value - head.value)
-
-
 def _polynomial_weight(exponent: Terms, piece: Piece) -> Closed | None:
     """A whole power of a polynomial, times another entry."""
+    if not (piece.discrete or piece.x == Y):
+        return None
+    powers = range(1, 9 if piece.discrete else WRITTEN_TERMS // 4 + 1)
     for term, power in exponent.items():
-        if isinstance(term, sp.log) and term.args[0].is_polynomial(piece.x) and power in range(1, 9):
+        is_sum = isinstance(term, sp.log) and (piece.discrete or term.args[0].is_Add)
+        if is_sum and term.args[0].is_polynomial(piece.x) and power in powers:
             rest = {other: c for other, c in exponent.items() if other != term}
             parts = [
-                (c, _moment(piece, rest, t, [False]))
+                (c, _moment(piece, rest, t, [not piece.discrete]))
                 for t, c in terms_of(term.args[0] ** power, piece).items()
             ]
             return Closed.sum(parts)
     return None
-
-
-def _zeta(exponent: Terms, piece: Piece) -> Closed | None:
-    """Hurwitz's zeta function."""
-    if len(exponent) != 1 or not piece.high.is_infinite:
-        return None
-    ((term, power),) = exponent.items()
-    if not isinstance(term, sp.log) or (shift := term.args[0] - piece.x).has(piece.x):
-        return None
-    first = piece.low + shift
-    if _sign(power + 1) in (0, 1):
-        return Closed(ONE, (ZERO,))
-    value = sp.zeta(-power) if first == 1 else sp.zeta(-power, first, evaluate=False)
-    return Closed(value, (-power - 1,))
-
-
-def _normal_moment(plane: Plane, exponent: Terms, term: sp.Expr) -> Closed | None:
-    if term != 1 or not is_quadratic(plane, exponent):
-        return None
-    matrix, vector = quadratic_form(plane, exponent)
-    minors = tuple(determinant(matrix[:n, :n]) for n in range(1, matrix.rows + 1))
-    if 0 in minors:
-        return Closed(ONE, (ZERO,))
-    peak = ZERO if not any(b != 0 for b in vector) else short((vector.T * inverse(matrix) * vector)[0] / 2)
-    return Closed((2 * sp.pi) ** sp.Rational(matrix.rows, 2) * sp.exp(peak) / sp.sqrt(minors[-1]), minors)
-
-
-_INTEGRALS = (_exponential, _gaussian, _von_mises)
-_POSITIVE_INTEGRALS = (_power, _gamma, _lognormal, _beta, _inverse_gaussian)
-_SUMS = (_geometric, _hypergeometric, _zeta, _finite_sum, _polynomial_weight)

@@ -12,12 +12,14 @@ from kangaroo_sym.errors import InputError
 from kangaroo_sym.exact.numbers import ImplicitNumber
 from kangaroo_sym.numeric.precision import doubling, precision
 from kangaroo_sym.numeric.quadrature import Imprecise, Integrator
-from kangaroo_sym.solving.continuous.charts import charts_of
+from kangaroo_sym.solving.continuous.charts import charts_of, is_proved
 from kangaroo_sym.solving.continuous.ends import divergence
 from kangaroo_sym.solving.continuous.forms import neat, open_conditions
 from kangaroo_sym.solving.continuous.implicit import as_one_number, derived, identity
-from kangaroo_sym.solving.continuous.integrals import Closed, closed_integral
+from kangaroo_sym.solving.continuous.integrals import closed_integral
+from kangaroo_sym.solving.continuous.kernels import Closed
 from kangaroo_sym.solving.continuous.pieces import Piece, Region, decided, signs
+from kangaroo_sym.solving.continuous.system import System, Vector
 from kangaroo_sym.solving.continuous.terms import ONE, Terms, formula_of, power_form, terms_of
 
 Part = tuple[Region, Terms, sp.Expr]  # a region, the logarithm of the weight on it, and a factor
@@ -69,7 +71,8 @@ def integrate(parts: Sequence[Part], known: Sequence[sp.Expr] = ()) -> Closed:
         integral = _Integral(own)
         integral(_FIRST_BITS)  # so that a failure is raised here, and not when the number is printed
         source = sp.Tuple(*(formula for part in own for formula in part[1:]))
-        values.append(front * derived(identity("integral", own), integral, source))
+        proved = all(is_proved(part[0], part[1:]) for part in own)
+        values.append(front * derived(identity("integral", own), integral, source, proved))
     return Closed(sp.Add(*values), tuple(dict.fromkeys(conditions)))
 
 
@@ -77,6 +80,17 @@ def unevaluated(region: Region, exponent: Terms, factor: sp.Expr) -> sp.Expr:
     ends = (region.low, region.high) if isinstance(region, Piece) else (-sp.oo, sp.oo)
     kind = sp.Sum if region.discrete else sp.Integral
     return kind(factor * power_form(exponent, region), *((x, *ends) for x in region.variables))
+
+
+def mean_equations(system: System, thetas: Sequence[sp.Expr]) -> tuple[sp.Basic, ...]:
+    """That the features have their targets at these multipliers, with the integrals left standing."""
+
+    def totals(factor: Vector | None) -> list[sp.Expr]:
+        blocks = system.parts(system.tilt(thetas), factor)
+        return [sp.Add(*(unevaluated(*part) for part in parts if part[2] != 0)) for parts in blocks]
+
+    means = [sp.Add(*(a / b for a, b in zip(totals(f), totals(None)))) for f in system.features]
+    return tuple(sp.Eq(mean, target, evaluate=False) for mean, target in zip(means, system.targets))
 
 
 def _parameters(piece: Piece, *formulas: sp.Expr) -> set[sp.Symbol]:

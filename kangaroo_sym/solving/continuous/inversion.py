@@ -17,8 +17,8 @@ from kangaroo_sym.exact.logarithms import canonical_logs
 from kangaroo_sym.exact.numbers import ImplicitNumber
 from kangaroo_sym.exact.scalars import normal
 from kangaroo_sym.solving.continuous.forms import neat, open_conditions, vanishes
-from kangaroo_sym.solving.continuous.integrals import Closed
 from kangaroo_sym.solving.continuous.integration import closed_total, integrate
+from kangaroo_sym.solving.continuous.kernels import Closed
 from kangaroo_sym.solving.continuous.pieces import Plane
 from kangaroo_sym.solving.continuous.quadratic import precision_matrix, short
 from kangaroo_sym.solving.continuous.system import System, Vector
@@ -201,8 +201,8 @@ def _proposals(
 ) -> Iterator[Values]:
     """Values that make the special functions in the equations the same as those in the targets."""
     inside = {
-        kind: [f.args[1] for t in targets for f in sp.ordered(t.atoms(kind))]
-        for kind in (sp.polygamma, sp.besseli)
+        kind: [f.args[-1] for t in targets for f in sp.ordered(t.atoms(kind))]
+        for kind in (sp.polygamma, sp.besseli, sp.log)
     }
     if any(equation.has(sp.besseli) for equation in equations):
         for size in dict.fromkeys(inside[sp.besseli]):  # a von Mises density points along its mean
@@ -210,11 +210,12 @@ def _proposals(
             means = [-equation.as_independent(*unknowns, as_Add=True)[0] for equation in equations]
             for order in itertools.permutations(means) if len(means) == len(unknowns) <= 2 else ():
                 yield {unknown: size * mean / length for unknown, mean in zip(unknowns, order)}
-    arguments = {f.args[1] for equation in equations for f in equation.atoms(sp.polygamma)}
-    for argument in sorted(arguments, key=sp.count_ops):
+    whole = sp.Tuple(*equations)
+    kind, usual = (sp.polygamma, _SHAPES) if whole.has(sp.polygamma) else (sp.log, [])
+    for argument in sp.ordered({f.args[-1] for f in whole.atoms(kind)}, sp.count_ops):
         own = [unknown for unknown in unknowns if argument.has(unknown)]
         if len(own) == 1 and not (slope := argument.diff(own[0])).has(*own):
-            for shape in dict.fromkeys([*inside[sp.polygamma], *_SHAPES]):
+            for shape in dict.fromkeys([*inside[kind], *usual]):
                 yield {own[0]: sp.expand((shape - argument.xreplace({own[0]: 0})) / slope)}
             return
 

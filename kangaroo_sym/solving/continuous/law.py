@@ -21,9 +21,10 @@ from kangaroo_sym.solving.continuous.blocks import Block, Normal, block_of
 from kangaroo_sym.solving.continuous.forms import as_condition, joined, neat, open_conditions
 from kangaroo_sym.solving.continuous.implicit import as_one_number
 from kangaroo_sym.solving.continuous.pieces import Piece, Plane
-from kangaroo_sym.solving.continuous.system import Layout, Span, rename, weighted_pieces
+from kangaroo_sym.solving.continuous.system import Layout, Span, rename, space_at, weighted_pieces
 from kangaroo_sym.solving.continuous.terms import ONE, formula_of, log_terms, logarithm
 from kangaroo_sym.solving.continuous.writing import rounded_off, written
+from kangaroo_sym.solving.symbolic.waiting import Waiting
 
 Fact = tuple[sp.Expr, sp.Expr]  # a formula and its mean
 
@@ -81,6 +82,11 @@ class Density(Law):
                 sp.log, lambda inner: sp.log(inner) if inner.is_number else logarithm(inner)
             )
         return as_one_number(neat(self._signed(value)))
+
+    def finish(self, value: sp.Expr) -> sp.Expr:
+        if value is sp.nan:
+            raise InputError("this value does not exist: the means that it is made of are infinite.")
+        return as_one_number(value) if value.is_number else rounded_off(value)
 
     def mean(self, feature: Feature) -> sp.Expr:
         return self.expect(feature.expression)
@@ -209,21 +215,26 @@ class Density(Law):
         other = other._on(self.space)
         if self.density == other.density and self.space == other.space:
             return self
-        if len(self.variables) > 1 or self.blocks[0].support != other.blocks[0].support:
-            raise InputError("a mixture of densities is supported only for one trait on one support.")
+        if len(self.variables) > 1:
+            raise InputError("a mixture of densities is supported only for one trait.")
+        own, theirs = Piece.of(self.space, 0), Piece.of(other.space, 0)
+        space, both = self.space, [self.weight, other.weight]
+        if own != theirs:
+            space = Space({own.x.name: sp.S.Integers if own.discrete else sp.S.Reals}).knowing([own.x])
+            both = [sp.Piecewise((w, piece.event), (0, True)) for w, piece in zip(both, (own, theirs))]
         # As p (1 + q / p), whose logarithm can be bounded however fast both fall.
         pieces = []
-        for region, _, weights in weighted_pieces(self.blocks[0].support, ONE, [self.weight, other.weight]):
+        for region, _, weights in weighted_pieces(Piece.of(space, 0), ONE, both):
             logs = [
                 formula_of(log_terms(weight, region)) - logarithm(law.total)
                 for weight, law in zip(weights, (self, other))
                 if weight != 0
             ]
-            both = (
+            total = (
                 sp.exp(logs[0]) * (1 + sp.exp(logs[1] - logs[0])) if logs[1:] else sp.Add(*map(sp.exp, logs))
             )
-            pieces.append((both, region.high.is_infinite or region.x <= region.high))  # type: ignore[union-attr]
-        mixture = Density(self.space, sp.Piecewise(*pieces[:-1], (pieces[-1][0], True)), (), self.positive)
+            pieces.append((total, region.high.is_infinite or region.x <= region.high))  # type: ignore[union-attr]
+        mixture = Density(space, sp.Piecewise(*pieces[:-1], (pieces[-1][0], True)), (), self.positive)
         mixture.total = 2 * ONE
         return mixture
 
@@ -231,12 +242,11 @@ class Density(Law):
         def put(formula: sp.Basic) -> Any:
             return formula.subs(values, simultaneous=True)
 
+        space = space_at(self.space, values)
+        if self.afresh and self.weight.has(Waiting):
+            return self.afresh(space, values)
         left = [put(formula) for formula in self.positive]
         positive = None if any(f.has(sp.nan, sp.zoo, sp.I) for f in left) else open_conditions(left)
-        supports = {trait.name: put(trait.support) for trait in self.space.traits}
-        if any(support.is_finite_set for support in supports.values()):
-            raise InfeasibleError(f"at {values} the support is empty or a single point.")
-        space = Space(supports).knowing(self.variables)
         if self.afresh and (positive is None or put(self.weight).has(sp.nan, sp.zoo)):
             return self.afresh(space, values)
         if positive is None or put(self.assumed) is sp.false:
@@ -256,13 +266,12 @@ class Density(Law):
         return self
 
     def random_variable(self, space: Space, name: str) -> sp.Expr:
-        from sympy import stats
+        from kangaroo_sym.solving.continuous.random_variables import variable
 
         if len(self.variables) > 1:
             raise InputError("a sympy.stats variable needs one numeric trait. Take a marginal first.")
         (x,), symbol = self.variables, sp.Symbol(name)
-        kind = stats.DiscreteRV if self.blocks[0].support.discrete else stats.ContinuousRV
-        return kind(symbol, self.density.xreplace({x: symbol}), space.traits[0].support)
+        return variable(symbol, self.density.xreplace({x: symbol}), space.traits[0].support, self.positive)
 
     def layout(self, space: Space, style: Style, finish: Callable[[sp.Expr], sp.Expr]) -> str:
         names = ", ".join(map(style, self.variables))
@@ -274,9 +283,13 @@ class Density(Law):
         ]
         if (conditions := as_condition(self.positive) & self.assumed) is not sp.true:
             supports += map(style, sp.ordered(sp.And.make_args(conditions)))
-        return style.lines(
-            [*lines, style("for") + style.pick(" ", r"\ ") + style.pick(", ", r",\ ").join(supports)]
-        )
+        gap = style.pick(" ", r"\ ")
+        lines.append(style("for") + gap + ("," + gap).join(supports))
+        for equation in dict.fromkeys(e for m in sp.ordered(self.weight.atoms(Waiting)) for e in m.equations):
+            lines.append(
+                style("where") + gap + style(equation.lhs) + style.relation("=") + style(equation.rhs)
+            )
+        return style.lines(lines)
 
 
 def _then(

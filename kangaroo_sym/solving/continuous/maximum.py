@@ -35,7 +35,12 @@ from kangaroo_sym.solving.continuous.system import System, Vector, blocks_of, on
 from kangaroo_sym.solving.continuous.terms import ONE, combined, logarithm, mean_root, terms_of
 
 NUMERICAL_MULTIPLIERS = 40
+_ZERO_BITS = 1024  # to which a multiplier that may be 0 is refined
 _DENOMINATOR = 10**6  # of a fraction that is tried in place of a numerical multiplier
+
+
+class NoFormula(InputError):
+    """The multipliers depend on parameters, and not in closed form."""
 
 
 @dataclass(frozen=True)
@@ -73,6 +78,8 @@ def _fit(system: System) -> Fit:
         return Fit(*steps)
     if solution := invert_normal(system) or invert(system):
         return Fit(system.tilt(solution[0]), solution[1])
+    if not system.is_symbolic:
+        check_tangents(system)
     if even := even_part(system):
         return _with_odd_means(system, _fit(even))
     if not system.has_symbolic_terms:
@@ -84,10 +91,7 @@ def _fit(system: System) -> Fit:
     if system.is_symbolic:
         if not system.features and _never_converges(system, []):
             raise _unbounded(system)
-        raise InputError(
-            "the multipliers have no closed form that is known here. Give the parameters values."
-        )
-    check_tangents(system)
+        raise NoFormula("the multipliers have no closed form that is known here. Give the parameters values.")
     return _inside(system, edges)
 
 
@@ -234,6 +238,11 @@ def _inside(system: System, edges: Sequence[Edge]) -> Fit:
         with suppress(PrecisionError):
             if all(vanishes(mean_under(fewer, fit.tilt, feature) - target) for feature, target in implied):
                 return fit
+        if any(box.contains(0) for box in multipliers.balls(_ZERO_BITS)):
+            raise PrecisionError(
+                "a multiplier is 0 to 300 places, and could not be proved to be 0 or not to be. "
+                "Leave out a statement that the solution of the others meets."
+            )
     return Fit(system.tilt(multipliers.numbers()))
 
 

@@ -23,18 +23,17 @@ from kangaroo_sym.exact.numbers import ImplicitNumber
 from kangaroo_sym.exact.scalars import objects
 from kangaroo_sym.numeric.newton import Local, minimise
 from kangaroo_sym.numeric.precision import context, doubling, midpoint, precision
-from kangaroo_sym.numeric.quadrature import PANELS, Imprecise
+from kangaroo_sym.numeric.quadrature import Imprecise
 from kangaroo_sym.solving.continuous.cumulants import Cumulants, cumulants_of
-from kangaroo_sym.solving.continuous.ends import Edge
+from kangaroo_sym.solving.continuous.ends import Edge, has_proofs
 from kangaroo_sym.solving.continuous.implicit import identity
-from kangaroo_sym.solving.continuous.integration import unevaluated, working_precision
-from kangaroo_sym.solving.continuous.system import System, Vector
+from kangaroo_sym.solving.continuous.integration import mean_equations, working_precision
+from kangaroo_sym.solving.continuous.system import System
 
 SEARCH_BITS = 56, 896  # to which integrals are taken while searching: at first, and at most
 EVALUATIONS = 4_000  # of the dual, in one search
-WORK = 10_000_000  # panels times bits, at one precision of a search
-FIRST_BITS = 144  # of the first proof: enough for 30 digits of most things that follow from the multipliers
-_TRIAL_PANELS = PANELS // 5
+WORK = 8_000_000  # panels times their cost, which is 200 more than their bits, at one precision of a search
+FIRST_BITS = 168  # of the first proof: enough to print most things that follow from the multipliers
 _OVERSHOOTS = 8  # points with a Hessian that cannot be inverted, after which the precision is raised
 _SETTLED = 1e-4  # the size of step below which `minimise` may stop; half the bits are scaled to it
 _BARRIERS = [2.0 ** -(3 * 2**n) for n in range(7)]
@@ -52,11 +51,11 @@ class _Dual:
     def slopes(self, thetas: Sequence[arb]) -> list[arb]:
         return [sum((a * theta for a, theta in zip(row[1:], thetas)), row[0]) for row, _ in self.rows]
 
-    def at(self, thetas: Sequence[arb], bits: int, panels: int = PANELS) -> list[Cumulants] | None:
+    def at(self, thetas: Sequence[arb], bits: int) -> list[Cumulants] | None:
         """Each block's cumulants. None if an integral may diverge."""
         if not all(slope < 0 for slope in self.slopes(thetas)):
             return None
-        found = [block.cumulants(thetas, bits, panels) for block in self.blocks]
+        found = [block.cumulants(thetas, bits) for block in self.blocks]
         return None if any(part is None for part in found) else found  # type: ignore[return-value]
 
     def derivatives(self, found: Sequence[Cumulants]) -> tuple[arb_mat, arb_mat]:
@@ -119,7 +118,7 @@ class _Search:
         for start in starts:
             thetas = [ball(theta).mid() for theta in start]
             try:
-                if found := self.dual.at(thetas, self.dual.bits, _TRIAL_PANELS):
+                if found := self.dual.at(thetas, self.dual.bits):
                     value = sum(c.log_total for c in found) - (arb_mat([thetas]) * self.dual.targets)[0, 0]
                     values.append((value.mid(), len(values), thetas))
             except Imprecise:
@@ -156,13 +155,16 @@ class _Search:
     def _evaluate(self, barrier: float, point: np.ndarray) -> Local | None:
         thetas, dual = [arb(theta) for theta in point], self.dual
         self.evaluations += 1
-        if self.evaluations > EVALUATIONS or sum(block.work for block in dual.blocks) * dual.bits > WORK:
+        if (
+            self.evaluations > EVALUATIONS
+            or sum(block.work for block in dual.blocks) * (200 + dual.bits) > WORK
+        ):
             raise PrecisionError(
                 "the multipliers did not settle: the targets are too near ones that are impossible "
                 "or have no maximum, or the integrals near the solution cannot be proved."
             )
         try:
-            found = dual.at(thetas, dual.bits, _TRIAL_PANELS)
+            found = dual.at(thetas, dual.bits)
         except PrecisionError:
             found = None  # a shorter step follows
         if found is None:
@@ -216,22 +218,15 @@ class Multipliers(Lazy):
         return []
 
     def numbers(self) -> list[sp.Expr]:
-        count = len(self.system.features)
+        proved = has_proofs(self.system)
         return [
-            ImplicitNumber(f"{self.identity}{j}", partial(self._ball, j), self.equations)
-            for j in range(count)
+            ImplicitNumber(f"{self.identity}{j}", partial(self._ball, j), self.equations, proved)
+            for j in range(len(self.system.features))
         ]
 
     def equations(self) -> tuple[sp.Basic, ...]:
         """The equations for the means, in the multipliers of a basis of the features."""
-        system = self.system
-        tilt = system.tilt(sp.symbols(f"theta_1:{len(system.features) + 1}"))
-
-        def totals(factor: Vector | None) -> list[sp.Expr]:
-            return [sp.Add(*(unevaluated(*part) for part in parts)) for parts in system.parts(tilt, factor)]
-
-        means = [sp.Add(*(a / b for a, b in zip(totals(f), totals(None)))) for f in system.features]
-        return tuple(sp.Eq(mean, target, evaluate=False) for mean, target in zip(means, system.targets))
+        return mean_equations(self.system, sp.symbols(f"theta_1:{len(self.system.features) + 1}"))
 
     def _ball(self, index: int, bits: int) -> arb:
         return self.balls(bits)[index]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -364,5 +365,7 @@ def _order(first: sp.Expr, second: sp.Expr) -> int:
 
 
 def ceiling(value: sp.Expr) -> sp.Integer:
-    guess = sp.ceiling(enclose(value, 60)[0])
+    digits = int(math.log10(abs(int(enclose(value, 3)[0])) + 1))
+    limits.check(digits, EXACT_POWER, "digits are in a point at which the support is cut")
+    guess = sp.ceiling(enclose(value, 60 + digits)[0])
     return next(k for k in itertools.count(guess) if sign(k - value) >= 0) * sp.S.One

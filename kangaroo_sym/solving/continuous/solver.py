@@ -16,12 +16,13 @@ from kangaroo_sym.exact.scalars import Scalar, expression, scalar
 from kangaroo_sym.probability.features import Feature
 from kangaroo_sym.probability.space import Space
 from kangaroo_sym.probability.statements import Constraint, Statement
-from kangaroo_sym.solving.continuous.equations import Equation, Solution, solve_equations
+from kangaroo_sym.solving.continuous.equations import Equation, Solution, solve_at, solve_equations
 from kangaroo_sym.solving.continuous.forms import as_condition, open_conditions, vanishes
 from kangaroo_sym.solving.continuous.law import Density
 from kangaroo_sym.solving.continuous.steps import Step, derivation
 from kangaroo_sym.solving.continuous.system import Layout, Span, knowing, read_prior, rename
 from kangaroo_sym.solving.continuous.terms import ONE
+from kangaroo_sym.solving.symbolic.waiting import Waiting
 
 INEQUALITIES = 8  # statements; a range is one
 
@@ -72,7 +73,9 @@ class ContinuousSolver(Lazy):
 
     def conditions(self) -> sp.Basic:
         """The values of the parameters for which the solution holds."""
-        return as_condition(self.law().positive) & self.law().assumed
+        law = self.law()
+        finite = (sp.Lt(sp.Abs(m), sp.oo, evaluate=False) for m in law.weight.atoms(Waiting))
+        return sp.And(as_condition(law.positive), law.assumed, *finite)
 
     def steps(self) -> list[Step]:
         solution, active = self._solved
@@ -110,23 +113,14 @@ class ContinuousSolver(Lazy):
 
     def _at(self, space: Space, values: dict[sp.Symbol, sp.Expr]) -> Density:
         """The solution at values of the parameters at which its general formula breaks down."""
-
-        def put(formula: sp.Basic) -> Any:
-            return formula.subs(values, simultaneous=True)
-
-        equations, assumed = (
-            [Equation(*map(put, side.equation)) for side in self.sides],
-            list(map(put, self.assumed)),
-        )
         try:
-            if sp.false in assumed or any(
-                part.has(sp.nan, sp.zoo, sp.I) for equation in equations for part in equation
-            ):
-                raise InfeasibleError("")
-            return solve_equations(space, put(self.prior), equations, assumed).attained().law
-        except InfeasibleError:
-            message = f"at {values} the statements cannot hold: the density needs {self.conditions()}."
-            raise InfeasibleError(message, tuple(statement.source for statement in self.statements)) from None
+            return solve_at(
+                space, self.prior, [side.equation for side in self.sides], values, self.assumed
+            ).law
+        except InfeasibleError as error:
+            needs = error if self.law().weight.has(Waiting) else f"The density needs {self.conditions()}."
+            conflict = tuple(statement.source for statement in self.statements)
+            raise InfeasibleError(f"at {values} the statements cannot hold. {needs}", conflict) from None
 
     def _optimum(
         self, sides: Sequence[_Side], prior: sp.Expr, is_tame: bool = False
@@ -211,10 +205,10 @@ def _active_sets(sides: Sequence[_Side]) -> Iterator[list[_Side]]:
 
 def _violated(solution: Solution, active: Sequence[_Side], slack: Sequence[_Side]) -> _Side | None:
     """An active inequality whose multiplier pushes the wrong way, or another that does not hold."""
-    law, is_unknown = solution.law, False
+    law, is_unknown = solution.law, solution.law.weight.has(Waiting)
     pushes = ((side, m) for side, m in zip(active, solution.multipliers) if side.constraint.sense)
     gaps = ((side, law.expect(side.equation.formula) - side.equation.mean) for side in slack)
-    for side, value in itertools.chain(pushes, gaps):
+    for side, value in () if is_unknown else itertools.chain(pushes, gaps):
         if value.is_infinite or not vanishes(value):
             left = open_conditions([side.constraint.sense * value], law.positive)
             if left is None:

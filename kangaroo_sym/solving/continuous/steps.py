@@ -19,8 +19,15 @@ from kangaroo_sym.solving.continuous.terms import combined
 Step = tuple[str, list[Any]]
 
 
+class _Written(sp.Eq):
+    """An equation that stays as written when it is unpickled. SymPy would try to decide it, and fail on a sum."""
+
+    def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
+        return _equal, self.args
+
+
 def _equal(left: sp.Expr, right: sp.Expr) -> sp.Eq:
-    return sp.Eq(left, right, evaluate=False)
+    return (_Written if sp.Tuple(left, right).has(sp.Sum) else sp.Eq)(left, right, evaluate=False)
 
 
 def derivation(
@@ -74,8 +81,9 @@ def derivation(
     steps.append(("The partition function", normalising))
     if symbols:
         found: list[Any] = list(map(_equal, symbols, solution.multipliers))
-        if any(value.has(ImplicitNumber) for value in solution.multipliers):
-            found.append("No closed form was found. The digits are proved by ball arithmetic.")
+        if numbers := sp.Tuple(*solution.multipliers).atoms(ImplicitNumber):
+            how = "proved by ball arithmetic" if all(n.proved for n in numbers) else "confirmed, not proved"
+            found.append(f"No closed form was found. The digits are {how}.")
         if any(value.is_infinite for value in solution.multipliers):
             found.append("An infinite multiplier marks a part of the support that the statements force to 0.")
         steps += [("The equations for the multipliers", matching), ("The multipliers", found)]

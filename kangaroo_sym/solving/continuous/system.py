@@ -9,7 +9,7 @@ from typing import Any
 import sympy as sp
 
 from kangaroo_sym import limits
-from kangaroo_sym.errors import InputError
+from kangaroo_sym.errors import InfeasibleError, InputError
 from kangaroo_sym.exact.linear import Echelon, solve
 from kangaroo_sym.exact.scalars import expression, normal, objects, scalar
 from kangaroo_sym.probability.features import Feature
@@ -291,6 +291,14 @@ def read_prior(space: Space, prior: Any) -> sp.Expr:
 def rename(formula: sp.Expr, space: Space) -> sp.Expr:
     """A formula in the space's own symbols, which match by name."""
     return formula.xreplace({s: space.symbol(s.name) for s in formula.free_symbols if s.name in space.names})
+
+
+def space_at(space: Space, values: dict[sp.Symbol, sp.Expr]) -> Space:
+    """The space, with values for the parameters in its supports."""
+    supports = {t.name: t.support.subs(values, simultaneous=True) for t in space.traits}  # type: ignore[union-attr]
+    if any(support.is_finite_set for support in supports.values()):
+        raise InfeasibleError(f"at {values} the support is empty or a single point.")
+    return Space(supports).knowing(map(space.symbol, space.names))
 
 
 def knowing(space: Space, features: Iterable[Feature], prior: Any) -> Space:

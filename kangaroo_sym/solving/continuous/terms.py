@@ -92,10 +92,12 @@ def logarithm(value: sp.Expr) -> sp.Expr:
         base, power = factor.as_base_exp()
         if not power.is_Integer or decided(base) == 1:
             parts.append(power * sp.log(base))
+        elif power.is_even:
+            parts.append(power / 2 * sp.log(base**2))
         else:
             rest *= factor
     base, power = rest.as_base_exp()
-    return sp.Add(*parts, -sp.log(1 / rest) if power.is_negative else sp.log(rest))
+    return sp.Add(*parts, power * sp.log(base))
 
 
 def _factors(formula: sp.Expr, region: Region) -> Iterator[sp.Expr]:
@@ -117,6 +119,8 @@ def _side(base: sp.Expr, power: sp.Expr, region: Region) -> int | None:
         return 1
     if not base.has(*region.variables):
         return decided(base)
+    if all(isinstance(term, sp.exp) or term.is_positive for term in sp.Add.make_args(base)):
+        return 1
     if isinstance(region, Piece) and base.is_polynomial(region.x):
         return region.sign_of(base) or (1 if _is_sum_of_squares(base, region) else None)
     return None

@@ -75,11 +75,13 @@ def _about_the_mass(block: Block, piece: Piece) -> sp.Expr:
 
 def rounded_off(formula: sp.Expr) -> sp.Expr:
     """A formula in which each constant that holds implicit numbers is a single one."""
-    if not formula.has(ImplicitNumber) or formula.is_Atom:
+    if not formula.has(ImplicitNumber):
         return formula
     if formula.is_number:
-        return as_one_number(formula)
+        with precision(64):
+            is_negative = ball(formula) < 0  # SymPy's printers see a minus sign only in a factor -1
+        return -as_one_number(-formula) if is_negative else as_one_number(formula)
     if formula.is_Add or formula.is_Mul:
         constants, rest = sp.sift(formula.args, lambda part: part.is_number, binary=True)
-        return formula.func(as_one_number(formula.func(*constants)), *map(rounded_off, rest))
+        return formula.func(rounded_off(formula.func(*constants)), *map(rounded_off, rest))
     return formula.func(*map(rounded_off, formula.args))
