@@ -311,6 +311,16 @@ def test_a_target_with_no_closed_form_waits_for_its_value():
         p.subs(m=2)
 
 
+def test_long_decimals_as_shapes():
+    k, t = Rational("2.55566503131"), Rational("0.492")
+    gamma = solve(HALF, "E(x) = k*t", "E(log(x)) = digamma(k) + log(t)").subs(k=k, t=t)
+    assert gamma.variance("x") == k * t**2
+    weibull = solve(HALF, "E(x^k) = t^k", "E(log(x)) = log(t) + digamma(1)/k").subs(k=k, t=t)
+    assert float(weibull.mean("x")) == pytest.approx(float(t * sp.gamma(1 + 1 / k)), rel=1e-14)
+    pareto = solve(Interval(Rational(6, 5), oo), "E(log(x)) = 1/a + log(1.2)")
+    assert not pareto.density.has(sp.log) and pareto.subs(a=3).mean("x") == Rational(9, 5)
+
+
 def test_jensen_shannon_across_supports():
     unit = solve(UNIT)
     assert jensen_shannon(unit, solve(Interval(3, 4))) == sp.log(2)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from functools import partial
+from typing import NamedTuple
 
 import sympy as sp
 
@@ -15,6 +16,7 @@ from kangaroo_sym.solving.continuous.feasibility import forced_support
 from kangaroo_sym.solving.continuous.forms import neat, open_conditions, vanishes
 from kangaroo_sym.solving.continuous.implicit import as_one_number
 from kangaroo_sym.solving.continuous.inversion import partition_functions
+from kangaroo_sym.solving.continuous.kernels import substituted
 from kangaroo_sym.solving.continuous.law import Density
 from kangaroo_sym.solving.continuous.maximum import Fit, NoFormula, maximise, supremum
 from kangaroo_sym.solving.continuous.pieces import decided
@@ -99,10 +101,7 @@ def solve_at(
     assumed: Sequence[sp.Basic] = (),
 ) -> Solution:
     """The solution at values of the parameters, on a space that has them already."""
-
-    def put(formula: sp.Basic) -> Any:
-        return formula.subs(values, simultaneous=True)
-
+    put = partial(substituted, values)
     equations, assumed = [Equation(*map(put, equation)) for equation in equations], list(map(put, assumed))
     if sp.false in assumed or any(part.has(sp.nan, sp.zoo, sp.I) for pair in equations for part in pair):
         raise InfeasibleError("A target is not a real number there, or an assumption fails.")

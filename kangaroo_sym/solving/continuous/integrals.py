@@ -26,6 +26,7 @@ from kangaroo_sym.solving.continuous.kernels import (
     normal_moment,
     settled,
     settled_sign,
+    substituted,
 )
 from kangaroo_sym.solving.continuous.pieces import EXACT_POWER, Piece, Plane, Region, decided
 from kangaroo_sym.solving.continuous.terms import (
@@ -163,7 +164,7 @@ def _moment(
             value = found.value.diff(*orders) if orders else found.value
             if value.has(sp.meijerg, sp.Derivative, sp.Subs):
                 continue
-            value = value.xreplace({nudge: ZERO for nudge, _ in orders})
+            value = substituted({nudge: ZERO for nudge, _ in orders}, value) if orders else value
             if not value.has(sp.nan, sp.zoo, sp.I):
                 return Closed(
                     value, *(tuple(map(settled, part)) for part in (found.positive, found.provided))

@@ -88,7 +88,7 @@ def _equations(system: System, unknowns: Sequence[sp.Symbol], given: Values) -> 
             )
         else:
             return None
-        equations.append(mean - target)
+        equations.append(canonical_logs(mean - target))
     return None if any(e.has(sp.Derivative, sp.Subs, sp.meijerg) for e in equations) else equations
 
 

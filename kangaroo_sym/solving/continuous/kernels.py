@@ -6,8 +6,9 @@ of an exponent.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import sympy as sp
 
@@ -30,6 +31,7 @@ from kangaroo_sym.solving.continuous.terms import (
 
 ZERO = sp.S.Zero
 WRITTEN_TERMS = 200  # of a finite sum that is written out
+_ROOT = 12  # the highest that is left to SymPy
 Y = sp.Dummy("y", positive=True)
 
 
@@ -64,6 +66,26 @@ class Closed:
 def exponential(exponent: sp.Expr) -> sp.Expr:
     """`exp(exponent)`, with each logarithm in it turned into a power."""
     return sp.Mul(*map(sp.exp, sp.Add.make_args(exponent))) if exponent.has(sp.log) else sp.exp(exponent)
+
+
+def raised(base: sp.Expr, power: sp.Expr) -> sp.Expr:
+    """A power, prime by prime. For `250**(557/1000)` SymPy would take a root of a number with 500 digits."""
+    coefficient, rest = base.as_coeff_Mul(rational=True)
+    if not (power.is_Rational and power.q > _ROOT and coefficient > 0):
+        return base**power
+    return sp.Mul(rest**power, *(p ** (n * power) for p, n in sp.factorrat(coefficient, limit=2**15).items()))
+
+
+def substituted(values: Mapping[sp.Symbol, sp.Expr], formula: sp.Basic) -> Any:
+    """A formula at values of its symbols, with its powers taken by `raised`."""
+
+    def put(part: sp.Basic) -> Any:
+        return part.xreplace(values)
+
+    powers = {
+        p: sp.Dummy() for p in formula.atoms(sp.Pow) if p.free_symbols and p.free_symbols <= values.keys()
+    }
+    return put(formula.xreplace(powers)).xreplace({d: raised(*map(put, p.args)) for p, d in powers.items()})
 
 
 def settled(value: sp.Expr) -> sp.Expr:
@@ -144,7 +166,7 @@ def _power(exponent: Terms, piece: Piece) -> Closed | None:
         return None
     shape = found[0] + 1
     if settled_sign(shape) != 0:
-        return _between(piece, lambda y: y**shape / shape, shape, ZERO)
+        return _between(piece, lambda y: raised(y, shape) / shape, shape, ZERO)
     if piece.low == 0 or not piece.is_bounded:
         return Closed(ONE, (ZERO,))
     return Closed(sp.log(piece.high / piece.low)) if shape == 0 else None
@@ -166,12 +188,12 @@ def _gamma(exponent: Terms, piece: Piece) -> Closed | None:
     if settled_sign(rate) == 0 or (settled_sign(rate) == -1 and not to_infinity):
         return None
     if from_zero:
-        value = sp.gamma(shape) if to_infinity else sp.lowergamma(shape, rate * far**power)
+        value = sp.gamma(shape) if to_infinity else sp.lowergamma(shape, rate * raised(far, power))
     else:
-        beyond = ZERO if to_infinity else sp.uppergamma(shape, rate * far**power)
-        value = sp.uppergamma(shape, rate * near**power) - beyond
+        beyond = ZERO if to_infinity else sp.uppergamma(shape, rate * raised(far, power))
+        value = sp.uppergamma(shape, rate * raised(near, power)) - beyond
     conditions = (side * power,) + (shape,) * from_zero + (rate,) * to_infinity
-    return Closed(value * rate**-shape / (side * power), conditions, () if to_infinity else (rate,))
+    return Closed(value * raised(rate, -shape) / (side * power), conditions, () if to_infinity else (rate,))
 
 
 def _lognormal(exponent: Terms, piece: Piece) -> Closed | None:
@@ -202,7 +224,7 @@ def _beta(exponent: Terms, piece: Piece) -> Closed | None:
         b, reach = t + 1, piece.high**power
     else:
         return None
-    value = constant**t * reach**a * sp.gamma(a) * sp.gamma(b) / sp.gamma(a + b) / power
+    value = raised(constant, t) * raised(reach, a) * sp.gamma(a) * sp.gamma(b) / sp.gamma(a + b) / power
     return Closed(value, (a, b, reach))
 
 
@@ -218,7 +240,7 @@ def _inverse_gaussian(exponent: Terms, piece: Piece) -> Closed | None:
         series = sum(sp.rf(n - k + 1, 2 * k) / sp.factorial(k) / (4 * a * b) ** k for k in range(n + 1))
         value = sp.sqrt(sp.pi) * b ** (s - sp.S.Half) / a ** (s + sp.S.Half) * sp.exp(-2 * a * b) * series
         return Closed(value, (-found[1], -found[2]))
-    return Closed(2 * (b / a) ** s * bessel, (-found[1], -found[2]))
+    return Closed(2 * raised(b / a, s) * bessel, (-found[1], -found[2]))
 
 
 def _finite_sum(exponent: Terms, piece: Piece) -> Closed | None:
@@ -260,7 +282,7 @@ def _hypergeometric(exponent: Terms, piece: Piece) -> Closed | None:
         if rest or weight != 1 or {above.func, below[0].func} != {loggamma} or (above.args[0] - k).has(k):
             return None
         order = above.args[0] - k + first
-        whole = Closed(sp.gamma(order) * (1 - ratio) ** -order, (-rate, order))
+        whole = Closed(sp.gamma(order) * raised(1 - ratio, -order), (-rate, order))
     head = _finite_sum(exponent, replace(piece, low=first, high=piece.low - 1))
     return head and replace(whole, value=ratio**first * whole.value - head.value)
 

@@ -20,6 +20,7 @@ from kangaroo_sym.probability.space import Space
 from kangaroo_sym.solving.continuous.blocks import Block, Normal, block_of
 from kangaroo_sym.solving.continuous.forms import as_condition, joined, neat, open_conditions
 from kangaroo_sym.solving.continuous.implicit import as_one_number
+from kangaroo_sym.solving.continuous.kernels import substituted
 from kangaroo_sym.solving.continuous.pieces import Piece, Plane
 from kangaroo_sym.solving.continuous.system import Layout, Span, rename, space_at, weighted_pieces
 from kangaroo_sym.solving.continuous.terms import ONE, formula_of, log_terms, logarithm
@@ -157,7 +158,9 @@ class Density(Law):
         if mean.has(sp.oo, -sp.oo, sp.Integral, sp.Sum, sp.Piecewise):
             return (mean if mean.is_infinite else mean - totals) * unit
         value = mean - totals
-        value = self._short(sp.expand_mul(canonical_logs(value)) if value.is_number else value)
+        value = self._short(
+            sp.expand_mul(canonical_logs(value)) if value.is_number else canonical_logs(value)
+        )
         return sp.Add(*(term * unit for term in sp.Add.make_args(value)))
 
     def _on(self, space: Space) -> Density:
@@ -239,10 +242,7 @@ class Density(Law):
         return mixture
 
     def subs(self, values: dict[sp.Symbol, sp.Expr]) -> Density:
-        def put(formula: sp.Basic) -> Any:
-            return formula.subs(values, simultaneous=True)
-
-        space = space_at(self.space, values)
+        put, space = partial(substituted, values), space_at(self.space, values)
         if self.afresh and self.weight.has(Waiting):
             return self.afresh(space, values)
         left = [put(formula) for formula in self.positive]
