@@ -210,3 +210,33 @@ def test_fisher_metrics():
 def test_bad_input(call, message):
     with pytest.raises(InputError, match=message):
         call()
+
+
+@pytest.mark.parametrize("value", [2, sp.sqrt(2), z])
+def test_the_connection_of_a_saturated_family_is_the_general_one(value):
+    family = Family(Space(k=range(3)), (value, 1, 0), (0, 3, 1))
+    at = (0, log(2))
+    expected = np.tensordot(array(family.inverse_metric(at)), array(family.christoffel(at, lowered=True)), 1)
+    assert all(sp.cancel(gap, extension=True) == 0 for gap in (array(family.christoffel(at)) - expected).flat)
+
+
+def test_tensors_round_and_keep_exact_zeros():
+    tensor = FULL.christoffel({"lambda_1": 0.123, "lambda_2": 0.4567, "lambda_3": 1})
+    assert tensor[0, 1, 1] == 0
+    assert sp.N(tensor, 20)[0, 0, 0] == tensor[0, 0, 0].evalf(20)
+
+
+def test_metrics_with_kinks():
+    folded = Metric(sp.diag(1, 1 + abs(x)), (x, y))
+    assert folded.scalar_curvature((-1, 0)) == Metric(sp.diag(1, 1 - x), (x, y)).scalar_curvature((-1, 0))
+    with pytest.raises(InputError, match="not smooth"):
+        folded.christoffel((0, 0))
+    capped = Metric(sp.diag(1, sp.Piecewise((1, x < 0), (cos(x) ** 2, True))), (x, y))
+    assert capped.scalar_curvature().subs(x, -1) == 0
+    assert capped.scalar_curvature((sp.pi / 3, 0)) == 2
+
+
+@pytest.mark.parametrize("density", [sp.exp(y - x) * sp.Heaviside(x - y), sp.exp(sp.sign(x - y) - x**2)])
+def test_no_fisher_metric_where_a_jump_moves(density):
+    with pytest.raises(InputError, match="jumps"):
+        Metric.fisher(density, [y], LINE)

@@ -12,6 +12,7 @@ from sympy import Rational as R
 from sympy import log, pi, sqrt
 
 from kangaroo_sym import (
+    Curve,
     Distribution,
     Family,
     InputError,
@@ -227,3 +228,55 @@ def test_the_figure():
     assert colours[len(colours) // 2, len(colours) // 2] == pytest.approx(248 / 1225)
     assert colours[0, -1] == pytest.approx(float(DIE.scalar_curvature((1, -0.2))))
     assert np.allclose(ax.lines[0].get_xydata()[[0, -1]], [[0, 0], [1, -0.125]])
+
+
+@pytest.mark.parametrize("kink", [abs, lambda u: sqrt(sp.expand(u**2)), lambda u: sp.Max(u, -u)])
+def test_a_kink_before_the_first_node_is_not_missed(kink):
+    x, y = sp.symbols("x y")
+    entry = 1 + kink(x - R(1, 1000))
+    expected = R(2, 3) * (R(1001, 1000) ** R(3, 2) + R(1999, 1000) ** R(3, 2) - 2)
+    assert abs(Metric([[entry]], [x]).distance(0, 1).evalf(20) - expected) < 1e-19
+    with pytest.raises(PrecisionError, match="not smooth"):
+        Metric([[entry]], [x]).exponential_map(0, 1)
+    with pytest.raises(PrecisionError, match="not smooth"):
+        Metric(sp.diag(entry, 1 + x**2), [x, y]).distance((0, 0), (1, 0))
+
+
+def test_floats_that_become_exponents():
+    rate, shape = 2.0409191213851825, 3.5556650313141818
+    gamma = Family(HALF_LINE, "x", "log(x)")
+    assert float(gamma.means((-rate, shape - 1))[0]) == pytest.approx(shape / rate, rel=1e-14)
+    x, y = sp.symbols("x y")
+    curvature = Metric(sp.diag(1, x**shape), (x, y)).scalar_curvature((rate, 0))
+    assert float(curvature) == pytest.approx(shape * (1 - shape / 2) / rate**2, rel=1e-14)
+    ends = [log(R(11, 12)), 0], [log(R(5, 18)), 0]
+    path = DIE.geodesic(*ends, alpha=1)
+    weights = np.exp(np.vander(np.arange(1, 7), 3, True)[:, 1:] @ np.array(path.coordinates(1 / rate), float))
+    assert np.asarray(path(1 / rate)) == pytest.approx(weights / weights.sum(), rel=1e-12)
+
+
+def test_hyperbolic_results_are_short():
+    x, y, a = sp.symbols("x y a")
+    plane = Metric(a * sp.eye(2) / y**2, (x, y)).subs(a=4)
+    assert plane.distance({x: 0, "y": 3}, (0, 1)) == 2 * log(3)
+    assert plane.geodesic((-3, 4), (3, 4))(0.5) == (0, 5)
+    with pytest.raises(InputError, match="y is a coordinate"):
+        plane.subs(y, 1)
+
+
+def test_a_product_path_shows_its_multipliers_by_name():
+    t = sp.Symbol("t")
+    shown = str(Family(ROOS, "right", "blue").geodesic((0, 0), (1, 2))(t))
+    assert "exp(lambda_1)/Z" in shown
+    assert "lambda_2 = log(" in shown
+
+
+def test_curves_that_are_straight_in_the_multipliers():
+    t = sp.Symbol("t")
+    family = Family(Space(k=range(12)), "k")
+    length = Curve(family.distribution(), 0, 1).length()
+    assert length.proved
+    assert float(length) == pytest.approx(float(family.distance(0, 1)), rel=1e-14)
+    shapes = Curve(Family(HALF_LINE, "x", "log(x)").distribution((-1, t))).length()
+    expected = mpmath.quad(lambda k: mpmath.psi(1, k) ** 0.5, [1, 2], method="gauss-legendre")
+    assert float(shapes) == pytest.approx(float(expected), rel=1e-13)

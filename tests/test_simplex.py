@@ -155,7 +155,7 @@ def test_any_other_length_is_confirmed_and_says_so(curve, expected):
 def test_curves_of_densities():
     exponential = Problem(Space(x=sp.Interval(0, sp.oo)), "E(x) = mu").solve()
     assert close(Curve(exponential, 1, 5).length(), sp.log(5))
-    with pytest.raises(InputError, match="support or pieces move"):
+    with pytest.raises(InputError, match="support of x moves"):
         Curve(Problem(Space(x=sp.Interval(0, T))).solve(), 1, 2).length()
     with pytest.raises(InputError, match="fisher_distance is not supported"):
         fisher_distance(exponential.subs(mu=1), exponential.subs(mu=5))

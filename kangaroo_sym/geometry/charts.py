@@ -158,7 +158,7 @@ class WrittenChart(FormulaChart):
         with precision(512):
             ends, points = (
                 each(ball, objects([*self.origin, *self.towards])).reshape(2, -1),
-                np.vstack(points),
+                points.reshape(-1, len(self.origin)),
             )
             # A given end may lie on a kink, and its float beyond it.
             is_end = np.isclose(
@@ -341,7 +341,9 @@ def values_of(formula: sp.Expr, known: dict[sp.Expr, np.ndarray]) -> np.ndarray:
 
 
 def _no_values(formula: sp.Basic) -> InputError:
-    return InputError(f"a geodesic needs the metric's values, and {formula.func}(...) cannot be evaluated.")
+    return InputError(
+        f"a geodesic needs the metric's values, and {formula.func.__name__}(...) cannot be evaluated."
+    )
 
 
 def _difference(

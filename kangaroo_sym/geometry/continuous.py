@@ -15,7 +15,7 @@ from kangaroo_sym.exact.numbers import fingerprint
 from kangaroo_sym.exact.scalars import normal, objects
 from kangaroo_sym.geometry.charts import Chart, Coordinates, FormulaChart
 from kangaroo_sym.geometry.contraction import inverse, lowest, product
-from kangaroo_sym.geometry.evaluation import Components, evaluate
+from kangaroo_sym.geometry.evaluation import Components, evaluate, for_exp, for_powers, shortened
 from kangaroo_sym.geometry.integral_chart import IntegralChart
 from kangaroo_sym.geometry.manifold import Quantity, connected, from_derivatives, substituted
 from kangaroo_sym.geometry.model import Model, Point
@@ -111,7 +111,7 @@ class DensityFamily(Model):
         return DensityFamily(space, features, prior if prior.has(*map(space.symbol, space.names)) else None)
 
     def law(self, multipliers: Sequence[sp.Expr]) -> Density:
-        return self.inner.law(multipliers)
+        return self.inner.law(self._safe(multipliers))
 
     def match(self, means: Sequence[sp.Expr]) -> tuple[Density, Coordinates]:
         return self.inner.match(means)
@@ -140,7 +140,7 @@ class DensityFamily(Model):
         return multipliers
 
     def potential_at(self, point: Point) -> sp.Expr:
-        return logarithm(self.inner.partition_function(point.multipliers))
+        return logarithm(self.inner.partition_function(self._safe(point.multipliers)))
 
     def components_at(self, quantity: Quantity, point: Point, *arguments: np.ndarray) -> Components:
         if self.is_closed:
@@ -182,6 +182,12 @@ class DensityFamily(Model):
 
     def closed_route(self, a: Point, b: Point) -> Route | None:
         return _Normal(a.multipliers, b.multipliers, self.parameters, *self._normal) if self._normal else None
+
+    def _safe(self, multipliers: Sequence[sp.Expr]) -> Coordinates:
+        """The multiplier of a logarithm is an exponent."""
+        values = dict(zip(self.parameters, map(for_exp, multipliers)))
+        powers = (feature**x for x, feature in zip(values, self.inner.features) if feature.has(sp.log))
+        return tuple(for_powers(values, sp.Tuple(*powers)).values())
 
     @cached
     def _formulas(self) -> list[np.ndarray]:
@@ -245,4 +251,7 @@ class _Normal(Route):
         here, there = (
             sp.Matrix([mean, 1]) / deviation**2 for mean, deviation in (self.arc.inside(t), self.arc.start)
         )
-        return tuple(sp.Matrix(self.start) + self.slopes * (here - there))
+        return tuple(
+            shortened(x) if x.has(sp.sinh) else x
+            for x in sp.Matrix(self.start) + self.slopes * (here - there)
+        )

@@ -172,7 +172,7 @@ class Curve(Lazy, Shown):
             return None
         if not self.space.is_finite:
             self(self.start), self(self.end)  # refuses an end that is no density
-            square = _fisher_information(self.points, self.parameter) * (self.end - self.start) ** 2
+            square = Metric.fisher(self.points, [self.parameter]).matrix[0] * (self.end - self.start) ** 2
             return [(square.xreplace(self._place), ())]
         if (square := self._tilting_speed()) is not None:
             return [(square, ())]
@@ -275,12 +275,3 @@ def _stretch(cell: sp.Expr, low: sp.Expr, high: sp.Expr) -> sp.Expr:
 def _jumps(before: Sequence[sp.Expr], after: Sequence[sp.Expr]) -> bool:
     with precision(2000):
         return not all(ball(a, {U: arb(1)}).overlaps(ball(b, {U: arb(0)})) for a, b in zip(before, after))
-
-
-def _fisher_information(points: Distribution, parameter: sp.Symbol) -> sp.Expr:
-    """The mean square of the score of a density."""
-    supports = [trait.support for trait in points.space.traits if trait.support is not None]
-    if any(edge.has(parameter) for edge in [*supports, *points.density.atoms(Relational)]):
-        raise InputError("a curve along which the density's support or pieces move is not supported.")
-    score = sp.expand_log(sp.log(points.density), force=True).diff(parameter)
-    return points.mean(sp.expand(score**2))

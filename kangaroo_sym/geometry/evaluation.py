@@ -29,6 +29,7 @@ WRITTEN_TERMS = 120  # in any step, past which a number is implicit and not a fo
 WRITTEN_INPUTS = 64
 WRITTEN_OPERATIONS = 16
 GUARD_BITS = 40
+_ROOT_DEGREE = 1_000
 
 Index = tuple[int, ...]
 Components = Callable[[Index], sp.Expr]
@@ -79,9 +80,32 @@ def written(values: np.ndarray) -> Components:
 
 def shortened(value: sp.Expr) -> sp.Expr:
     """A long number as an implicit one, on which later steps do no algebra."""
-    if value.is_number and sp.count_ops(value) > WRITTEN_OPERATIONS:
-        return derived(identity(value), partial(accurate, value), value)
-    return value
+    return _implicit(value) if value.is_number and sp.count_ops(value) > WRITTEN_OPERATIONS else value
+
+
+def for_powers(values: dict[sp.Symbol, sp.Expr], formula: sp.Basic) -> dict[sp.Symbol, sp.Expr]:
+    """Values that are safe to put in `formula`. SymPy never finishes `(2/3)**x` if `x` came from a float."""
+    hidden = set()
+    for power in formula.atoms(sp.Pow):
+        hidden |= {x for x in power.exp.free_symbols & values.keys() if _is_long(values[x])}
+        hidden |= power.base.free_symbols if _is_long(power.exp) else set()
+    return {
+        x: _implicit(v) if x in hidden and v.is_Rational and v not in (0, 1) else v for x, v in values.items()
+    }
+
+
+def for_exp(value: sp.Expr) -> sp.Expr:
+    """A value that is safe to put in `exp`, which turns a multiple of a logarithm into such a power."""
+    multiples = (term.as_coeff_Mul()[0] for term in sp.Add.make_args(value) if term.has(sp.log))
+    return _implicit(value) if value.is_number and any(map(_is_long, multiples)) else value
+
+
+def _is_long(exponent: sp.Expr) -> bool:
+    return bool(exponent.is_Rational and exponent.q > _ROOT_DEGREE)
+
+
+def _implicit(value: sp.Expr) -> sp.Expr:
+    return derived(identity(value), partial(accurate, value), value)
 
 
 def derivatives(tensor: np.ndarray, size: int, is_symmetric: bool) -> np.ndarray:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -32,7 +32,7 @@ from kangaroo_sym.exact.scalars import (
 from kangaroo_sym.geometry.assembly import Assembler
 from kangaroo_sym.geometry.charts import CellChart, Coordinates
 from kangaroo_sym.geometry.contraction import inverse, product
-from kangaroo_sym.geometry.evaluation import Components, evaluate, shortened
+from kangaroo_sym.geometry.evaluation import Components, evaluate, for_exp
 from kangaroo_sym.geometry.field import FACTORED_DEGREE, REMEDY
 from kangaroo_sym.geometry.jets import HALF, cumulants
 from kangaroo_sym.geometry.manifold import Quantity, connected
@@ -163,7 +163,7 @@ class FiniteFamily(Model):
             places, weights = self.frame
             cells = np.full(self.space.shape, fmpq(0), dtype=object)
             cells[tuple(np.array(places).T)] = objects([1, *means]) @ each(expression, weights)
-            return Table(cells), self.log_ratios(Table(cells))
+            return Table(cells), self.log_ratios(Table(cells).cell)
         law, multipliers = match_means(self.space, list(self.features), list(means), self.prior)
         return law, tuple(multipliers)
 
@@ -194,7 +194,7 @@ class FiniteFamily(Model):
         place = tuple(np.argwhere(self.support)[np.argmin((self.matrix != 0).sum(axis=0))].tolist())
         values = (expression(np.broadcast_to(table, self.space.shape)[place]) for table in self.tables)
         weight = expression(self.base[place]) * sp.exp(
-            sp.Add(*(a * b for a, b in zip(point.multipliers, values)))
+            for_exp(sp.Add(*(a * b for a, b in zip(point.multipliers, values))))
         )
         return _log_of_product(
             objects([1, -1]), [weight, expression(point.distribution.finite_law("").cell(place))]
@@ -215,7 +215,7 @@ class FiniteFamily(Model):
         if (law.support != self.support).any():
             found, multipliers = self.match([law.mean(feature) for feature in self.features])
             return multipliers if _agree(found, law) else None
-        multipliers = self.log_ratios(law)
+        multipliers = self.log_ratios(law.cell)
         is_saturated = len(self.relations[0]) == self.matrix.shape[1]
         return multipliers if is_saturated or _agree(self.law(multipliers), law) else None
 
@@ -241,12 +241,10 @@ class FiniteFamily(Model):
             odds = len(weights) * weights[-1] / weights[0] * ((values[-1] - values[0]) / gap) ** 2
             return sp.sign(end) * int(((odds.log() + 3 * bits) / gap).upper().ceil().unique_fmpz())
 
-    def log_ratios(self, law: FiniteLaw) -> tuple[sp.Expr, ...]:
-        """The multipliers, from `log(law / prior)` on just enough cells to determine them."""
+    def log_ratios(self, cell: Callable[[tuple[int, ...]], Any]) -> tuple[sp.Expr, ...]:
+        """The multipliers, from `log(cell / prior)` on just enough cells to determine them."""
         places, solution = self.frame
-        ratios = [expression(law.cell(place)) / expression(self.base[place]) for place in places]
-        if law.is_implicit:
-            ratios = list(map(shortened, ratios))
+        ratios = [expression(cell(place)) / expression(self.base[place]) for place in places]
         found = {
             row: _log_of_product(weights, ratios) for row, weights in zip(self.relations[0], solution) if row
         }
@@ -275,7 +273,7 @@ class FiniteFamily(Model):
     def _algebraic_weights(self, multipliers: Sequence[sp.Expr], support: np.ndarray) -> np.ndarray | None:
         """The weights, if they are fractions of a workable size or, on few cells, algebraic."""
         weights = np.where(support, self.base, fmpq(0))
-        for multiplier, table in zip(multipliers, self.tables):
+        for multiplier, table in zip(map(for_exp, multipliers), self.tables):
             if multiplier == 0:
                 continue
             steps = exactly(table) - exactly(table).flat[0]

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import sympy as sp
+from sympy.core.relational import Relational
 
 from kangaroo_sym.errors import InputError
 from kangaroo_sym.exact.scalars import objects
@@ -66,9 +67,11 @@ def _of_density(source: Any, coordinates: Any, space: Space) -> Information:
             raise InputError(
                 f"there is no Fisher metric in {min(moving)}: the support of {trait.name} moves with it."
             )
-    if law.zeros.has(*symbols):
+    steps = weight.atoms(sp.sign, sp.Heaviside, sp.floor, sp.ceiling, Relational)
+    if law.zeros.has(*symbols) or any(step.has(*symbols) and step.has(*law.variables) for step in steps):
         raise InputError(
-            "there is no Fisher metric in a parameter that moves the places where the density is 0."
+            "a Fisher metric is not supported in a parameter that moves the places where the density "
+            "is 0, jumps or changes its piece."
         )
     _require_parameters(symbols, law.parameters)
     scores = [real_derivative(law.log_weight, symbol) for symbol in symbols]

@@ -15,12 +15,14 @@ from kangaroo_sym.exact.balls import sign
 from kangaroo_sym.exact.numbers import trusted
 from kangaroo_sym.exact.reading import rational
 from kangaroo_sym.geometry.charts import Chart, Coordinates
+from kangaroo_sym.geometry.evaluation import for_exp
 from kangaroo_sym.geometry.field import Field
 from kangaroo_sym.geometry.routes import Solved
 from kangaroo_sym.numeric import geodesics
 from kangaroo_sym.numeric.precision import precision
 
 _CLOSED_DEGREE = 12  # of the metric in its one variable, past which no closed form is sought
+_CLOSED_POWER = 1_000
 
 
 class Line(Solved):
@@ -63,6 +65,8 @@ def closed_length(metric: sp.Expr, x: sp.Symbol, a: sp.Expr, b: sp.Expr) -> sp.E
     factors = [*above, *((field.factors[k], -n) for k, n in fraction.bottom.items())]
     if sum(factor.degrees()[axis] for factor, _ in factors) > _CLOSED_DEGREE:
         return None
+    if any(abs(power) > _CLOSED_POWER for _, power in factors):
+        return None
     generators = [u if k == axis else field.generator(k) for k in range(len(field.keys))]
     whole = rational(constant) / slope**2
     for factor, power in factors:
@@ -71,7 +75,7 @@ def closed_length(metric: sp.Expr, x: sp.Symbol, a: sp.Expr, b: sp.Expr) -> sp.E
         )
         whole *= sp.Add(*terms) ** int(power)
     scale, rest = whole.as_independent(u, as_Add=False)
-    ends = [variable.subs(x, end) for end in (a, b)]
+    ends = [variable.subs(x, for_exp(end)) for end in (a, b)]
     root, odd = sp.S.One, []
     for part, power in (factor.as_base_exp() for factor in sp.Mul.make_args(rest) if factor != 1):
         side = _side(part, u, ends, is_exp) if part.free_symbols == {u} and power.is_Integer else None

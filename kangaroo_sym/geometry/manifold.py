@@ -16,7 +16,7 @@ from kangaroo_sym.errors import InputError
 from kangaroo_sym.exact.linear import row_reduce
 from kangaroo_sym.exact.reading import read_number
 from kangaroo_sym.exact.scalars import each, scalar
-from kangaroo_sym.geometry.evaluation import Components, Index
+from kangaroo_sym.geometry.evaluation import Components, Index, for_exp, for_powers
 from kangaroo_sym.geometry.jets import Jet
 from kangaroo_sym.geometry.tensors import (
     Christoffel,
@@ -145,6 +145,7 @@ def from_derivatives(quantity: Quantity, count: int, *arrays: np.ndarray) -> np.
 
 def substituted(formulas: np.ndarray, values: dict[sp.Symbol, sp.Expr]) -> np.ndarray | None:
     """The formulas at a point, or None unless they are all real and finite there."""
+    values = for_powers({x: for_exp(value) for x, value in values.items()}, sp.Tuple(*formulas.flat))
     found = {
         entry: entry.subs(values, simultaneous=True) if entry.has(sp.Derivative) else entry.xreplace(values)
         for entry in set(formulas.flat)

@@ -57,7 +57,10 @@ class GreatCircle(Route):
     def inside(self, t: sp.Expr) -> Coordinates:
         law = self.law(t)
         if (law.support == self.family.support).all():
-            return self.family.log_ratios(law)
+            # Where the arc offers a cell as a long formula too, its implicit number is far quicker.
+            return self.family.log_ratios(
+                partial(ImplicitLaw.cell, law) if isinstance(law, ImplicitLaw) else law.cell
+            )
         return self.family.match([law.mean(feature) for feature in self.family.features])[1]
 
     def velocity(self) -> Coordinates:

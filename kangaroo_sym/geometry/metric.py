@@ -220,6 +220,11 @@ class Metric(Geometry, Shown):
         return [self._written[k] for k in range(order + 1)]
 
     def _at(self, formulas: np.ndarray, point: Coordinates) -> np.ndarray:
+        if self.matrix.has(sp.Integral, sp.Sum):
+            raise InputError(
+                "the metric holds an integral or a sum with no closed form, so its values are not supported. "
+                "Metric.fisher may find one if the density's other parameters are numbers."
+            )
         if (values := substituted(formulas, dict(zip(self.coordinates, point)))) is None:
             raise InputError(f"the metric is not real, finite and smooth at {point}.")
         return values

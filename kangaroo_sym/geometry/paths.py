@@ -13,6 +13,7 @@ from kangaroo_sym.exact.numbers import trusted
 from kangaroo_sym.exact.reading import read_number
 from kangaroo_sym.exact.typeset import Shown, Style
 from kangaroo_sym.geometry.routes import Route
+from kangaroo_sym.solving.continuous.implicit import as_one_number
 
 
 class Path(Lazy, Shown):
@@ -25,7 +26,7 @@ class Path(Lazy, Shown):
         return self.coordinates(t)
 
     def coordinates(self, t: Any) -> tuple[sp.Expr, ...]:
-        return tuple(map(trusted, self.route.point(read_time(t))))
+        return tuple(trusted(as_one_number(x)) for x in self.route.point(read_time(t)))
 
     def length(self) -> sp.Expr:
         return trusted(self.route.length)
