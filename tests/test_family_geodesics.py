@@ -242,6 +242,12 @@ def test_a_kink_before_the_first_node_is_not_missed(kink):
         Metric(sp.diag(entry, 1 + x**2), [x, y]).distance((0, 0), (1, 0))
 
 
+def test_a_root_that_touches_zero_is_a_kink():
+    x = sp.Symbol("x")
+    with pytest.raises(PrecisionError, match="not smooth"):
+        Metric([[1 + sqrt(1 - sp.cos(x))]], [x]).exponential_map(-0.001, 1)
+
+
 def test_floats_that_become_exponents():
     rate, shape = 2.0409191213851825, 3.5556650313141818
     gamma = Family(HALF_LINE, "x", "log(x)")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import operator
 from collections.abc import Iterator, Sequence
 from functools import reduce
@@ -19,6 +20,7 @@ from kangaroo_sym.numeric.collocation import centres
 from kangaroo_sym.numeric.precision import doubling, precision
 
 Coordinates = tuple[sp.Expr, ...]
+_KINK_HALVINGS = 30
 _BLOCK = 2_000_000  # floats in one array
 
 
@@ -151,31 +153,44 @@ class WrittenChart(FormulaChart):
         self.towards, self.kinks = towards, kinks
 
     def has_kink(self, low: arb, high: arb) -> bool:
-        known = {self.symbols[0]: objects([ball(self.origin[0]) + low.union(high)])}
-        return any(values_of(kink, known)[0].contains(0) for kink in self.kinks)
+        panel = objects([ball(self.origin[0]) + low.union(high)])
+        return any(self._value(kink, panel).contains(0) for kink in self.kinks)
 
     def follow(self, points: np.ndarray) -> None:
-        with precision(512):
-            ends, points = (
-                each(ball, objects([*self.origin, *self.towards])).reshape(2, -1),
-                points.reshape(-1, len(self.origin)),
-            )
-            # A given end may lie on a kink, and its float beyond it.
-            is_end = np.isclose(
-                points, change := (ends[1] - ends[0]).astype(float), 0, 1e-9 * max(abs(change))
-            )
-            known = dict(zip(self.symbols, np.vstack([ends, ends[0] + points[~is_end.all(axis=1)]]).T))
-            for kink in self.kinks:
-                if ((values := values_of(kink, known)) < 0).any() and (values > 0).any():
+        for kink in self.kinks:
+            with precision(256):
+                start = each(ball, self.origin)
+                panels = start + points
+                # A given end may lie on a kink, and its float beyond it.
+                for end in (start, each(ball, self.towards)):
+                    gaps = abs(points - (end - start).astype(float)).max(axis=2)
+                    panels[gaps <= 1e-12 * abs(points).max()] = end
+                if any(self._meets(kink, *chord) for panel in panels for chord in itertools.pairwise(panel)):
                     raise PrecisionError(
                         f"this geodesic crosses {kink} = 0, where the metric is not smooth, so its digits "
                         "cannot be confirmed."
                     )
 
+    def _meets(self, kink: sp.Expr, a: np.ndarray, b: np.ndarray) -> bool:
+        """Whether `kink` is 0 between two points, but not at them, as far as halving the chord can tell."""
+        if self._value(kink, a).contains(0) or self._value(kink, b).contains(0):
+            return False
+        pending = [(a, b, 0)]
+        while pending:
+            a, b, depth = pending.pop()
+            if self._value(kink, objects(map(arb.union, a, b))).contains(0):
+                if depth == _KINK_HALVINGS:
+                    return True
+                pending += [(a, (a + b) / 2, depth + 1), ((a + b) / 2, b, depth + 1)]
+        return False
+
+    def _value(self, formula: sp.Expr, point: np.ndarray) -> arb:
+        return values_of(formula, dict(zip(self.symbols, point[:, None])))[0]
+
     def hides(self, low: arb, high: arb, speeds: np.ndarray) -> bool:
         """A ball around the metric on the whole panel is then far wider than the samples are apart."""
         panel, samples = objects([ball(self.origin[0]) + low.union(high)]), centres(speeds * speeds)
-        spread = values_of(self.derivatives[0][0, 0], {self.symbols[0]: panel})[0].rad()
+        spread = self._value(self.derivatives[0][0, 0], panel).rad()
         seen = 100 * (samples.max() - samples.min()) + samples.max() * arb(2) ** (48 - working_bits())
         return not spread <= seen
 

@@ -251,7 +251,5 @@ class _Normal(Route):
         here, there = (
             sp.Matrix([mean, 1]) / deviation**2 for mean, deviation in (self.arc.inside(t), self.arc.start)
         )
-        return tuple(
-            shortened(x) if x.has(sp.sinh) else x
-            for x in sp.Matrix(self.start) + self.slopes * (here - there)
-        )
+        multipliers = sp.Matrix(self.start) + self.slopes * (here - there)
+        return tuple(shortened(x) if x.has(sp.sinh) else x for x in multipliers)

@@ -39,7 +39,7 @@ class FamilyPath(Path):
         return Distribution.of(law, self.space, self.start.digits or self.end.digits)
 
     def length(self) -> sp.Expr:
-        return (self.start if self.start.digits else self.end).finish(self.route.length)
+        return (self.start if self.start.digits else self.end).finish(as_one_number(self.route.length))
 
 
 class _Dual(Route):

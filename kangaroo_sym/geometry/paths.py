@@ -29,7 +29,7 @@ class Path(Lazy, Shown):
         return tuple(trusted(as_one_number(x)) for x in self.route.point(read_time(t)))
 
     def length(self) -> sp.Expr:
-        return trusted(self.route.length)
+        return trusted(as_one_number(self.route.length))
 
     def layout(self, style: Style) -> str:
         ends = (style(sp.Tuple(*end)) for end in (self.route.start, self.route.end))

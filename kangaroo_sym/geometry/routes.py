@@ -153,7 +153,7 @@ class Solved(Route):
             raise PrecisionError(
                 "the solve gave a path that is shorter than the Fisher distance, which none can be."
             )
-        self.chart.follow(np.vstack([solution.path.states(first_rule())[0] for solution in found]))
+        self.chart.follow(np.vstack([_track(solution) for solution in found]))
         return found
 
     @property
@@ -185,7 +185,7 @@ def shot(chart: Chart, vector: Coordinates, name: str) -> Coordinates:
     """Where the geodesic with this first velocity is at time 1."""
     limits.check(len(vector), GEODESIC_DIMENSION, "coordinates in one geodesic solve")
     solution = geodesics.shoot(chart, partial(chart.inward, vector))
-    chart.follow(solution.path.states(first_rule())[0])
+    chart.follow(_track(solution))
     return _numbers(
         partial(_point, chart, solution, sp.S.One), len(vector), (name, _key(chart.origin + vector), "shot")
     )
@@ -244,6 +244,11 @@ def _numbers(compute: Callable[[int], np.ndarray], size: int, name: object) -> C
     return tuple(
         ImplicitNumber(fingerprint(name, k), partial(refined.component, k), proved=False) for k in range(size)
     )
+
+
+def _track(solution: geodesics.Solution) -> np.ndarray:
+    """For each panel its start, its nodes and its end."""
+    return np.hstack([solution.path.x[:, None], solution.path.states(first_rule())[0]])
 
 
 def _key(values: Coordinates) -> str:
