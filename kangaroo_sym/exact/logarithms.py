@@ -52,6 +52,14 @@ def canonical_logs(value: sp.Expr) -> sp.Expr:
     return value.xreplace({log: log_sum([(fmpq(1), log.args[0])]) for log in logs}) if logs else value
 
 
+def power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
+    """`base ** exponent`. SymPy raises a rational's primes to the exponent's numerator, which may never end."""
+    if not (base.is_Rational and base.p > 0 and exponent.is_Rational and exponent.q > 64):
+        return base**exponent
+    primes = [*_factors(fmpz(base.p)), *((factor, -times) for factor, times in _factors(fmpz(base.q)))]
+    return sp.Mul(*(sp.Integer(int(factor)) ** (times * exponent) for factor, times in primes))
+
+
 def _is_composite(value: sp.Expr) -> bool:
     return bool(value.is_Rational and value.p > 0 and (value.q > 1 or not fmpz(value.p).is_probable_prime()))
 

@@ -11,13 +11,14 @@ from flint import fmpq
 from kangaroo_sym import limits
 from kangaroo_sym.errors import InputError
 from kangaroo_sym.exact.balls import ball
+from kangaroo_sym.exact.logarithms import power
 from kangaroo_sym.exact.scalars import Scalar, expression, is_rational, scalar
 from kangaroo_sym.numeric.precision import precision
 
 MOST_BITS = int(limits.NUMBER_DIGITS * 3.33)
 _WHAT = "digits in one number"
 _LARGEST_ARGUMENT = 1_400  # of a function that grows like a factorial: 1400! has 3,800 digits
-_STEEP = (sp.factorial, sp.gamma, sp.digamma, sp.besseli, sp.besselk)
+_STEEP = (sp.factorial, sp.binomial, sp.gamma, sp.digamma, sp.besseli, sp.besselk)
 _LARGEST_POWER = 64  # of a sum, which is multiplied out
 
 
@@ -35,7 +36,7 @@ def apply(function: Any, *arguments: sp.Expr) -> sp.Expr:
     elif function in _STEEP:
         limits.check(int(max(sizes)), _LARGEST_ARGUMENT, f"is the argument of {function.__name__}")
     try:
-        result = function(*arguments)
+        result = power(*arguments) if function is sp.Pow else function(*arguments)
     except (ValueError, TypeError, ZeroDivisionError, sp.PrecisionExhausted) as error:
         raise InputError(f"{function.__name__}{arguments} has no real value.") from error
     if result.is_Pow and result.base.is_Add and result.exp.is_Rational:
@@ -45,8 +46,8 @@ def apply(function: Any, *arguments: sp.Expr) -> sp.Expr:
 
 def call(function: Any, *arguments: Scalar) -> Scalar:
     """`function` of scalars. The result must be real and finite."""
-    if function is sp.Pow and (power := small_power(*arguments)) is not None:
-        return arguments[0] ** power
+    if function is sp.Pow and (exponent := small_power(*arguments)) is not None:
+        return arguments[0] ** exponent
     values = [expression(argument) for argument in arguments]
     result = apply(function, *values)
     if result.has(sp.nan, sp.zoo, sp.oo, -sp.oo, sp.I) or (result.is_number and not _is_real(result)):

@@ -239,6 +239,7 @@ class Distribution(Lazy, Shown):
 
     def finish(self, value: sp.Expr) -> sp.Expr:
         """A computed value as it is handed out: safe to evaluate, and rounded if `evalf` asked for that."""
+        value = self.law.finish(value)
         return trusted(value) if self.digits is None else decimal(value, self.digits)
 
     def finite_law(self, what: str) -> FiniteLaw:

@@ -13,7 +13,7 @@ from kangaroo_sym.exact.scalars import each, expression
 from kangaroo_sym.exact.typeset import Shown, Style
 from kangaroo_sym.probability import tabulation
 from kangaroo_sym.probability.arithmetic import apply
-from kangaroo_sym.probability.grammar import Tree, number
+from kangaroo_sym.probability.grammar import CONSTANTS, Tree, number
 from kangaroo_sym.probability.operators import subtrees, symbols_in, tree_of
 from kangaroo_sym.probability.space import Space, suggestion
 from kangaroo_sym.probability.writing import write
@@ -42,7 +42,7 @@ class Feature(Lazy, Shown):
             leaves = [
                 tree for tree in subtrees(self.tree) if tree[0] in ("name", "label", "vector", "values")
             ]
-            names = [tree[1] for tree in leaves if tree[0] == "name" and tree[1] not in ("pi", "oo")]
+            names = [tree[1] for tree in leaves if tree[0] == "name" and tree[1] not in CONSTANTS]
             known = [*space.names, *space.labels]
             if names and all(tree[0] == "name" and tree[1] not in known for tree in leaves):
                 raise InputError(
@@ -109,8 +109,8 @@ def formula(tree: Tree, space: Space | None) -> sp.Expr:
     if kind == "number":
         return expression(parts[0])
     if kind == "name" or (kind == "label" and space and parts[0] in space.names):
-        if parts[0] in ("pi", "oo") and not (space and parts[0] in space.names):
-            return sp.pi if parts[0] == "pi" else sp.oo
+        if parts[0] in CONSTANTS and not (space and parts[0] in space.names):
+            return CONSTANTS[parts[0]]
         if not (space and parts[0] in space.names):
             tabulation.check_parameter(parts[0])
         return space.symbol(parts[0]) if space else sp.Symbol(parts[0])

@@ -36,9 +36,12 @@ FUNCTIONS: dict[str, tuple[Any, range]] = {
     "abs": (sp.Abs, range(1, 2)),
     "min": (sp.Min, range(2, 100)),
     "max": (sp.Max, range(2, 100)),
+    "binomial": (sp.binomial, range(2, 3)),
     "besseli": (sp.besseli, range(2, 3)),
     "besselk": (sp.besselk, range(2, 3)),
 }
+
+CONSTANTS = {"pi": sp.pi, "oo": sp.oo, "EulerGamma": sp.EulerGamma}
 
 # How tightly each operator binds.
 IMPLIES, OR, AND, NOT, COMPARE, SPREAD, SUM, PRODUCT, SIGN, POWER, POSTFIX, ATOM = range(1, 13)

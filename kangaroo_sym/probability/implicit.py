@@ -20,9 +20,21 @@ from kangaroo_sym.probability.laws import Axes, FiniteLaw, Table, summed, table_
 
 
 class ImplicitLaw(FiniteLaw):
-    """A subclass gives `balls`, `support` and `identity`, and says which sums it knows exactly."""
+    """A subclass gives `compute_balls`, `support` and `identity`, and says which sums it knows exactly."""
 
     is_implicit = True
+
+    def compute_balls(self, bits: int) -> np.ndarray:
+        raise NotImplementedError
+
+    @cached
+    def _balls(self) -> dict[int, np.ndarray]:
+        return {}
+
+    def balls(self, bits: int) -> np.ndarray:
+        if bits not in self._balls:
+            self._balls[bits] = self.compute_balls(bits)
+        return self._balls[bits]
 
     def equations(self) -> tuple[sp.Basic, ...]:
         """The equations that define the cells."""
@@ -110,15 +122,9 @@ class _Derived(ImplicitLaw):
     def derive(self, cells: np.ndarray) -> np.ndarray:
         raise NotImplementedError
 
-    @cached
-    def _balls(self) -> dict[int, np.ndarray]:
-        return {}
-
-    def balls(self, bits: int) -> np.ndarray:
-        if bits not in self._balls:
-            with precision(bits + 24):
-                self._balls[bits] = self.derive(self.source.balls(bits))
-        return self._balls[bits]
+    def compute_balls(self, bits: int) -> np.ndarray:
+        with precision(bits + 24):
+            return self.derive(self.source.balls(bits))
 
     def equations(self) -> tuple[sp.Basic, ...]:
         return self.source.equations()

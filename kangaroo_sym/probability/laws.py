@@ -80,6 +80,10 @@ class Law(Lazy):
     def subs(self, values: dict[sp.Symbol, sp.Expr]) -> Law:
         raise NotImplementedError
 
+    def finish(self, value: sp.Expr) -> sp.Expr:
+        """A result in the form in which it is handed out."""
+        return value
+
     def random_variable(self, space: Space, name: str) -> sp.Expr:
         raise NotImplementedError
 

@@ -21,7 +21,7 @@ from kangaroo_sym.exact.scalars import Scalar, expression
 from kangaroo_sym.exact.typeset import Shown, Style
 from kangaroo_sym.probability.arithmetic import bounded
 from kangaroo_sym.probability.features import Feature, condition
-from kangaroo_sym.probability.grammar import Tree
+from kangaroo_sym.probability.grammar import CONSTANTS, Tree
 from kangaroo_sym.probability.operators import Mean, P, Written, cell_event, subtrees, tree_of
 from kangaroo_sym.probability.space import Space
 from kangaroo_sym.probability.tabulation import constant
@@ -289,9 +289,7 @@ def _constraint(left: Quantity, sign: str, right: Quantity) -> Constraint:
 
 
 def _assumption(tree: Tree, space: Space) -> sp.Basic:
-    names = [
-        part[1] for part in subtrees(tree) if part[0] in ("name", "label") and part[1] not in ("pi", "oo")
-    ]
+    names = [part[1] for part in subtrees(tree) if part[0] in ("name", "label") and part[1] not in CONSTANTS]
     if (
         tree[0] != "compare"
         or not names

@@ -19,7 +19,7 @@ from kangaroo_sym.errors import InputError
 from kangaroo_sym.exact.scalars import Scalar, each, exactly, expression, objects, parameters_in, scalar
 from kangaroo_sym.numeric.precision import quietly
 from kangaroo_sym.probability.arithmetic import bounded, call, reciprocal, small_power
-from kangaroo_sym.probability.grammar import Tree
+from kangaroo_sym.probability.grammar import CONSTANTS, Tree
 from kangaroo_sym.probability.space import Space, Trait, label, suggestion
 from kangaroo_sym.probability.writing import write
 
@@ -121,7 +121,7 @@ def _parameter(name: str, space: Space) -> Scalar:
     if name == "oo":
         raise InputError("oo is not a finite number.")
     check_parameter(name)
-    return scalar(sp.pi if name == "pi" else space.symbol(name))
+    return scalar(CONSTANTS.get(name) or space.symbol(name))
 
 
 def check_parameter(name: str) -> None:

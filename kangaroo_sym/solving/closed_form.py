@@ -26,6 +26,7 @@ from kangaroo_sym.solving.lumps import Lumps
 from kangaroo_sym.solving.principles import ENTROPY, Power
 
 _LARGEST_POWER = 2_000
+_LARGEST_LOG = 2_000  # of an unknown; no lattice in reach would show a larger one
 
 
 @dataclass
@@ -55,6 +56,9 @@ def algebraic_densities(dual: Dual, lumps: Lumps, degree: int, effort: float) ->
 
 
 def _guesses(unknowns: Callable[[int], np.ndarray], degree: int, effort: float) -> Iterator[list[Any]]:
+    with precision(64):
+        if not all(abs(value.log()) < _LARGEST_LOG for value in unknowns(64)):
+            return
     for bits in (100, 400) if effort < 1e7 else (100, 400, 3000):
         if (found := fractions(unknowns, bits)) is not None:
             yield found

@@ -84,10 +84,8 @@ class Custom(Principle, Lazy):
     def cells(self, scores: np.ndarray) -> np.ndarray:
         if scores.dtype != object:
             return self._float_cells(scores)
-        guesses = self._float_cells(scores.astype(float))
-        return objects(
-            self._enclosed(score, arb(max(guess, 1e-300))) for score, guess in zip(scores, guesses)
-        )
+        guesses = np.maximum(self._float_cells(scores.astype(float)), 1e-6 if self.is_clipped else 1e-300)
+        return objects(self._enclosed(score, arb(guess)) for score, guess in zip(scores, guesses))
 
     def _enclosed(self, score: arb, x: arb) -> arb:
         top = ball(self.top)
@@ -97,11 +95,10 @@ class Custom(Principle, Lazy):
             return arb(0) if score <= 0 else self._enclosed(score.upper(), x).union(0)
         for _ in range(100):  # Newton's method on log x
             known = {Q: x}
-            step = (
-                ((ball(self.derivative, known) - score) / (x * ball(self.second, known)))
-                .min(arb(50))
-                .max(arb(-50))
-            )
+            value = ball(self.derivative, known)
+            # Near 0 a clipped derivative is close to a power, so there its logarithm is close to a line.
+            miss = value * (value / score).log() if self.is_clipped else value - score
+            step = (miss / (x * ball(self.second, known))).min(arb(50)).max(arb(-50))
             if not step.is_finite():
                 break
             if step.contains(0) or abs(step) < arb(2) ** (8 - working_bits()):

@@ -139,7 +139,7 @@ class Dual(Lazy):
 
             def newton() -> tuple[np.ndarray, float] | None:
                 slopes = equations.slopes(scores)
-                hessian = equations.design.gram(self._damped(slopes, gradient / largest, 1e-9))
+                hessian = equations.design.gram(self._damped(slopes, cells, gradient / largest, 1e-9))
                 hessian[sided, sided] += stiffness[sided]
                 scale = np.sqrt(hessian.diagonal())
                 try:
@@ -153,11 +153,12 @@ class Dual(Lazy):
 
         return local
 
-    def _damped(self, slopes: np.ndarray, gradient: np.ndarray, least: Any) -> np.ndarray:
-        """Cells at 0 have no slope, and may leave the Hessian singular. They get a little."""
+    def _damped(self, slopes: np.ndarray, cells: np.ndarray, gradient: np.ndarray, least: Any) -> np.ndarray:
+        """Cells at 0 have no slope, and may leave the Hessian singular. They get a little of the largest cell's."""
         if not self.principle.is_clipped:
             return slopes
-        return slopes + slopes.max() * max(min(np.abs(gradient).max() / 100, least * 0 + 1e-3), least)
+        share = max(min(np.abs(gradient).max() / 100, least * 0 + 1e-3), least)
+        return slopes + slopes[np.argmax(cells)] * share
 
     @cached
     def _float_proof(self) -> tuple[np.ndarray, float]:
@@ -233,7 +234,9 @@ class Dual(Lazy):
 
             def newton() -> tuple[np.ndarray, Any] | None:
                 slopes = each(arb.mid, equations.slopes(scores))
-                damped = self._damped(slopes, each(arb.mid, gradient / largest), arb(2) ** (-bits // 2))
+                damped = self._damped(
+                    slopes, cells, each(arb.mid, gradient / largest), arb(2) ** (-bits // 2)
+                )
                 step = _newton_step(equations.design.gram(damped), gradient)
                 size = arb.nan() if step is None else np.abs(step) @ largest * slopes.max() / cells.max()
                 return (numbers(step), midpoint(size, ctx)) if step is not None and size.is_finite() else None

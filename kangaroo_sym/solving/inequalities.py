@@ -38,9 +38,9 @@ class Solution:
 
 def optimum_on(face: Face, principle: Principle) -> Optimum | ClippedOptimum:
     """The optimum under the face's equations alone."""
-    if principle.is_clipped and face.dimension:
-        return clipped_optimum(face.span, principle)
-    return Optimum(face.span, principle, face.dual)
+    optimum = Optimum(face.span, principle, face.dual)
+    is_positive = not principle.is_clipped or optimum.lumps(face.span.design.size) is not None
+    return optimum if is_positive else clipped_optimum(face.span, principle)
 
 
 def solve_on(face: Face, principle: Principle) -> Solution:

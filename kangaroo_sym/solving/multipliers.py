@@ -85,7 +85,11 @@ def _log_of_product(terms: list[tuple[Any, Any]]) -> sp.Expr:
         )
     else:
         product = _short(sp.Mul(*(expression(value) ** int(power * root) for value, power in powers.items())))
-    if product.is_Rational and root > 1 and (exact := product ** sp.Rational(1, root)).is_Rational:
+    if (
+        product.is_Rational
+        and 1 < root <= _LARGEST_POWER
+        and (exact := product ** sp.Rational(1, root)).is_Rational
+    ):
         return sp.log(exact)
     return sp.log(product) / root
 
