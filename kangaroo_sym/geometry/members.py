@@ -144,27 +144,20 @@ class Tilted(ImplicitLaw):
     def proved(self) -> bool:
         return all(number.proved for number in sp.Tuple(*self.multipliers).atoms(ImplicitNumber))
 
-    @cached
-    def _balls(self) -> dict[int, np.ndarray]:
-        return {}
-
-    def balls(self, bits: int) -> np.ndarray:
-        if bits not in self._balls:
-            with precision(bits + 32):
-                factors: dict[
-                    tuple[int, ...], np.ndarray
-                ] = {}  # features of the same traits are multiplied first
-                for multiplier, table in zip(map(ball, self.multipliers), self.family.tables):
-                    exponents = each(scalar_ball, table) * multiplier
-                    factors[table.shape] = factors.get(table.shape, 0) + exponents
-                weights = (
-                    self.support
-                    if self.family.prior is None
-                    else self.family.prior.law.balls(bits + 32) * self.support
-                )
-                weights = _multiplied([each(arb.exp, factor) for factor in factors.values()]) * weights
-                self._balls[bits] = weights / weights.sum()
-        return self._balls[bits]
+    def compute_balls(self, bits: int) -> np.ndarray:
+        with precision(bits + 32):
+            # Features of the same traits are multiplied first.
+            factors: dict[tuple[int, ...], np.ndarray] = {}
+            for multiplier, table in zip(map(ball, self.multipliers), self.family.tables):
+                exponents = each(scalar_ball, table) * multiplier
+                factors[table.shape] = factors.get(table.shape, 0) + exponents
+            weights = (
+                self.support
+                if self.family.prior is None
+                else self.family.prior.law.balls(bits + 32) * self.support
+            )
+            weights = _multiplied([each(arb.exp, factor) for factor in factors.values()]) * weights
+            return weights / weights.sum()
 
 
 def means_on(support: np.ndarray, matrix: np.ndarray, cells: np.ndarray) -> np.ndarray:

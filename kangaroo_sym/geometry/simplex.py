@@ -201,24 +201,18 @@ class _Point(ImplicitLaw):
     def _weights(self) -> tuple[sp.Expr, sp.Expr, sp.Expr]:
         return self.path.weights(self.t)
 
-    @cached
-    def _balls(self) -> dict[int, np.ndarray]:
-        return {}
-
     def cell(self, index: tuple[int, ...]) -> Any:
         if self.path.cosine is None or any(law.is_implicit for law in self.path.laws):
             return super().cell(index)
         return _blend(self._weights, *(law.cell(index) for law in self.path.laws))
 
-    def balls(self, bits: int) -> np.ndarray:
-        if bits not in self._balls:
-            first, second, angle = self.path.sphere(bits)
-            with precision(bits + sphere.GUARD_BITS):
-                # sin(t * angle) / sin(angle), in a form that holds as the angle goes to 0
-                a, b = (t * (t * angle).sinc() / angle.sinc() for t in map(ball, (1 - self.t, self.t)))
-                point = first * a + second * b
-                self._balls[bits] = (point * point).reshape(self.shape)
-        return self._balls[bits]
+    def compute_balls(self, bits: int) -> np.ndarray:
+        first, second, angle = self.path.sphere(bits)
+        with precision(bits + sphere.GUARD_BITS):
+            # sin(t * angle) / sin(angle), in a form that holds as the angle goes to 0
+            a, b = (t * (t * angle).sinc() / angle.sinc() for t in map(ball, (1 - self.t, self.t)))
+            point = first * a + second * b
+            return (point * point).reshape(self.shape)
 
 
 class _SymbolicPoint(Table):

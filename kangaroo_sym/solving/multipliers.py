@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 import sympy as sp
-from flint import fmpq
+from flint import fmpq, fmpz
 
 from kangaroo_sym import limits
 from kangaroo_sym.exact.algebraic import Root
@@ -85,12 +85,10 @@ def _log_of_product(terms: list[tuple[Any, Any]]) -> sp.Expr:
         )
     else:
         product = _short(sp.Mul(*(expression(value) ** int(power * root) for value, power in powers.items())))
-    if (
-        product.is_Rational
-        and 1 < root <= _LARGEST_POWER
-        and (exact := product ** sp.Rational(1, root)).is_Rational
-    ):
-        return sp.log(exact)
+    if product.is_Rational and 1 < root <= _LARGEST_POWER:
+        exact = sp.Rational(*(int(fmpz(part).root(root)) for part in (product.p, product.q)))
+        if exact**root == product:
+            return sp.log(exact)
     return sp.log(product) / root
 
 
