@@ -55,26 +55,26 @@ def ring(size):
 
 
 CASES = [
-    Case("normal density, symbolic", closed(S.Reals, "E(x) = mu", "Var(x) = sigma^2"), 0.5),
-    Case("gamma density, symbolic", closed(HALF, "E(x) = k*t", "E(log(x)) = digamma(k) + log(t)"), 0.5),
-    Case("beta(2, 3) from its targets", closed(UNIT, "E(log(x)) = -13/12", "E(log(1 - x)) = -7/12"), 0.5),
+    Case("Normal density, symbolic", closed(S.Reals, "E(x) = mu", "Var(x) = sigma^2"), 0.5),
+    Case("Gamma density, symbolic", closed(HALF, "E(x) = k*t", "E(log(x)) = digamma(k) + log(t)"), 0.5),
+    Case("Beta(2, 3) from its targets", closed(UNIT, "E(log(x)) = -13/12", "E(log(1 - x)) = -7/12"), 0.5),
     Case("Poisson series, symbolic", closed(S.Naturals0, "E(x) = mu", prior="1/x!"), 0.5),
     Case(
-        "truncated normal, 30 digits",
+        "Truncated normal, 30 digits",
         numerical(HALF, "E(x) = 1", "E(x^2) = 3/2"),
         2,
         [by_mpmath([0, 2, 6, 20], (1, 2), ("1", "1.5"), (0.3, -0.4))],
     ),
     Case(
-        "quartic potential, 30 digits",
+        "Quartic potential, 30 digits",
         numerical(S.Reals, "E(x^2) = 1", "E(x^4) = 2"),
         2,
         [by_mpmath([-7, -2, 2, 7], (2, 4), ("1", "2"), (0.25, -0.2))],
     ),
-    Case("zeta series with a cut-off, 30 digits", numerical(S.Naturals, "E(log(x)) = 1", "E(x) = 5"), 2),
+    Case("Zeta series with a cut-off, 30 digits", numerical(S.Naturals, "E(log(x)) = 1", "E(x) = 5"), 2),
     Case(
         "12 moments on [0, 1], 30 digits", numerical(UNIT, *(f"E(x^{k}) = 2/{k + 2}" for k in range(1, 13)))
     ),
-    Case("entropy of the truncated normal, 300 digits", long_entropy),
-    Case("ring of 12 normal traits, 30 digits", ring(12)),
+    Case("Entropy of the truncated normal, 300 digits", long_entropy),
+    Case("Ring of 12 normal traits, 30 digits", ring(12)),
 ]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from flint import arb, fmpq, fmpz, fmpz_mat, fmpz_poly
@@ -36,13 +36,19 @@ def fractions(values: Balls, bits: int) -> list[fmpq] | None:
 
 def algebraic_numbers(values: Balls, degree: int, effort: float) -> Iterator[list[Algebraic]]:
     """Guesses at the numbers as elements of one field, of at most `degree`. `effort` bounds each lattice's work."""
-    for generator in (lambda bits: values(bits)[0], lambda bits: _combination(values(bits), bits)):
+    # One irrational number nearly always generates the field, and has a smaller height than a sum of them all.
+    first = next((k for k in range(len(values(64))) if fractions(partial(_only, values, k), 400) is None), 0)
+    for generator in (lambda bits: values(bits)[first], lambda bits: _combination(values(bits), bits)):
         polynomial = _minimal_polynomial(generator, degree, effort)
         if polynomial is None:
             return
         field = NumberField.around(polynomial, generator)
         if (elements := _elements(field, values)) is not None:
             yield elements
+
+
+def _only(values: Balls, index: int, bits: int) -> list[arb]:
+    return [values(bits)[index]]
 
 
 def _combination(balls: Sequence[arb], bits: int) -> arb:
