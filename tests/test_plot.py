@@ -110,4 +110,4 @@ def test_only_figures_need_matplotlib():
     code += "import kangaroo_sym; print(1); from kangaroo_sym import plot"
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=60)
     assert done.stdout == "1\n"
-    assert "pip install 'kangaroo-sym[plot]'" in done.stderr
+    assert "pip install matplotlib" in done.stderr

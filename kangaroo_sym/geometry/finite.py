@@ -18,8 +18,8 @@ from kangaroo_sym.errors import InputError
 from kangaroo_sym.exact.balls import ball
 from kangaroo_sym.exact.formulas import plain, tidy
 from kangaroo_sym.exact.linear import row_reduce, solve
-from kangaroo_sym.exact.logarithms import log_sum
 from kangaroo_sym.exact.numbers import ImplicitNumber, fingerprint
+from kangaroo_sym.exact.products import log_of_product
 from kangaroo_sym.exact.scalars import (
     each,
     exactly,
@@ -196,9 +196,7 @@ class FiniteFamily(Model):
         weight = expression(self.base[place]) * sp.exp(
             for_exp(sp.Add(*(a * b for a, b in zip(point.multipliers, values))))
         )
-        return _log_of_product(
-            objects([1, -1]), [weight, expression(point.distribution.finite_law("").cell(place))]
-        )
+        return log_of_product([(weight, 1), (expression(point.distribution.finite_law("").cell(place)), -1)])
 
     def dual_potential(self, point: Point | None) -> sp.Expr:
         if point is None:
@@ -246,7 +244,9 @@ class FiniteFamily(Model):
         places, solution = self.frame
         ratios = [expression(cell(place)) / expression(self.base[place]) for place in places]
         found = {
-            row: _log_of_product(weights, ratios) for row, weights in zip(self.relations[0], solution) if row
+            row: log_of_product(list(zip(ratios, weights)))
+            for row, weights in zip(self.relations[0], solution)
+            if row
         }
         return tuple(found.get(row + 1, sp.S.Zero) for row in range(len(self.features)))
 
@@ -363,22 +363,6 @@ def _terms(values: np.ndarray, weights: np.ndarray, multipliers: Sequence[sp.Exp
         build.product(expression(w), [build.exp(terms)] if terms else [])
         for w, terms in zip(weights, exponents)
     ]
-
-
-def _log_of_product(powers: np.ndarray, values: list[sp.Expr]) -> sp.Expr:
-    """The sum of `power * log(value)`, as one logarithm where the powers are small fractions."""
-    if is_rational(powers):
-        root = math.lcm(*(int(fmpq(power).q) for power in powers))
-        if sum(abs(powers)) * root <= 256:
-            inside = sp.Mul(*(value ** int(power * root) for power, value in zip(powers, values)))
-            exps = [factor for factor in sp.Mul.make_args(inside) if factor.as_base_exp()[0] is sp.E]
-            exponent = sp.Add(*(factor.as_base_exp()[1] for factor in exps))
-            inside /= sp.Mul(*exps)
-            return (
-                exponent
-                + sp.log(expression(tidy(inside)) if inside.is_number and _is_simple(inside) else inside)
-            ) / root
-    return log_sum([(plain(power), plain(value)) for power, value in zip(powers, values) if power])
 
 
 @quietly

@@ -4,7 +4,7 @@ try:
     import matplotlib  # noqa: F401
 except ModuleNotFoundError as error:
     raise ModuleNotFoundError(
-        "figures need Matplotlib. Install it with: pip install 'kangaroo-sym[plot]'", name=error.name
+        "figures need Matplotlib. Install it with: pip install matplotlib", name=error.name
     ) from error
 
 from kangaroo_sym.plot.density import density

@@ -2,26 +2,23 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import Any
 
 import numpy as np
 import sympy as sp
-from flint import fmpq, fmpz
+from flint import fmpq
 
 from kangaroo_sym import limits
-from kangaroo_sym.exact.algebraic import Root
-from kangaroo_sym.exact.formulas import factored, plain, tidy
+from kangaroo_sym.exact.formulas import plain
 from kangaroo_sym.exact.linear import Echelon
-from kangaroo_sym.exact.scalars import exactly, expression, is_rational, objects
+from kangaroo_sym.exact.products import log_of_product
+from kangaroo_sym.exact.scalars import exactly, expression
 from kangaroo_sym.probability.laws import FiniteLaw
 from kangaroo_sym.solving.design import Design
 from kangaroo_sym.solving.principles import ENTROPY, Principle, Q
 from kangaroo_sym.solving.system import Span
-
-_LARGEST_POWER = 24
 
 
 def multipliers_of(span: Span, principle: Principle, law: FiniteLaw) -> dict[int, sp.Expr]:
@@ -48,7 +45,7 @@ def multipliers_of(span: Span, principle: Principle, law: FiniteLaw) -> dict[int
         scores = (
             expression(weight) * principle.derivative.subs(Q, expression(value)) for value, weight in terms
         )
-        multipliers[j] = _log_of_product(terms) if principle is ENTROPY else sp.Add(*scores)
+        multipliers[j] = log_of_product(terms) if principle is ENTROPY else sp.Add(*scores)
     return multipliers
 
 
@@ -60,50 +57,6 @@ def _sparsest_columns(design: Design) -> Iterator[tuple[int, Iterable[tuple[int,
         for cell, column in zip(cells.tolist(), design.block(cells).T):
             rows = np.flatnonzero(column != 0)
             yield cell, zip(rows.tolist(), exactly(column[rows]))
-
-
-def _log_of_product(terms: list[tuple[Any, Any]]) -> sp.Expr:
-    """The sum of `exponent * log(value)` over `(value, exponent)`, as one logarithm where that is short."""
-    powers: dict[Any, Any] = {}
-    for value, exponent in terms:
-        powers[value] = powers.get(value, 0) + exponent
-    powers = {value: power for value, power in powers.items() if power}
-    root = math.lcm(*(int(getattr(power, "q", 1)) for power in powers.values()))
-    if not is_rational(objects(powers.values())) or any(
-        abs(power) * root > _LARGEST_POWER for power in powers.values()
-    ):
-        pivot = expression(next(iter(powers))) if not sum(powers.values()) else 1
-        logs: dict[sp.Expr, sp.Expr] = {}
-        for value, power in powers.items():
-            for base, exponent in _positive_powers(_short(expression(value) / pivot)):
-                logs[base] = logs.get(base, 0) + exponent * expression(power)
-        return sp.Add(*(expression(tidy(weight)) * sp.log(base) for base, weight in logs.items()))
-    fields = {value.element.field.key if isinstance(value, Root) else None for value in powers}
-    if len(fields) == 1 and None not in fields:
-        product = (
-            objects(value.element ** int(power * root) for value, power in powers.items()).prod().expression()
-        )
-    else:
-        product = _short(sp.Mul(*(expression(value) ** int(power * root) for value, power in powers.items())))
-    if product.is_Rational and 1 < root <= _LARGEST_POWER:
-        exact = sp.Rational(*(int(fmpz(part).root(root)) for part in (product.p, product.q)))
-        if exact**root == product:
-            return sp.log(exact)
-    return sp.log(product) / root
-
-
-def _positive_powers(value: sp.Expr) -> list[tuple[sp.Expr, sp.Expr]]:
-    """A positive value as powers of positive bases. A base with a symbolic exponent is one, being real."""
-    powers = [factor.as_base_exp() for factor in sp.Mul.make_args(value)]
-    rest = sp.Mul(*(base**exponent for base, exponent in powers if exponent.is_number))
-    return [(rest, sp.S.One), *((base, exponent) for base, exponent in powers if not exponent.is_number)]
-
-
-def _short(value: sp.Expr) -> sp.Expr:
-    """Products of a parameter's linear forms are as short as they get, and keep their signs."""
-    if value.is_number:
-        return expression(tidy(value))
-    return min(value, factored(value), key=sp.count_ops) if sp.count_ops(value) < 200 else value
 
 
 def multiplier_symbols(span: Span) -> list[sp.Symbol]:
