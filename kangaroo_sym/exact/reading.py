@@ -24,15 +24,16 @@ def read_decimal(text: str) -> fmpq:
     """`0.25`, `1e-30`, `3/4` or `50%`, exactly."""
     text = text.strip()
     if text.endswith("%"):
-        return _decimal(text[:-1]) / 100
+        return _decimal(text[:-1], text) / 100
     top, slash, bottom = text.partition("/")
-    if slash and not _decimal(bottom):
+    divisor = _decimal(bottom, text) if slash else 1
+    if not divisor:
         raise InputError(f"{text} divides by zero.")
-    return _decimal(top) / _decimal(bottom) if slash else _decimal(top)
+    return _decimal(top, text) / divisor
 
 
-def _decimal(text: str) -> fmpq:
-    match = _DECIMAL.fullmatch(text.strip())
+def _decimal(part: str, text: str) -> fmpq:
+    match = _DECIMAL.fullmatch(part.strip())
     if not match:
         raise InputError(f"{text[:40]!r} is not a number.")
     minus, whole, fraction, exponent = match.groups("0")
@@ -98,7 +99,7 @@ def _read_float(value: Any) -> fmpq:
     if value == int(value) and abs(value) < 2**53:
         return fmpq(int(value))
     if _is_typed(value):
-        return _decimal(str(value))
+        return read_decimal(str(value))
     size = abs(value)
     below, at, above = (
         fmpq(*x.as_integer_ratio()) for x in (np.nextafter(size, 0 * size), size, size + np.spacing(size))
