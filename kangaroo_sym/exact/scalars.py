@@ -193,3 +193,12 @@ def is_modest(values: np.ndarray) -> bool:
         return values.dtype != object
     denominators = {int(value.denominator) for value in values.flat}
     return all(common.bit_length() < 20_000 for common in itertools.accumulate(denominators, math.lcm))
+
+
+def machine_integers(values: np.ndarray, bits: int) -> np.ndarray:
+    """The values as int64 if they are whole and below `2**bits`, which the caller picks so that no sum overflows."""
+    if values.dtype != object:
+        return values.astype(np.int64, copy=False)
+    if all(getattr(value, "denominator", 0) == 1 and abs(value) < 2**bits for value in values.flat):
+        return values.astype(float).astype(np.int64)
+    return values

@@ -25,6 +25,7 @@ from kangaroo_sym.exact.scalars import (
     exactly,
     expression,
     is_rational,
+    machine_integers,
     objects,
     parameters_in,
     scalar_ball,
@@ -69,7 +70,7 @@ class FiniteFamily(Model):
     @cached
     def tables(self) -> list[np.ndarray]:
         """The features' tables, in machine integers where those hold them and their products."""
-        return [_compact(feature.table) for feature in self.features]
+        return [machine_integers(feature.table, 15) for feature in self.features]
 
     @cached
     def matrix(self) -> np.ndarray:
@@ -324,14 +325,6 @@ def _are_independent(law: FiniteLaw, first: set[int], second: set[int]) -> bool:
     return bool(
         (np.multiply.outer(law.marginal(a).cells, law.marginal(b).cells) == law.marginal(a + b).cells).all()
     )
-
-
-def _compact(table: np.ndarray) -> np.ndarray:
-    if table.dtype != object:
-        return table.astype(np.int64)
-    if is_rational(table) and all(fmpq(value).q == 1 and abs(value) < 2**15 for value in table.flat):
-        return each(int, table).astype(np.int64)
-    return table
 
 
 def _with_ones(matrix: np.ndarray) -> np.ndarray:

@@ -66,13 +66,9 @@ class _Writer:
         )
 
     def equations(self) -> Step:
-        relation = {0: "==", 1: ">=", -1: "<="}
         lines: list[Any] = ["The cells are numbered with the last trait changing fastest. None is negative."]
         for j, row in [*list(enumerate(self.rows))[1:], (0, self.rows[0])]:
-            written = relation[row.sense][: 1 if row.strict else 2]
-            lines.append(
-                sp.Rel(self.total(j, range(len(self.cells))), expression(row.target), written, evaluate=False)
-            )
+            lines.append(row.relation(self.total(j, range(len(self.cells)))))
         return Step("Equations", lines)
 
     def region(self) -> Step:

@@ -370,6 +370,13 @@ def summed(cells: np.ndarray, axes: Axes) -> np.ndarray:
     return np.moveaxis(sums, axes, range(len(axes))).reshape([cells.shape[axis] for axis in axes])
 
 
+def indicator(shape: Axes, axes: Axes, index: Axes) -> np.ndarray:
+    """The table of the event that the traits at `axes` have the values at `index`."""
+    table = np.zeros([size if axis in axes else 1 for axis, size in enumerate(shape)], dtype=bool)
+    table[tuple(index[axes.index(axis)] if axis in axes else 0 for axis in range(len(shape)))] = True
+    return table
+
+
 def table_identity(table: np.ndarray) -> str:
     """A fingerprint of an array of exact values."""
     if table.dtype != object:

@@ -100,7 +100,7 @@ class Quantity:
         """The distinct conditions of the terms. None stands for no condition."""
         if all(term.given is None for term in self.terms):
             return [None]
-        return list({_event_key(term.given): term.given for term in self.terms}.values())
+        return list({event_key(term.given): term.given for term in self.terms}.values())
 
     @property
     def feature(self) -> Feature:
@@ -301,7 +301,8 @@ def _assumption(tree: Tree, space: Space) -> sp.Basic:
     return condition(tree, space)
 
 
-def _event_key(event: Feature | None) -> Any:
+def event_key(event: Feature | None) -> Any:
+    """A key that is the same for the same event, however it was written."""
     if event is None:
         return None
     return (event.table.shape, event.table.tobytes()) if event.space.is_finite else event.expression

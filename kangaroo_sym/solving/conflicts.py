@@ -69,7 +69,7 @@ def infeasible(
     conflict = minimal(
         _on_few_traits(system, contradiction.origins), lambda origins: refutation(system, origins)
     )
-    opening = "these statements cannot hold together" if conflict[1:] else "this statement cannot hold"
+    opening = cannot_hold(conflict)
     if not system.allowed.all() and refutation(System(system.shape, system.rows[1:]), conflict) is None:
         opening += " where the prior is not 0"
     try:
@@ -77,6 +77,10 @@ def infeasible(
     except LimitError:
         advice = []
     return conflict_error(opening, [statements[k] for k in conflict], advice)
+
+
+def cannot_hold(conflict: Sequence[object]) -> str:
+    return "these statements cannot hold together" if conflict[1:] else "this statement cannot hold"
 
 
 def conflict_error(opening: str, statements: Sequence[Statement], advice: Sequence[str]) -> InfeasibleError:

@@ -14,9 +14,10 @@ import numpy as np
 
 from kangaroo_sym import limits
 from kangaroo_sym.caching import Lazy, cached
-from kangaroo_sym.exact.scalars import each, exactly, floats, is_modest, scalar_ball
+from kangaroo_sym.exact.scalars import each, exactly, floats, is_modest, machine_integers, scalar_ball
 from kangaroo_sym.numeric.transform import Transform, encode, intersections
 
+_ENTRY_BITS = 18  # so that a product of two entries, summed over all cells, fits a machine integer
 _SMALL = 20_000  # entries, up to which a plain matrix is quicker
 
 
@@ -28,9 +29,8 @@ class _Patterns(Lazy):
         counts = [len(places) for places in found]
         self.shape, self.owner = shape, np.repeat(np.arange(len(tables)), counts)
         self.starts = np.cumsum([0, *counts[:-1]])
-        self.coefficients = _compact(
-            np.concatenate([_numbers(t.ravel()[at]) for t, at in zip(tables, found)])
-        )
+        entries = [machine_integers(table.ravel()[at], _ENTRY_BITS) for table, at in zip(tables, found)]
+        self.coefficients = np.concatenate(entries)
         sizes, places = np.array([table.shape for table in tables])[self.owner], np.concatenate(found)
         self.patterns = np.empty(sizes.shape, dtype=np.int64)
         for axis in reversed(range(len(shape))):
@@ -71,7 +71,7 @@ class Design(Lazy):
     def _rows(self, rows: np.ndarray, cells: np.ndarray) -> np.ndarray:
         if not len(rows):
             return np.zeros((0, len(cells)), dtype=np.int64)
-        tables = [_compact(self.tables[j]) for j in rows]
+        tables = [machine_integers(self.tables[j], _ENTRY_BITS) for j in rows]
         whole = np.empty((len(rows), *self.shape), dtype=np.result_type(*{table.dtype for table in tables}))
         for row, table in zip(whole, tables):
             row[...] = table
@@ -207,16 +207,3 @@ def _sparse_rows(tables: Sequence[np.ndarray], cells: int) -> np.ndarray:
     fits = np.empty(len(tables), dtype=bool)
     fits[order] = np.cumsum(counts[order]) <= max(2 * len(tables), 3_000)
     return fits & (counts > 0) & (counts**2 <= cells)
-
-
-def _numbers(values: np.ndarray) -> np.ndarray:
-    return values.astype(np.int64) if values.dtype == bool else values
-
-
-def _compact(values: np.ndarray) -> np.ndarray:
-    """Machine integers where the values are integers so small that no sum of their products overflows."""
-    if values.dtype != object:
-        return _numbers(values)
-    if all(getattr(value, "denominator", 0) == 1 and abs(value) < 2**18 for value in values.flat):
-        return values.astype(float).astype(np.int64)
-    return values

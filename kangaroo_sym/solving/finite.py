@@ -21,7 +21,7 @@ from kangaroo_sym.probability.grammar import number
 from kangaroo_sym.probability.laws import FiniteLaw, Table
 from kangaroo_sym.probability.operators import Written
 from kangaroo_sym.probability.space import Space
-from kangaroo_sym.probability.statements import Statement
+from kangaroo_sym.probability.statements import Statement, event_key
 from kangaroo_sym.solving import conflicts
 from kangaroo_sym.solving.blocks import Blocks
 from kangaroo_sym.solving.principles import ENTROPY, Principle, Q
@@ -137,9 +137,7 @@ class FiniteSolver(Lazy):
         conditions: dict[Any, tuple[Feature, set[int]]] = {}
         for origin, statement in enumerate(self.statements):
             for given in (c.given for c in statement.constraints if c.given is not None):
-                conditions.setdefault((given.table.shape, given.table.tobytes()), (given, set()))[1].add(
-                    origin
-                )
+                conditions.setdefault(event_key(given), (given, set()))[1].add(origin)
         support = self.blocks.support if conditions else None
         numeric = {row.origin for row in self.system.rows[1:] if not row.is_symbolic}
         for given, own in conditions.values():
@@ -153,11 +151,8 @@ class FiniteSolver(Lazy):
 
             if not (support & given.table).any() and refute(numeric - own) is None:
                 conflict = [self.statements[k] for k in conflicts.minimal(numeric, refute)]
-                opening = (
-                    "these statements cannot hold together" if conflict[1:] else "this statement cannot hold"
-                )
                 advice = f"It would take P({given}) = 0, where nothing given {given} has a meaning."
-                raise conflicts.conflict_error(opening, conflict, [advice])
+                raise conflicts.conflict_error(conflicts.cannot_hold(conflict), conflict, [advice])
 
     def distribution(self, principle: Principle) -> Distribution:
         self.check()

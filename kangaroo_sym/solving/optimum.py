@@ -18,7 +18,7 @@ from kangaroo_sym.exact.scalars import exactly, expression
 from kangaroo_sym.numeric.precision import quietly
 from kangaroo_sym.probability.features import read_axes
 from kangaroo_sym.probability.implicit import ImplicitLaw
-from kangaroo_sym.probability.laws import Axes, FiniteLaw, Table, summed
+from kangaroo_sym.probability.laws import Axes, FiniteLaw, Table, indicator, summed
 from kangaroo_sym.solving.closed_form import algebraic_densities, can_be_algebraic, effort_for
 from kangaroo_sym.solving.dual import Dual
 from kangaroo_sym.solving.lumps import Lumps
@@ -165,13 +165,7 @@ class ImplicitOptimum(ImplicitLaw):
         candidates = [
             tuple(map(int, index)) for index in np.argwhere(counts if is_cheap else is_still & (counts > 0))
         ]
-        tables = []
-        for index in candidates:
-            table = np.zeros(
-                [size if axis in axes else 1 for axis, size in enumerate(self.shape)], dtype=bool
-            )
-            table[tuple(index[axes.index(axis)] if axis in axes else 0 for axis in range(table.ndim))] = True
-            tables.append(table)
+        tables = [indicator(self.shape, axes, index) for index in candidates]
         values = self.span.fixed(tables) if tables else []
         return {index: value for index, value in zip(candidates, values) if value is not None}
 

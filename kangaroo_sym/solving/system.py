@@ -28,6 +28,7 @@ from kangaroo_sym.exact.scalars import (
     scalar,
 )
 from kangaroo_sym.numeric.gram import least_eigenvalue
+from kangaroo_sym.numeric.graphs import connected
 from kangaroo_sym.numeric.precision import quietly
 from kangaroo_sym.probability.features import read_axes
 from kangaroo_sym.probability.laws import Axes, table_identity
@@ -51,6 +52,11 @@ class Row:
         return bool(parameters_in(self.table)) or (
             isinstance(self.target, Real) and not self.target.value.is_number
         )
+
+    def relation(self, mean: sp.Expr) -> sp.Basic:
+        """The row as a SymPy relation, with `mean` written for its left side."""
+        sign = {0: "==", 1: ">=", -1: "<="}[self.sense][: 1 if self.strict else 2]
+        return sp.Rel(mean, expression(self.target), sign, evaluate=False)
 
     def tightened(self) -> Row:
         return replace(self, sense=0, strict=False)
@@ -139,10 +145,7 @@ class System(Lazy):
         if self.prior is not None or not self.allowed.all():
             return [(axes, self)]
         scopes = [read_axes(row.table) for row in self.rows[1:]]
-        groups = [{axis} for axis in axes]
-        for scope in {*scopes, joined} - {()}:
-            linked = [group for group in groups if not group.isdisjoint(scope)]
-            groups = [group for group in groups if group not in linked] + [set().union(*linked)]
+        groups = connected(map(set, {*scopes, joined, *((axis,) for axis in axes)}))
         if len(groups) == 1:
             return [(axes, self)]
         blocks = []

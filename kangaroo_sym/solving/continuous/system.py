@@ -12,6 +12,7 @@ from kangaroo_sym import limits
 from kangaroo_sym.errors import InfeasibleError, InputError
 from kangaroo_sym.exact.linear import Echelon, solve
 from kangaroo_sym.exact.scalars import expression, normal, objects, scalar
+from kangaroo_sym.numeric.graphs import connected
 from kangaroo_sym.probability.features import Feature
 from kangaroo_sym.probability.operators import symbols_in
 from kangaroo_sym.probability.space import Space
@@ -197,15 +198,6 @@ class System:
 
 def vector_of(terms: Iterable[Terms]) -> Vector:
     return {(index, term): c for index, own in enumerate(terms) for term, c in own.items()}
-
-
-def connected(sets: Iterable[set[Any]]) -> list[set[Any]]:
-    """The unions of sets that are linked by common members."""
-    groups: list[set[Any]] = []
-    for members in sets:
-        linked = [group for group in groups if group & members]
-        groups = [group for group in groups if not group & members] + [members.union(*linked)]
-    return [group for group in groups if group]
 
 
 def weighted_pieces(

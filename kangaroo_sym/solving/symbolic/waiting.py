@@ -17,7 +17,7 @@ from kangaroo_sym.exact.numbers import fingerprint, trusted
 from kangaroo_sym.exact.reading import read_number
 from kangaroo_sym.exact.scalars import exactly, expression, parameters_in
 from kangaroo_sym.exact.typeset import Style
-from kangaroo_sym.probability.laws import Axes, FiniteLaw, Table, table_identity
+from kangaroo_sym.probability.laws import Axes, FiniteLaw, Table, indicator, table_identity
 from kangaroo_sym.probability.space import Space
 from kangaroo_sym.solving.blocks import Blocks
 from kangaroo_sym.solving.multipliers import defining_equations
@@ -44,10 +44,7 @@ class WaitingLaw(FiniteLaw):
         rows = self.system.rows
         if not any(row.sense for row in rows) and not self.principle.is_clipped:
             return defining_equations(self.span, self.principle)
-        relation = {0: "==", 1: ">=", -1: "<="}
-        return tuple(
-            sp.Rel(self._sum(r.table), expression(r.target), relation[r.sense], evaluate=False) for r in rows
-        )
+        return tuple(row.relation(self._sum(row.table)) for row in rows)
 
     def _sum(self, table: np.ndarray) -> sp.Expr:
         values = np.broadcast_to(exactly(table), self.shape).flat
@@ -58,9 +55,7 @@ class WaitingLaw(FiniteLaw):
     def cell(self, index: Axes) -> Any:
         if not self.support[index]:
             return fmpq(0)
-        table = np.zeros(self.shape, dtype=bool)
-        table[index] = True
-        return plain(self.total(table))
+        return plain(self.total(indicator(self.shape, tuple(range(len(self.shape))), index)))
 
     def total(self, table: np.ndarray) -> sp.Expr:
         fixed = self.span.fixed([table])[0]
@@ -79,11 +74,7 @@ class WaitingLaw(FiniteLaw):
             return self
         cells = np.empty([self.shape[axis] for axis in axes], dtype=object)
         for index in np.ndindex(cells.shape):
-            table = np.zeros(
-                [size if axis in axes else 1 for axis, size in enumerate(self.shape)], dtype=bool
-            )
-            table[tuple(index[axes.index(axis)] if axis in axes else 0 for axis in range(table.ndim))] = True
-            cells[index] = self.total(table)
+            cells[index] = self.total(indicator(self.shape, axes, index))
         return Table(cells)
 
     def layout(self, space: Space, style: Style, finish: Callable[[sp.Expr], sp.Expr]) -> str:
