@@ -7,6 +7,7 @@ from kangaroo_sym.errors import (
     LimitError,
     NoMaximumError,
     PrecisionError,
+    UnsupportedError,
 )
 from kangaroo_sym.exact.numbers import enclose
 from kangaroo_sym.export.json import to_json
@@ -53,6 +54,7 @@ __all__ = [
     "PrecisionError",
     "Problem",
     "Space",
+    "UnsupportedError",
     "bhattacharyya_angle",
     "cross_entropy",
     "enclose",

@@ -10,7 +10,11 @@ class KangarooError(Exception):
 
 
 class InputError(KangarooError, ValueError):
-    """The input is malformed, or asks for something that has no meaning or is not supported."""
+    """The input is malformed, or asks for something that has no meaning."""
+
+
+class UnsupportedError(InputError):
+    """The input is meaningful, and the package cannot do it. It claims nothing about the answer."""
 
 
 class InfeasibleError(KangarooError):
