@@ -24,6 +24,7 @@ from kangaroo_sym import (
     to_latex,
     to_wolfram,
 )
+from kangaroo_sym.exact.identity import fingerprint
 from kangaroo_sym.exact.numbers import ImplicitNumber
 from kangaroo_sym.inference.derivation import Derivation, Step
 
@@ -242,7 +243,7 @@ def test_wolfram_equations_single_out_the_optimum():
 
 
 def test_a_zero_that_cannot_be_proved_says_how_near_it_is():
-    zero = ImplicitNumber("zero", lambda bits: arb(0, arb(2) ** -bits))
+    zero = ImplicitNumber(fingerprint("zero"), lambda bits: arb(0, arb(2) ** -bits))
     assert json.loads(to_json(zero)) == {"exact": None, "decimal": "0e-300"}
     assert to_wolfram(zero) == "0``300"
 

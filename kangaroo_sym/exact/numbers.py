@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import Callable
 from typing import Any
 
@@ -16,6 +15,7 @@ from sympy.printing.precedence import PRECEDENCE
 from kangaroo_sym import limits
 from kangaroo_sym.errors import InputError, PrecisionError
 from kangaroo_sym.exact.balls import accurate, ball, ends, narrowing, nearest_float, to_float, working_bits
+from kangaroo_sym.exact.identity import Identity
 from kangaroo_sym.exact.reading import rational, read_number
 from kangaroo_sym.numeric.precision import bits_for, precision
 
@@ -94,36 +94,38 @@ class ImplicitNumber(BallNumber, AtomicExpr):
     """A real number that is defined by equations, and refines itself when digits are asked for.
 
     `compute(bits)` returns a ball that holds it and shrinks as `bits` grows; it must pickle. Numbers with the
-    same `identity` (see `fingerprint`) are equal. `describe()` gives the equations. `proved` is false where the
-    radius is an estimate that an independent rule confirmed, and not a theorem.
+    same `identity` are equal. `describe()` gives the equations.
     """
 
-    __slots__ = ("compute", "describe", "identity", "proved")
+    __slots__ = ("compute", "describe", "identity")
     is_number = True
     compute: Callable[[int], arb]
     describe: Callable[[], tuple[sp.Basic, ...]]
-    identity: str
-    proved: bool
+    identity: Identity
 
     def __new__(
         cls,
-        identity: str,
+        identity: Identity,
         compute: Callable[[int], arb],
         describe: Callable[[], tuple[sp.Basic, ...]] = tuple,
-        proved: bool = True,
     ) -> ImplicitNumber:
         number = sp.Expr.__new__(cls)
-        number.identity, number.compute, number.describe, number.proved = identity, compute, describe, proved
+        number.identity, number.compute, number.describe = identity, compute, describe
         return number
 
     def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
-        return type(self), (self.identity, self.compute, self.describe, self.proved)
+        return type(self), (self.identity, self.compute, self.describe)
 
     def _hashable_content(self) -> tuple[str]:
-        return (self.identity,)
+        return (self.identity.digest,)
 
     def sort_key(self, order: Any = None) -> tuple[Any, ...]:
-        return self.class_key(), (1, (self.identity,)), sp.S.One.sort_key(), sp.S.One
+        return self.class_key(), (1, (self.identity.digest,)), sp.S.One.sort_key(), sp.S.One
+
+    @property
+    def proved(self) -> bool:
+        """False if a radius that this number rests on is an estimate that a second rule confirmed."""
+        return self.identity.proved
 
     @property
     def equations(self) -> tuple[sp.Basic, ...]:
@@ -214,11 +216,6 @@ def trusted(value: sp.Expr) -> sp.Expr:
         max(abs(number.p), number.q).bit_length() > 64 for number in value.atoms(sp.Rational)
     )
     return Guarded(value) if unsafe or is_long else value
-
-
-def fingerprint(*parts: object) -> str:
-    """An identity for an implicit number, from everything that defines it. The parts' `repr` must be complete."""
-    return hashlib.blake2b(repr(parts).encode(), digest_size=16).hexdigest()
 
 
 def decimal(value: sp.Expr, digits: int) -> sp.Expr:

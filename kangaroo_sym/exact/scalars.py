@@ -17,6 +17,7 @@ from flint import arb, fmpq, fmpz
 
 from kangaroo_sym.exact.algebraic import adopt
 from kangaroo_sym.exact.balls import ball, nearest_float, sign
+from kangaroo_sym.exact.identity import Identity, fingerprint
 from kangaroo_sym.exact.logarithms import canonical_logs
 from kangaroo_sym.exact.numbers import Guarded
 from kangaroo_sym.exact.quotients import lowest_terms
@@ -99,8 +100,11 @@ class Real:
         return nearest_float(self.value)
 
     def __repr__(self) -> str:
-        implicit = sorted(getattr(atom, "identity", "") for atom in self.value.atoms())
-        return sp.sstr(self.value) + "".join(implicit)
+        return sp.sstr(self.value)
+
+    @property
+    def identity(self) -> Identity:
+        return fingerprint(self.value)
 
 
 def scalar(value: Any) -> Scalar:

@@ -17,6 +17,7 @@ from flint import acb, arb, fmpq
 
 from kangaroo_sym.errors import InputError, PrecisionError
 from kangaroo_sym.exact.balls import EXTRA_BITS_IMPLICIT, ball
+from kangaroo_sym.exact.identity import fingerprint
 from kangaroo_sym.exact.scalars import objects
 from kangaroo_sym.geometry import sphere
 from kangaroo_sym.numeric.precision import context, doubling, midpoint, precision
@@ -34,7 +35,7 @@ class Sample(FiniteLaw):
     """Cells that are formulas in U, as balls at one value of it."""
 
     def __init__(self, formulas: Sequence[sp.Expr], u: fmpq) -> None:
-        self.formulas, self.u, self.identity = formulas, u, str(u)
+        self.formulas, self.u, self.identity = formulas, u, fingerprint(u)
 
     def balls(self, bits: int) -> np.ndarray:
         with precision(bits + self.u.height_bits()):

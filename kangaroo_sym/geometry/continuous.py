@@ -11,7 +11,7 @@ import sympy as sp
 
 from kangaroo_sym.caching import cached
 from kangaroo_sym.errors import InputError
-from kangaroo_sym.exact.numbers import fingerprint
+from kangaroo_sym.exact.identity import Identity, fingerprint
 from kangaroo_sym.exact.scalars import normal, objects
 from kangaroo_sym.geometry.charts import Chart, Coordinates, FormulaChart
 from kangaroo_sym.geometry.contraction import inverse, lowest, product
@@ -21,7 +21,6 @@ from kangaroo_sym.geometry.manifold import Quantity, connected, from_derivatives
 from kangaroo_sym.geometry.model import Model, Point
 from kangaroo_sym.geometry.routes import Hyperbolic, Route
 from kangaroo_sym.probability.features import Feature
-from kangaroo_sym.probability.laws import table_identity
 from kangaroo_sym.probability.space import Space
 from kangaroo_sym.solving.continuous.family import ContinuousFamily
 from kangaroo_sym.solving.continuous.law import Density
@@ -38,10 +37,8 @@ class DensityFamily(Model):
         super().__init__(self.inner.space, features, None if prior is None else self.inner.prior)
 
     @cached
-    def identity(self) -> str:
-        return fingerprint(
-            self.space.traits, table_identity(objects([self.inner.prior, *self.inner.features]))
-        )
+    def identity(self) -> Identity:
+        return fingerprint(self.space.traits, [self.inner.prior, *self.inner.features])
 
     @cached
     def partition(self) -> sp.Expr:

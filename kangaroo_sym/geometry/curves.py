@@ -17,6 +17,7 @@ from kangaroo_sym import limits
 from kangaroo_sym.caching import Lazy, cached
 from kangaroo_sym.errors import InfeasibleError, InputError, LimitError, PrecisionError
 from kangaroo_sym.exact.balls import accurate, ball, sign
+from kangaroo_sym.exact.identity import fingerprint
 from kangaroo_sym.exact.numbers import ImplicitNumber, decimal
 from kangaroo_sym.exact.reading import rational, read_number
 from kangaroo_sym.exact.scalars import expression
@@ -76,10 +77,9 @@ class Curve(Lazy, Shown):
         """
         if sign(self.end - self.start) == 0 or (not callable(self.points) and self.parameter is None):
             return sp.S.Zero
-        constants = sp.Tuple(*(square for square, _ in self._formulas or ())).atoms(ImplicitNumber)
-        is_proved = self._is_proved and all(number.proved for number in constants)
         self._length(_FIRST_BITS)  # so that a failure comes now, and not when the number is printed
-        return ImplicitNumber(self._identity, self._length, proved=is_proved)
+        identity = fingerprint(self._identity, self._formulas, rigorous=self._is_proved)
+        return ImplicitNumber(identity, self._length)
 
     def segment_sum(self, family: Family, segments: int = 128) -> sp.Expr:
         """The sum of `sqrt(Δλ · G Δλ)` over equal steps of the parameter, with `G` at each step's start.

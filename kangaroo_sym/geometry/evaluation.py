@@ -17,13 +17,14 @@ from kangaroo_sym.errors import LimitError
 from kangaroo_sym.exact.algebraic import Algebraic, NumberField, Root
 from kangaroo_sym.exact.balls import accurate
 from kangaroo_sym.exact.formulas import plain, tidy
-from kangaroo_sym.exact.numbers import ImplicitNumber, fingerprint, trusted
+from kangaroo_sym.exact.identity import fingerprint
+from kangaroo_sym.exact.numbers import ImplicitNumber, trusted
 from kangaroo_sym.exact.scalars import each, exactly, expression, is_rational, scalar_ball
 from kangaroo_sym.geometry.field import Field
 from kangaroo_sym.geometry.fraction import Fraction
 from kangaroo_sym.numeric.precision import precision, quietly
-from kangaroo_sym.probability.laws import FiniteLaw, table_identity
-from kangaroo_sym.solving.continuous.implicit import derived, identity
+from kangaroo_sym.probability.laws import FiniteLaw
+from kangaroo_sym.solving.continuous.implicit import derived
 
 WRITTEN_TERMS = 120  # in any step, past which a number is implicit and not a formula
 WRITTEN_INPUTS = 64
@@ -105,7 +106,7 @@ def _is_long(exponent: sp.Expr) -> bool:
 
 
 def _implicit(value: sp.Expr) -> sp.Expr:
-    return derived(identity(value), partial(accurate, value), value)
+    return derived(fingerprint(value), partial(accurate, value), value)
 
 
 def derivatives(tensor: np.ndarray, size: int, is_symmetric: bool) -> np.ndarray:
@@ -144,27 +145,16 @@ class _Balls(Lazy):
         self, formula: Callable[..., np.ndarray], inputs: Sequence[np.ndarray | FiniteLaw], name: object
     ) -> None:
         self.formula, self.inputs = formula, inputs
-        parts = [
-            given.identity if isinstance(given, FiniteLaw) else table_identity(given) for given in inputs
-        ]
-        self.identity = fingerprint(name, parts)
-        exact = (given for given in inputs if isinstance(given, np.ndarray) and not is_rational(given))
-        numbers = {
-            number
-            for array in exact
-            for value in array.flat
-            for number in expression(value).atoms(ImplicitNumber)
-        }
-        self.proved = all(getattr(part, "proved", True) for part in (*numbers, *inputs))
+        self.identity = fingerprint(name, inputs)
 
     @cached
     def _values(self) -> dict[int, np.ndarray]:
         return {}
 
     def component(self, index: Index) -> sp.Expr:
-        if self.proved and (first := self._ball(index, 64)).is_exact() and first.is_finite():
+        if self.identity.proved and (first := self._ball(index, 64)).is_exact() and first.is_finite():
             return expression(first.fmpq())
-        return ImplicitNumber(f"{self.identity}{index}", partial(self._ball, index), proved=self.proved)
+        return ImplicitNumber(fingerprint(self.identity, index), partial(self._ball, index))
 
     def _ball(self, index: Index, bits: int) -> arb:
         working = -(-(bits + GUARD_BITS) // 64) * 64

@@ -17,8 +17,9 @@ from kangaroo_sym.caching import cached
 from kangaroo_sym.errors import InputError
 from kangaroo_sym.exact.balls import ball
 from kangaroo_sym.exact.formulas import plain, tidy
+from kangaroo_sym.exact.identity import Identity, fingerprint
 from kangaroo_sym.exact.linear import row_reduce, solve
-from kangaroo_sym.exact.numbers import ImplicitNumber, fingerprint
+from kangaroo_sym.exact.numbers import ImplicitNumber
 from kangaroo_sym.exact.products import log_of_product
 from kangaroo_sym.exact.scalars import (
     each,
@@ -41,7 +42,7 @@ from kangaroo_sym.geometry.members import GreatCircle, Tilted, Written, means_on
 from kangaroo_sym.geometry.model import Model, Point
 from kangaroo_sym.geometry.routes import Route
 from kangaroo_sym.numeric.precision import precision, quietly
-from kangaroo_sym.probability.laws import FiniteLaw, Table, table_identity
+from kangaroo_sym.probability.laws import FiniteLaw, Table
 from kangaroo_sym.solving.finite import match_means
 
 WRITTEN_CELLS = 16  # past these, irrational cells are implicit numbers and not formulas
@@ -90,10 +91,8 @@ class FiniteFamily(Model):
         return values.T, objects(weights.values())
 
     @cached
-    def identity(self) -> str:
-        return fingerprint(
-            self.space.shape, list(map(table_identity, self.tables)), self.prior and self.prior.law.identity
-        )
+    def identity(self) -> Identity:
+        return fingerprint(self.space.shape, self.tables, self.prior and self.prior.law.identity)
 
     @cached
     def symbols(self) -> set[sp.Symbol]:

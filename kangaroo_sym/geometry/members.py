@@ -13,7 +13,8 @@ from flint import arb
 
 from kangaroo_sym.caching import cached
 from kangaroo_sym.exact.balls import ball
-from kangaroo_sym.exact.numbers import ImplicitNumber, fingerprint, trusted
+from kangaroo_sym.exact.identity import Identity, fingerprint
+from kangaroo_sym.exact.numbers import ImplicitNumber, trusted
 from kangaroo_sym.exact.reading import read_number
 from kangaroo_sym.exact.scalars import (
     each,
@@ -33,7 +34,7 @@ from kangaroo_sym.geometry.simplex import geodesic
 from kangaroo_sym.geometry.tensors import Writer
 from kangaroo_sym.numeric.precision import precision
 from kangaroo_sym.probability.implicit import ImplicitLaw
-from kangaroo_sym.probability.laws import FiniteLaw, Table, summed, table_identity
+from kangaroo_sym.probability.laws import FiniteLaw, Table, summed
 from kangaroo_sym.probability.space import Space
 
 if TYPE_CHECKING:
@@ -88,8 +89,8 @@ class Written(Table):
         return set(sp.Tuple(*self.multipliers).free_symbols)
 
     @cached
-    def identity(self) -> str:
-        return fingerprint(self.family.identity, table_identity(objects(self.multipliers)))
+    def identity(self) -> Identity:
+        return fingerprint(self.family.identity, self.multipliers)
 
     @cached
     def is_implicit(self) -> bool:
@@ -136,13 +137,7 @@ class Tilted(ImplicitLaw):
 
     def __init__(self, family: FiniteFamily, multipliers: Sequence[sp.Expr], support: np.ndarray) -> None:
         self.family, self.multipliers, self.support, self.shape = family, multipliers, support, support.shape
-        self.identity = fingerprint(
-            family.identity, table_identity(objects(multipliers)), table_identity(support)
-        )
-
-    @cached
-    def proved(self) -> bool:
-        return all(number.proved for number in sp.Tuple(*self.multipliers).atoms(ImplicitNumber))
+        self.identity = fingerprint(family.identity, multipliers, support)
 
     def compute_balls(self, bits: int) -> np.ndarray:
         with precision(bits + 32):

@@ -13,7 +13,8 @@ import sympy as sp
 from kangaroo_sym.caching import cached
 from kangaroo_sym.errors import InputError
 from kangaroo_sym.exact.balls import sign
-from kangaroo_sym.exact.numbers import fingerprint, trusted
+from kangaroo_sym.exact.identity import Identity, fingerprint
+from kangaroo_sym.exact.numbers import trusted
 from kangaroo_sym.exact.scalars import each, objects
 from kangaroo_sym.exact.typeset import Shown, Style
 from kangaroo_sym.geometry.charts import Coordinates, WrittenChart
@@ -50,7 +51,6 @@ from kangaroo_sym.geometry.tensors import (
 )
 from kangaroo_sym.numeric.precision import quietly
 from kangaroo_sym.probability.distribution import substitutions
-from kangaroo_sym.probability.laws import table_identity
 from kangaroo_sym.probability.space import Space
 
 
@@ -184,8 +184,8 @@ class Metric(Geometry, Shown):
         return Field(self.matrix, self.coordinates, order=2)
 
     @cached
-    def _identity(self) -> str:
-        return fingerprint(self.coordinates, table_identity(objects(self.matrix)))
+    def _identity(self) -> Identity:
+        return fingerprint(self.coordinates, list(self.matrix))
 
     @cached
     def _blocks(self) -> list[list[int]]:

@@ -14,6 +14,7 @@ from kangaroo_sym import limits
 from kangaroo_sym.caching import Lazy, cached
 from kangaroo_sym.errors import InputError, LimitError, PrecisionError
 from kangaroo_sym.exact.formulas import tidy
+from kangaroo_sym.exact.identity import Identity
 from kangaroo_sym.exact.linear import row_reduce
 from kangaroo_sym.exact.scalars import expression, objects
 from kangaroo_sym.geometry.charts import Chart, Coordinates
@@ -54,7 +55,7 @@ class Model(Lazy):
         self.space, self.features, self.prior, self.dimension = space, tuple(features), prior, len(features)
 
     @property
-    def identity(self) -> str:
+    def identity(self) -> Identity:
         raise NotImplementedError
 
     @property

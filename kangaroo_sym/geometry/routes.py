@@ -13,13 +13,13 @@ from kangaroo_sym import limits
 from kangaroo_sym.caching import Lazy, cached
 from kangaroo_sym.errors import InputError, LimitError, PrecisionError
 from kangaroo_sym.exact.balls import ball, sign
-from kangaroo_sym.exact.numbers import ImplicitNumber, fingerprint, trusted
-from kangaroo_sym.exact.scalars import each, normal, objects
+from kangaroo_sym.exact.identity import Identity, fingerprint
+from kangaroo_sym.exact.numbers import ImplicitNumber, trusted
+from kangaroo_sym.exact.scalars import each, normal
 from kangaroo_sym.geometry.charts import Chart, Coordinates
 from kangaroo_sym.numeric import geodesics
 from kangaroo_sym.numeric.collocation import first_rule
 from kangaroo_sym.numeric.precision import bits_for, precision
-from kangaroo_sym.probability.laws import table_identity
 from kangaroo_sym.solving.continuous.implicit import as_one_number
 
 GEODESIC_DIGITS = 500
@@ -130,7 +130,7 @@ class Solved(Route):
         start: Coordinates,
         end: Coordinates,
         chart: Callable[[Coordinates, Coordinates], Chart],
-        name: str,
+        name: Identity,
     ) -> None:
         super().__init__(start, end)
         self.make_chart, self.name = chart, name
@@ -165,29 +165,31 @@ class Solved(Route):
         return _numbers(
             partial(_point, self.chart, self.solutions[0], t),
             len(self.start),
-            (self.name, _key(self.start + self.end + (t,))),
+            (self.name, self.start + self.end + (t,)),
         )
 
     def velocity(self) -> Coordinates:
         return _numbers(
             partial(_velocity, self.chart, self.solutions[0]),
             len(self.start),
-            (self.name, _key(self.start + self.end), "velocity"),
+            (self.name, self.start + self.end, "velocity"),
         )
 
     def number(self, what: str, compute: Callable[[int], arb]) -> ImplicitNumber:
         """A number that is the same whichever end is the start."""
-        identity = fingerprint(self.name, what, sorted(map(_key, (self.start, self.end))))
-        return ImplicitNumber(identity, _Refined(compute).whole, proved=False)
+        identity = fingerprint(
+            self.name, what, sorted(map(fingerprint, (self.start, self.end))), rigorous=False
+        )
+        return ImplicitNumber(identity, _Refined(compute).whole)
 
 
-def shot(chart: Chart, vector: Coordinates, name: str) -> Coordinates:
+def shot(chart: Chart, vector: Coordinates, name: Identity) -> Coordinates:
     """Where the geodesic with this first velocity is at time 1."""
     limits.check(len(vector), GEODESIC_DIMENSION, "coordinates in one geodesic solve")
     solution = geodesics.shoot(chart, partial(chart.inward, vector))
     chart.follow(_track(solution))
     return _numbers(
-        partial(_point, chart, solution, sp.S.One), len(vector), (name, _key(chart.origin + vector), "shot")
+        partial(_point, chart, solution, sp.S.One), len(vector), (name, chart.origin + vector, "shot")
     )
 
 
@@ -242,17 +244,14 @@ class _Refined(Lazy):
 def _numbers(compute: Callable[[int], np.ndarray], size: int, name: object) -> Coordinates:
     refined = _Refined(compute)
     return tuple(
-        ImplicitNumber(fingerprint(name, k), partial(refined.component, k), proved=False) for k in range(size)
+        ImplicitNumber(fingerprint(name, k, rigorous=False), partial(refined.component, k))
+        for k in range(size)
     )
 
 
 def _track(solution: geodesics.Solution) -> np.ndarray:
     """For each panel its start, its nodes and its end."""
     return np.hstack([solution.path.x[:, None], solution.path.states(first_rule())[0]])
-
-
-def _key(values: Coordinates) -> str:
-    return table_identity(objects(values))
 
 
 def _square(matrix: sp.MatrixBase, vector: Coordinates) -> sp.Expr:

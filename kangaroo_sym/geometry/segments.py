@@ -12,13 +12,14 @@ from flint import arb, fmpq
 
 from kangaroo_sym.caching import cached
 from kangaroo_sym.errors import InputError
-from kangaroo_sym.exact.numbers import ImplicitNumber, fingerprint
+from kangaroo_sym.exact.identity import fingerprint
+from kangaroo_sym.exact.numbers import ImplicitNumber
 from kangaroo_sym.exact.scalars import Scalar, each, is_rational, scalar
 from kangaroo_sym.geometry import sphere
 from kangaroo_sym.geometry.family import Family
 from kangaroo_sym.numeric.precision import precision
 from kangaroo_sym.probability.implicit import ImplicitLaw
-from kangaroo_sym.probability.laws import FiniteLaw, Table, table_identity
+from kangaroo_sym.probability.laws import FiniteLaw, Table
 from kangaroo_sym.solving.face import find_face
 from kangaroo_sym.solving.optimum import ImplicitOptimum, Optimum
 from kangaroo_sym.solving.principles import ENTROPY
@@ -37,8 +38,7 @@ def segment_sum(family: Family, points: Iterable[FiniteLaw]) -> sp.Expr:
     identities = [law.identity for law in laws]
     if len(set(identities)) == 1:
         return sp.S.Zero
-    identity, is_proved = fingerprint("segments", identities), all(law.proved for law in laws)
-    return ImplicitNumber(identity, partial(_sum_ball, laws), proved=is_proved)
+    return ImplicitNumber(fingerprint("segments", identities), partial(_sum_ball, laws))
 
 
 class _Projection(ImplicitLaw):
@@ -50,7 +50,7 @@ class _Projection(ImplicitLaw):
     """
 
     def __init__(self, family: Family, point: FiniteLaw) -> None:
-        self.point, self.shape, self.proved = point, family.space.shape, point.proved
+        self.point, self.shape = point, family.space.shape
         self.tables = [feature.table for feature in family.features]
         prior = None if family.prior is None else family.prior.finite_law("a prior")
         if prior is not None and (point.support.ravel() & ~prior.support.ravel()).any():
@@ -58,7 +58,7 @@ class _Projection(ImplicitLaw):
         self.prior = None if prior is None else each(scalar, prior.cells.ravel())
         is_exact = not point.is_implicit and is_rational(point.cells)
         self.identity = fingerprint(
-            list(map(table_identity, self.tables)),
+            self.tables,
             prior and prior.identity,
             self._means(point.cells) if is_exact else point.identity,
         )

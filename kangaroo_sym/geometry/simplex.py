@@ -20,7 +20,8 @@ from kangaroo_sym.errors import InputError
 from kangaroo_sym.exact.algebraic import square_root
 from kangaroo_sym.exact.balls import ball
 from kangaroo_sym.exact.formulas import plain, tidy
-from kangaroo_sym.exact.numbers import ImplicitNumber, fingerprint, trusted
+from kangaroo_sym.exact.identity import Identity, fingerprint
+from kangaroo_sym.exact.numbers import ImplicitNumber, trusted
 from kangaroo_sym.exact.scalars import each, expression, is_rational, objects
 from kangaroo_sym.exact.typeset import Shown, Style
 from kangaroo_sym.geometry import sphere
@@ -28,7 +29,7 @@ from kangaroo_sym.geometry.paths import read_time
 from kangaroo_sym.numeric.precision import precision
 from kangaroo_sym.probability.distribution import Distribution, as_distribution, as_pair
 from kangaroo_sym.probability.implicit import ImplicitLaw
-from kangaroo_sym.probability.laws import FiniteLaw, Table, table_identity
+from kangaroo_sym.probability.laws import FiniteLaw, Table
 
 WRITTEN_ROOTS = 100  # distinct square roots, past which an angle is an implicit number and not a formula
 EXPANSION_ORDER = 100
@@ -88,7 +89,7 @@ def kl_expansion(p: Any, q: Any, order: int = 2) -> sp.Expr:
     elif (pairs := _distinct_pairs(first, second)) is None:
         identity = fingerprint("KL expansion", first.identity, second.identity, order)
         compute = partial(_expansion_ball, first, second, order)
-        value = ImplicitNumber(identity, compute, proved=first.proved and second.proved)
+        value = ImplicitNumber(identity, compute)
     else:
         outside = tidy(sum(count * b for (a, b), count in pairs.items() if a == 0))
         terms = (count * _taylor(a, tidy(b - a), order) for (a, b), count in pairs.items() if a != 0)
@@ -102,7 +103,6 @@ class Geodesic(Lazy, Shown):
     def __init__(self, p: Any, q: Any, what: str) -> None:
         self.start, self.end = as_pair(p, q)
         self.laws = self.start.finite_law(what), self.end.finite_law(what)
-        self.proved = all(law.proved for law in self.laws)
         self.space, self.digits = self.start.space, self.start.digits or self.end.digits
 
     def __call__(self, t: Any) -> Distribution:
@@ -135,7 +135,7 @@ class Geodesic(Lazy, Shown):
         if self.cosine is not None:
             return sp.acos(self.cosine)
         identity = fingerprint("distance", sorted(law.identity for law in self.laws))
-        return ImplicitNumber(identity, partial(sphere.distance, *self.laws), proved=self.proved) / 2
+        return ImplicitNumber(identity, partial(sphere.distance, *self.laws)) / 2
 
     def law_at(self, t: sp.Expr) -> FiniteLaw:
         if t == 0 or t == 1 or self.is_point:
@@ -190,11 +190,10 @@ class _Point(ImplicitLaw):
     def __init__(self, path: Geodesic, t: sp.Expr) -> None:
         p, q = path.laws
         self.path, self.t, self.shape, self.support = path, t, p.shape, p.support | q.support
-        self.proved = path.proved
 
     @cached
-    def identity(self) -> str:
-        shares = (table_identity(objects([share])) for share in (1 - self.t, self.t))
+    def identity(self) -> Identity:
+        shares = (fingerprint(share) for share in (1 - self.t, self.t))
         return fingerprint(sorted(zip((law.identity for law in self.path.laws), shares)))
 
     @cached

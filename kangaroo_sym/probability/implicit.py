@@ -12,11 +12,12 @@ from flint import arb, fmpq
 
 from kangaroo_sym.caching import cached
 from kangaroo_sym.exact.formulas import plain, tidy
-from kangaroo_sym.exact.numbers import ImplicitNumber, fingerprint
+from kangaroo_sym.exact.identity import fingerprint
+from kangaroo_sym.exact.numbers import ImplicitNumber
 from kangaroo_sym.exact.scalars import each, exactly, expression, parameters_in, scalar_ball
 from kangaroo_sym.numeric.precision import precision
 from kangaroo_sym.probability.features import Feature, read_axes
-from kangaroo_sym.probability.laws import Axes, FiniteLaw, Table, summed, table_identity
+from kangaroo_sym.probability.laws import Axes, FiniteLaw, Table, summed
 
 
 class ImplicitLaw(FiniteLaw):
@@ -49,7 +50,7 @@ class ImplicitLaw(FiniteLaw):
         return None
 
     def number(self, what: object, compute: Callable[[int], arb]) -> ImplicitNumber:
-        return ImplicitNumber(f"{self.identity}{what}", compute, self.equations, self.proved)
+        return ImplicitNumber(fingerprint(self.identity, what), compute, self.equations)
 
     @cached
     def _known_cells(self) -> dict[Axes, Any]:
@@ -84,7 +85,7 @@ class ImplicitLaw(FiniteLaw):
         ):  # so that it equals that cell of the marginal
             axes = read_axes(table)
             return expression(self.marginal(axes).cell(tuple(np.argwhere(table)[0][list(axes)])))
-        return self.number(table_identity(table), partial(self._total_ball, table))
+        return self.number(table, partial(self._total_ball, table))
 
     def _total_ball(self, table: np.ndarray, bits: int) -> arb:
         balls = self.balls(bits)
@@ -114,10 +115,6 @@ class _Derived(ImplicitLaw):
     """A law whose balls are computed from those of an implicit `source`."""
 
     source: ImplicitLaw
-
-    @property
-    def proved(self) -> bool:  # type: ignore[override]
-        return self.source.proved
 
     def derive(self, cells: np.ndarray) -> np.ndarray:
         raise NotImplementedError
@@ -172,7 +169,7 @@ class _Conditional(_Derived):
     def __init__(self, source: ImplicitLaw, event: np.ndarray) -> None:
         self.source, self.event, self.shape = source, event, source.shape
         self.support = source.support & event
-        self.identity = fingerprint(source.identity, table_identity(self.support))
+        self.identity = fingerprint(source.identity, self.support)
 
     def derive(self, cells: np.ndarray) -> np.ndarray:
         return cells * self.support / cells[self.support].sum()

@@ -19,8 +19,9 @@ from kangaroo_sym.caching import Lazy, cached
 from kangaroo_sym.errors import InfeasibleError, InputError
 from kangaroo_sym.exact.balls import nearest_float, sign
 from kangaroo_sym.exact.formulas import dot, plain, tidy
+from kangaroo_sym.exact.identity import Identity, fingerprint
 from kangaroo_sym.exact.logarithms import log_sum
-from kangaroo_sym.exact.numbers import ImplicitNumber, fingerprint
+from kangaroo_sym.exact.numbers import ImplicitNumber
 from kangaroo_sym.exact.scalars import (
     each,
     expression,
@@ -41,8 +42,6 @@ WRITTEN_OUT = 2_000  # distinct cells, past which a measure is an implicit numbe
 
 class Law(Lazy):
     """A probability measure on a space. Axes are positions of traits."""
-
-    proved = True  # false where the digits are only confirmed by a second method
 
     def mean(self, feature: Feature) -> sp.Expr:
         raise NotImplementedError
@@ -117,8 +116,8 @@ class FiniteLaw(Law):
         return self.cells != 0
 
     @cached
-    def identity(self) -> str:
-        return table_identity(self.cells)
+    def identity(self) -> Identity:
+        return fingerprint(self.cells)
 
     def balls(self, bits: int) -> np.ndarray:
         with precision(bits):
@@ -201,8 +200,6 @@ class FiniteLaw(Law):
         nats = ImplicitNumber(
             identity,
             partial(self._mean_log_ball, top is not None, bottom),
-            tuple,
-            self.proved and bottom.proved,
         )
         return nats * log_sum([(fmpq(1), sp.E)], base)
 
@@ -253,12 +250,6 @@ class Table(FiniteLaw):
         )
 
     @cached
-    def proved(self) -> bool:
-        return not self.is_implicit or all(
-            n.proved for v in self.values.flat for n in expression(v).atoms(ImplicitNumber)
-        )
-
-    @cached
     def parameters(self) -> set[sp.Symbol]:
         return parameters_in(self.values)
 
@@ -271,7 +262,6 @@ class Product(FiniteLaw):
         sizes = {axis: size for axes, law in blocks for axis, size in zip(axes, law.shape)}
         self.shape = tuple(sizes[axis] for axis in range(len(sizes)))
         self.is_implicit = any(law.is_implicit for _, law in blocks)
-        self.proved = all(law.proved for _, law in blocks)
 
     @classmethod
     def of(cls, blocks: Sequence[tuple[Axes, FiniteLaw]]) -> FiniteLaw:
@@ -301,7 +291,7 @@ class Product(FiniteLaw):
         return self._outer(lambda law: law.support)
 
     @cached
-    def identity(self) -> str:
+    def identity(self) -> Identity:
         return fingerprint([(axes, law.identity) for axes, law in self.blocks])
 
     @property
@@ -375,16 +365,6 @@ def indicator(shape: Axes, axes: Axes, index: Axes) -> np.ndarray:
     table = np.zeros([size if axis in axes else 1 for axis, size in enumerate(shape)], dtype=bool)
     table[tuple(index[axes.index(axis)] if axis in axes else 0 for axis in range(len(shape)))] = True
     return table
-
-
-def table_identity(table: np.ndarray) -> str:
-    """A fingerprint of an array of exact values."""
-    if table.dtype != object:
-        return fingerprint(table.shape, table.tobytes())
-    implicit = [] if is_rational(table) else [expression(v).atoms(ImplicitNumber) for v in table.flat]
-    return fingerprint(
-        table.shape, list(map(str, table.flat)), [sorted(n.identity for n in s) for s in implicit]
-    )
 
 
 def _multiplied_out(cell: Any) -> Any:

@@ -15,12 +15,13 @@ from flint import fmpq
 
 from kangaroo_sym.caching import cached
 from kangaroo_sym.exact.formulas import plain, tidy
+from kangaroo_sym.exact.identity import Identity, fingerprint
 from kangaroo_sym.exact.linear import Echelon
-from kangaroo_sym.exact.numbers import ImplicitNumber, fingerprint
+from kangaroo_sym.exact.numbers import ImplicitNumber
 from kangaroo_sym.exact.scalars import Scalar, each, exactly, expression, is_rational, objects, parameters_in
 from kangaroo_sym.numeric.precision import quietly
 from kangaroo_sym.probability.features import read_axes
-from kangaroo_sym.probability.laws import Axes, FiniteLaw, Table, summed, table_identity
+from kangaroo_sym.probability.laws import Axes, FiniteLaw, Table, summed
 from kangaroo_sym.solving.system import Row, System
 
 
@@ -55,8 +56,8 @@ class Decomposable(FiniteLaw):
         return reduce(np.logical_and, (factor != 0 for factor in self.factors))
 
     @cached
-    def identity(self) -> str:
-        return fingerprint(list(map(table_identity, self.factors)))
+    def identity(self) -> Identity:
+        return fingerprint(self.factors)
 
     @cached
     def parameters(self) -> set[sp.Symbol]:

@@ -12,8 +12,8 @@ from flint import arb, fmpq
 from kangaroo_sym.caching import Lazy, cached
 from kangaroo_sym.errors import LimitError
 from kangaroo_sym.exact.balls import sign
+from kangaroo_sym.exact.identity import Identity, fingerprint
 from kangaroo_sym.exact.linear import solve
-from kangaroo_sym.exact.numbers import fingerprint
 from kangaroo_sym.exact.scalars import exactly, expression
 from kangaroo_sym.numeric.precision import quietly
 from kangaroo_sym.probability.features import read_axes
@@ -116,7 +116,7 @@ class ImplicitOptimum(ImplicitLaw):
         self.support = self.span.support.reshape(self.shape)
 
     @cached
-    def identity(self) -> str:
+    def identity(self) -> Identity:
         return fingerprint(
             self.span.system.identity, self.span.independent, self.optimum.principle.derivative
         )

@@ -13,8 +13,8 @@ from flint import fmpq
 from kangaroo_sym import limits
 from kangaroo_sym.caching import Lazy, cached
 from kangaroo_sym.errors import InfeasibleError
+from kangaroo_sym.exact.identity import Identity, fingerprint
 from kangaroo_sym.exact.linear import combine, dependencies, row_reduce
-from kangaroo_sym.exact.numbers import fingerprint
 from kangaroo_sym.exact.scalars import (
     Real,
     Scalar,
@@ -31,7 +31,7 @@ from kangaroo_sym.numeric.gram import least_eigenvalue
 from kangaroo_sym.numeric.graphs import connected
 from kangaroo_sym.numeric.precision import quietly
 from kangaroo_sym.probability.features import read_axes
-from kangaroo_sym.probability.laws import Axes, table_identity
+from kangaroo_sym.probability.laws import Axes
 from kangaroo_sym.solving.design import Design
 
 Direction = dict[int, Scalar]  # a combination of rows
@@ -93,11 +93,9 @@ class System(Lazy):
         return System(self.shape, rows, self.prior, self.allowed if allowed is None else allowed)
 
     @cached
-    def identity(self) -> str:
-        rows = [(table_identity(row.table), repr(row.target), row.sense) for row in self.rows]
-        return fingerprint(
-            self.shape, rows, self.prior is None or table_identity(self.prior), self.allowed.tobytes()
-        )
+    def identity(self) -> Identity:
+        rows = [(row.table, row.target, row.sense) for row in self.rows]
+        return fingerprint(self.shape, rows, self.prior, self.allowed)
 
     @cached
     def parameters(self) -> set[sp.Symbol]:

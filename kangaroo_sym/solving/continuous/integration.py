@@ -9,13 +9,14 @@ import sympy as sp
 from flint import arb
 
 from kangaroo_sym.errors import InputError
+from kangaroo_sym.exact.identity import fingerprint
 from kangaroo_sym.exact.numbers import ImplicitNumber
 from kangaroo_sym.numeric.precision import doubling, precision
 from kangaroo_sym.numeric.quadrature import Imprecise, Integrator
 from kangaroo_sym.solving.continuous.charts import charts_of, is_proved
 from kangaroo_sym.solving.continuous.ends import divergence
 from kangaroo_sym.solving.continuous.forms import neat, open_conditions
-from kangaroo_sym.solving.continuous.implicit import as_one_number, derived, identity
+from kangaroo_sym.solving.continuous.implicit import as_one_number, derived
 from kangaroo_sym.solving.continuous.integrals import closed_integral
 from kangaroo_sym.solving.continuous.kernels import Closed
 from kangaroo_sym.solving.continuous.pieces import Piece, Region, decided, signs
@@ -72,7 +73,7 @@ def integrate(parts: Sequence[Part], known: Sequence[sp.Expr] = ()) -> Closed:
         integral(_FIRST_BITS)  # so that a failure is raised here, and not when the number is printed
         source = sp.Tuple(*(formula for part in own for formula in part[1:]))
         proved = all(is_proved(part[0], part[1:]) for part in own)
-        values.append(front * derived(identity("integral", own), integral, source, proved))
+        values.append(front * derived(fingerprint("integral", own, rigorous=proved), integral, source))
     return Closed(sp.Add(*values), tuple(dict.fromkeys(conditions)))
 
 

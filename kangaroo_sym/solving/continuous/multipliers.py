@@ -19,6 +19,7 @@ from flint import arb, arb_mat
 from kangaroo_sym.caching import Lazy, cached
 from kangaroo_sym.errors import InfeasibleError, PrecisionError
 from kangaroo_sym.exact.balls import ball
+from kangaroo_sym.exact.identity import fingerprint
 from kangaroo_sym.exact.numbers import ImplicitNumber
 from kangaroo_sym.exact.scalars import objects
 from kangaroo_sym.numeric.newton import Local, minimise
@@ -26,7 +27,6 @@ from kangaroo_sym.numeric.precision import context, doubling, midpoint, precisio
 from kangaroo_sym.numeric.quadrature import Imprecise
 from kangaroo_sym.solving.continuous.cumulants import Cumulants, cumulants_of
 from kangaroo_sym.solving.continuous.ends import Edge, has_proofs
-from kangaroo_sym.solving.continuous.implicit import identity
 from kangaroo_sym.solving.continuous.integration import mean_equations, working_precision
 from kangaroo_sym.solving.continuous.system import System
 
@@ -208,7 +208,7 @@ class Multipliers(Lazy):
 
     def __init__(self, system: System, edges: Sequence[Edge], starts: Sequence[Sequence[sp.Expr]]) -> None:
         self.system, self.edges = system, edges
-        self.identity = identity(system.regions, system.base, system.features, system.targets)
+        self.identity = fingerprint(system, rigorous=has_proofs(system))
         point, self.loss = _Search(system, edges).run(starts)
         self.start = [tuple(map(int, theta.man_exp())) for theta in point]
         self.balls(FIRST_BITS)
@@ -218,9 +218,8 @@ class Multipliers(Lazy):
         return []
 
     def numbers(self) -> list[sp.Expr]:
-        proved = has_proofs(self.system)
         return [
-            ImplicitNumber(f"{self.identity}{j}", partial(self._ball, j), self.equations, proved)
+            ImplicitNumber(fingerprint(self.identity, j), partial(self._ball, j), self.equations)
             for j in range(len(self.system.features))
         ]
 

@@ -11,10 +11,11 @@ from flint import arb, arb_mat
 from kangaroo_sym.errors import InfeasibleError
 from kangaroo_sym.exact.balls import ball
 from kangaroo_sym.exact.formulas import factored
+from kangaroo_sym.exact.identity import fingerprint
 from kangaroo_sym.exact.numbers import ImplicitNumber
 from kangaroo_sym.exact.scalars import normal
 from kangaroo_sym.numeric.precision import precision
-from kangaroo_sym.solving.continuous.implicit import as_one_number, derived, identity
+from kangaroo_sym.solving.continuous.implicit import as_one_number, derived
 from kangaroo_sym.solving.continuous.pieces import Region, decided
 from kangaroo_sym.solving.continuous.terms import ONE, Terms
 
@@ -49,7 +50,9 @@ def short(value: sp.Expr) -> sp.Expr:
 
 def determinant(matrix: sp.Matrix) -> sp.Expr:
     if matrix.rows > 1 and matrix.has(ImplicitNumber):
-        return derived(identity("determinant", list(matrix)), partial(_ball, matrix, None), sp.Tuple(*matrix))
+        return derived(
+            fingerprint("determinant", list(matrix)), partial(_ball, matrix, None), sp.Tuple(*matrix)
+        )
     entries = matrix.to_DM()
     return short(entries.domain.to_sympy(entries.det()))
 
@@ -58,11 +61,11 @@ def inverse(matrix: sp.Matrix) -> sp.Matrix:
     """The inverse of a symmetric matrix."""
     if not matrix.has(ImplicitNumber):
         return matrix.to_DM().to_field().inv().to_Matrix().applyfunc(short)
-    name = identity("inverse", list(matrix))
+    name = fingerprint("inverse", list(matrix))
     return sp.Matrix(
         *matrix.shape,
         lambda i, j: derived(
-            f"{name}{sorted((i, j))}", partial(_ball, matrix, (int(i), int(j))), sp.Tuple(*matrix)
+            fingerprint(name, sorted((i, j))), partial(_ball, matrix, (int(i), int(j))), sp.Tuple(*matrix)
         ),
     )
 

@@ -9,9 +9,9 @@ from typing import Any
 import sympy as sp
 
 from kangaroo_sym.errors import InfeasibleError, InputError
+from kangaroo_sym.exact.identity import fingerprint
 from kangaroo_sym.exact.numbers import trusted
 from kangaroo_sym.exact.typeset import Style
-from kangaroo_sym.solving.continuous.implicit import identity
 from kangaroo_sym.solving.continuous.integration import mean_equations
 from kangaroo_sym.solving.continuous.system import Layout, space_at
 from kangaroo_sym.solving.symbolic.waiting import Waiting, _Question
@@ -45,7 +45,7 @@ class Unsolved:
         supports = [trait.support for trait in self.space.traits]
         whole = sp.Tuple(prior, *supports, *(part for mean in means for part in mean))
         self.symbols = sorted((s for s in whole.free_symbols if s.name not in self.space.names), key=str)
-        self.identity = identity(self.space.names, whole)
+        self.identity = fingerprint(self.space.names, whole)
         stem = "theta" if any(s.name.startswith("lambda_") for s in whole.free_symbols) else "lambda"
         self.names = {j: sp.Symbol(f"{stem}_{j + 1}") for j in range(len(means)) if j not in dependent}
         features, targets = zip(*((layout.vectors[j], means[j].mean) for j in self.names))

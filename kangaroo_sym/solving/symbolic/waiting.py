@@ -13,11 +13,12 @@ from sympy.core.basic import Atom
 from kangaroo_sym.caching import cached
 from kangaroo_sym.errors import InfeasibleError, InputError, LimitError
 from kangaroo_sym.exact.formulas import plain
-from kangaroo_sym.exact.numbers import fingerprint, trusted
+from kangaroo_sym.exact.identity import Identity, fingerprint
+from kangaroo_sym.exact.numbers import trusted
 from kangaroo_sym.exact.reading import read_number
 from kangaroo_sym.exact.scalars import exactly, expression, parameters_in
 from kangaroo_sym.exact.typeset import Style
-from kangaroo_sym.probability.laws import Axes, FiniteLaw, Table, indicator, table_identity
+from kangaroo_sym.probability.laws import Axes, FiniteLaw, Table, indicator
 from kangaroo_sym.probability.space import Space
 from kangaroo_sym.solving.blocks import Blocks
 from kangaroo_sym.solving.multipliers import defining_equations
@@ -149,25 +150,25 @@ def _relation(relation: sp.Basic, style: Style) -> str:
 class _Question(Atom):
     """Which number of a `WaitingLaw` is meant."""
 
-    __slots__ = ("key", "law", "subject")
+    __slots__ = ("identity", "law", "subject")
     law: WaitingLaw
     subject: Any
-    key: str
+    identity: Identity
 
     def __new__(cls, law: WaitingLaw, subject: Any) -> _Question:
         question = Atom.__new__(cls)
         question.law, question.subject = law, subject
-        question.key = f"{law.identity} {subject if isinstance(subject, int) else table_identity(subject)}"
+        question.identity = fingerprint(law.identity, subject)
         return question
 
     def __getnewargs__(self) -> tuple[Any, ...]:
         return self.law, self.subject
 
     def _hashable_content(self) -> tuple[str]:
-        return (self.key,)
+        return (self.identity.digest,)
 
     def _sympystr(self, printer: Any) -> str:
-        return self.key
+        return self.identity.digest
 
 
 class Waiting(sp.Expr):

@@ -1,0 +1,80 @@
+"""The identity of an implicit number or law: a digest of all that defines it.
+
+Whatever defines a number is also whatever its proof rests on. So an identity is `proved` only if every identity
+among its parts is, and nobody has to pass that on by hand.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import hashlib
+from typing import Protocol, runtime_checkable
+
+import numpy as np
+import sympy as sp
+from flint import fmpq, fmpz
+
+
+@dataclasses.dataclass(frozen=True, order=True)
+class Identity:
+    digest: str
+    proved: bool
+
+
+@runtime_checkable
+class Identified(Protocol):
+    @property
+    def identity(self) -> Identity: ...
+
+
+def fingerprint(*parts: object, rigorous: bool = True) -> Identity:
+    """The identity of what `parts` define. It is not `rigorous` if its digits are confirmed and not proved."""
+    speller = _Speller()
+    digest = hashlib.blake2b(speller.spelled(parts).encode(), digest_size=16).hexdigest()
+    return Identity(digest, rigorous and speller.proved)
+
+
+class _Speller:
+    """Writes values out in full, and notes on the way whether they are all proved."""
+
+    def __init__(self) -> None:
+        self.proved = True
+        self._formulas: dict[sp.Basic, str] = {}
+
+    def spelled(self, part: object) -> str:
+        if isinstance(part, Identity):
+            self.proved &= part.proved
+            return part.digest
+        if isinstance(part, str | bytes | bool | float | None):
+            return repr(part)
+        if isinstance(part, int | np.integer | fmpz | fmpq):
+            return str(fmpz(int(part)) if isinstance(part, int) else part)  # Python refuses long integers
+        if isinstance(part, tuple | list):
+            return "(" + ",".join(map(self.spelled, part)) + ")"
+        if isinstance(part, np.ndarray):
+            return self._array(part)
+        if isinstance(part, sp.Basic):
+            if part not in self._formulas:
+                self._formulas[part] = self._formula(part)
+            return self._formulas[part]
+        if isinstance(part, dict):
+            return "{" + ",".join(sorted(map(self.spelled, part.items()))) + "}"
+        if isinstance(part, Identified):
+            return self.spelled(part.identity)
+        if dataclasses.is_dataclass(part):
+            fields = [getattr(part, field.name) for field in dataclasses.fields(part)]
+            return type(part).__name__ + self.spelled(fields)
+        raise TypeError(f"a {type(part).__name__} has no identity")
+
+    def _array(self, values: np.ndarray) -> str:
+        if values.dtype != object:
+            return f"{values.shape}{values.dtype}{hashlib.blake2b(values.tobytes()).hexdigest()}"
+        cells = (str(cell) if type(cell) is fmpq else self.spelled(cell) for cell in values.flat)
+        return f"{values.shape}[{','.join(cells)}]"
+
+    def _formula(self, formula: sp.Basic) -> str:
+        if formula.is_Rational:
+            return str(fmpq(formula.p, formula.q))
+        if formula.args:
+            return type(formula).__name__ + self.spelled(formula.args)
+        return self.spelled(formula.identity) if isinstance(formula, Identified) else sp.srepr(formula)
