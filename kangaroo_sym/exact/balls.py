@@ -6,52 +6,22 @@ answer uses it. A class takes part here by defining `_ball()`, which works at FL
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+import operator
+from collections.abc import Iterator
 from functools import reduce
-from typing import Any
 
 import flint
 import sympy as sp
-from flint import arb, fmpq, fmpz_poly
+from flint import acb_series, arb, fmpq, fmpz_poly
 from mpmath.libmp import from_man_exp
 
 from kangaroo_sym.errors import InputError, PrecisionError
+from kangaroo_sym.exact.functions import function_of
 from kangaroo_sym.numeric.precision import doubling, precision
 
 EXTRA_BITS = 60_000  # of cancellation that a formula may have
 EXTRA_BITS_IMPLICIT = 2_000  # fewer, where each try is a solve
 
-
-def _polygamma(order: arb, x: arb) -> arb:
-    n = int(order.unique_fmpz())
-    return x.digamma() if n == 0 else (-1) ** (n + 1) * arb.fac_ui(n) * arb(n + 1).zeta(x)
-
-
-_SAME_NAME = "exp log sin cos tan cot sec csc asin acos atan sinh cosh tanh coth asinh acosh atanh"
-_FUNCTIONS: dict[Any, Callable[..., arb]] = {
-    **{getattr(sp, name): getattr(arb, name) for name in _SAME_NAME.split()},
-    **{getattr(sp, name): getattr(arb, name) for name in ["gamma", "erf", "erfc", "erfi", "zeta", "floor"]},
-    sp.Add: lambda *terms: sum(terms[1:], terms[0]),
-    sp.Mul: lambda *factors: reduce(arb.__mul__, factors),
-    sp.Max: lambda *values: reduce(arb.max, values),
-    sp.Min: lambda *values: reduce(arb.min, values),
-    sp.Abs: abs,
-    sp.sign: arb.sgn,
-    sp.ceiling: arb.ceil,
-    sp.atan2: arb.atan2,
-    sp.factorial: arb.fac,
-    sp.loggamma: arb.lgamma,
-    sp.polygamma: _polygamma,
-    sp.beta: lambda a, b: a.gamma() * b.gamma() / (a + b).gamma(),
-    sp.besseli: lambda order, x: x.bessel_i(order),
-    sp.besselj: lambda order, x: x.bessel_j(order),
-    sp.besselk: lambda order, x: x.bessel_k(order),
-    sp.uppergamma: lambda s, x: x.gamma_upper(s),
-    sp.lowergamma: lambda s, x: x.gamma_lower(s),
-    sp.LambertW: lambda x, branch=0: x.lambertw(int(arb(branch).unique_fmpz())),
-    sp.Ei: arb.ei,
-    sp.expint: lambda order, x: x.expint(order),
-}
 _CONSTANTS = {sp.pi: arb.pi, sp.E: arb.const_e, sp.EulerGamma: arb.const_euler, sp.Catalan: arb.const_catalan}
 _CONSTANTS[sp.GoldenRatio] = lambda: (1 + arb(5).sqrt()) / 2
 
@@ -74,8 +44,15 @@ def _evaluate(value: sp.Expr, known: dict[sp.Expr, arb]) -> arb:
         if exponent.is_Integer:
             return (flint.acb(base) ** int(exponent)).real  # a real power of a ball around 0 is NaN
         return base.sqrt() if exponent is sp.S.Half else base ** ball(exponent, known)
-    if value.func in _FUNCTIONS:
-        return _FUNCTIONS[value.func](*(ball(argument, known) for argument in value.args))
+    if value.is_Add or value.is_Mul:
+        return reduce(operator.add if value.is_Add else operator.mul, (ball(a, known) for a in value.args))
+    if function := function_of(type(value)):
+        return function.real(*(ball(argument, known) for argument in value.args))
+    if isinstance(value, sp.Subs):
+        points = {variable: ball(point, known) for variable, point in zip(value.variables, value.point)}
+        return ball(value.expr, {symbol: ball(symbol, known) for symbol in value.free_symbols} | points)
+    if isinstance(value, sp.Derivative) and (slope := _derivative(value, known)) is not None:
+        return slope
     if value in _CONSTANTS:
         return _CONSTANTS[value]()
     if value.is_Float:
@@ -90,6 +67,26 @@ def _evaluate(value: sp.Expr, known: dict[sp.Expr, arb]) -> arb:
     if value in (sp.oo, -sp.oo, sp.nan, sp.zoo, sp.I):
         raise InputError(f"{value} is not a finite real number.")
     raise PrecisionError(f"the digits of {value.func.__name__}(...) cannot be proved.")
+
+
+def _derivative(value: sp.Derivative, known: dict[sp.Expr, arb]) -> arb | None:
+    """A derivative that SymPy has no name for, such as zeta's, from the function's power series."""
+    function = function_of(type(value.expr))
+    (variable, order), *others = value.variable_count
+    arguments = value.expr.args
+    if (
+        not function
+        or not function.analytic
+        or others
+        or any(a.has(variable) and a != variable for a in arguments)
+    ):
+        return None
+    series = acb_series([ball(variable, known), 1], prec=int(order) + 1)
+    try:
+        result = function.analytic(*(series if a == variable else ball(a, known) for a in arguments))
+    except ValueError:
+        return None
+    return result[int(order)].real * arb.fac_ui(int(order)) if result.prec > order else None
 
 
 def real_roots(polynomial: fmpz_poly) -> list[arb]:

@@ -16,7 +16,8 @@ from sympy.core.function import AppliedUndef
 from sympy.printing.precedence import PRECEDENCE
 
 from kangaroo_sym import limits
-from kangaroo_sym.errors import InputError
+from kangaroo_sym.errors import UnsupportedError
+from kangaroo_sym.exact.functions import function_of
 from kangaroo_sym.exact.numbers import Guarded, ImplicitNumber
 from kangaroo_sym.exact.typeset import PlainPrinter
 from kangaroo_sym.export.contents import as_result, contents
@@ -24,19 +25,9 @@ from kangaroo_sym.export.report import ZERO_PLACES, proved_decimal
 from kangaroo_sym.probability.operators import Mean, P
 from kangaroo_sym.solving.symbolic.waiting import Waiting
 
-# Functions that take the same arguments in the same order: SymPy's name, and Wolfram's unless it is the same.
-_NAMES = """
-    exp sin cos tan cot sec csc sinh cosh tanh coth sech csch erf erfc erfi gamma beta sign floor ceiling
-    factorial binomial Abs Min Max Mod And Or Not Xor Implies Equivalent asin:ArcSin acos:ArcCos atan:ArcTan
-    acot:ArcCot asinh:ArcSinh acosh:ArcCosh atanh:ArcTanh acoth:ArcCoth loggamma:LogGamma polygamma:PolyGamma
-    uppergamma:Gamma besseli:BesselI besselj:BesselJ besselk:BesselK bessely:BesselY Ei:ExpIntegralEi
-    expint:ExpIntegralE polylog:PolyLog airyai:AiryAi airybi:AiryBi harmonic:HarmonicNumber ITE:If
-    KroneckerDelta:KroneckerDelta Tuple:List FiniteSet:List
-"""
-_FUNCTIONS = {
-    getattr(sp, ours): theirs or ours.capitalize()
-    for ours, _, theirs in (entry.partition(":") for entry in _NAMES.split())
-}
+# Heads that are no real functions, and take the same arguments in the same order.
+_HEADS = {head: head.__name__ for head in (sp.And, sp.Or, sp.Not, sp.Xor, sp.Implies, sp.Equivalent)}
+_HEADS |= {sp.KroneckerDelta: "KroneckerDelta", sp.ITE: "If", sp.Tuple: "List", sp.FiniteSet: "List"}
 _CONSTANTS = {
     **{sp.pi: "Pi", sp.E: "E", sp.I: "I", sp.EulerGamma: "EulerGamma", sp.Catalan: "Catalan"},
     **{sp.GoldenRatio: "GoldenRatio", sp.oo: "Infinity", -sp.oo: "-Infinity", sp.zoo: "ComplexInfinity"},
@@ -111,8 +102,13 @@ class _Wolfram(PlainPrinter):
         if isinstance(value, ImplicitNumber | Guarded):
             plain = value.formula if value.args else proved_decimal(value, self.digits)
             return f"0``{ZERO_PLACES}" if plain is None else f"({self._print(plain)})"
-        if value.func in _FUNCTIONS:
-            return self._call(_FUNCTIONS[value.func], *value.args)
+        if isinstance(value, sp.polygamma) and value.args[0].is_number and not value.args[0].is_Integer:
+            raise UnsupportedError(
+                "polygamma of a fractional order means something else in the Wolfram Language."
+            )
+        function = function_of(type(value))
+        if name := function.wolfram if function else _HEADS.get(value.func):
+            return self._call(name, *value.args)
         return _CONSTANTS.get(value) or self._translated(value)
 
     def _call(self, name: str, *arguments: Any) -> str:
@@ -166,6 +162,13 @@ class _Wolfram(PlainPrinter):
             case sp.log() | sp.atan2() | sp.LambertW():  # two arguments come in the other order
                 name = {sp.log: "Log", sp.atan2: "ArcTan", sp.LambertW: "ProductLog"}[value.func]
                 return self._call(name, *value.args[::-1])
+            case sp.Heaviside():  # HeavisideTheta has no value at 0
+                return self._print(value.rewrite(sp.Piecewise))
+            case sp.frac():  # FractionalPart is negative below 0
+                return self._call("Mod", value.args[0], 1)
+            case sp.Subs():
+                rules = ", ".join(f"{self._print(v)} -> {self._print(x)}" for v, x in zip(*value.args[1:]))
+                return f"ReplaceAll[{self._print(value.expr)}, {{{rules}}}]"
             case sp.hyper():
                 return self._call("HypergeometricPFQ", tuple(value.ap), tuple(value.bq), value.argument)
             case sp.MatrixBase() | sp.NDimArray():
@@ -174,14 +177,14 @@ class _Wolfram(PlainPrinter):
                 return self._waiting(value)
             case P() | Mean():
                 return self._call("probability" if isinstance(value, P) else "mean", *map(str, value.args))
-        raise InputError(f"{type(value).__name__} has no translation into the Wolfram Language.")
+        raise UnsupportedError(f"{type(value).__name__} has no translation into the Wolfram Language.")
 
     def _waiting(self, number: Waiting) -> str:
         """Held, since it can be solved only once its parameters have values."""
         unknowns = sorted(sp.Tuple(*number.equations).free_symbols - number.free_symbols, key=str)
         cells = [unknown for unknown in unknowns if unknown.name.startswith("Q_")]
         if cells == unknowns:  # the statements alone, of which NSolve would give just any solution
-            raise InputError(
+            raise UnsupportedError(
                 "which inequalities hold with equality at this optimum depends on the parameters, so it has no "
                 "equations in the Wolfram Language. Give the parameters values first."
             )

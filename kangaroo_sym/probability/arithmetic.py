@@ -18,7 +18,19 @@ from kangaroo_sym.numeric.precision import precision
 MOST_BITS = int(limits.NUMBER_DIGITS * 3.33)
 _WHAT = "digits in one number"
 _LARGEST_ARGUMENT = 1_400  # of a function that grows like a factorial: 1400! has 3,800 digits
-_STEEP = (sp.factorial, sp.binomial, sp.gamma, sp.digamma, sp.besseli, sp.besselk)
+# SymPy works these out at whole numbers, or they grow as fast as an exponential.
+_STEEP = {sp.factorial, sp.binomial, sp.gamma, sp.loggamma, sp.beta, sp.RisingFactorial, sp.FallingFactorial}
+_STEEP |= {
+    sp.digamma,
+    sp.trigamma,
+    sp.polygamma,
+    sp.harmonic,
+    sp.zeta,
+    sp.polylog,
+    sp.lowergamma,
+    sp.uppergamma,
+}
+_STEEP |= {sp.expint, sp.besseli, sp.besselk, sp.erfi, sp.Ei, sp.Shi, sp.Chi, sp.airybi, sp.airybiprime}
 _LARGEST_POWER = 64  # of a sum, which is multiplied out
 
 
@@ -31,7 +43,7 @@ def apply(function: Any, *arguments: sp.Expr) -> sp.Expr:
             not base.is_Rational
         )
         limits.check(int(bits * sizes[1] / 3.33), limits.NUMBER_DIGITS, _WHAT)
-    elif function in (sp.exp, sp.sinh, sp.cosh):
+    elif function in (sp.exp, sp.sinh, sp.cosh, sp.sech, sp.csch):
         limits.check(int(sizes[0] / 2.31), limits.NUMBER_DIGITS, _WHAT)
     elif function in _STEEP:
         limits.check(int(max(sizes)), _LARGEST_ARGUMENT, f"is the argument of {function.__name__}")

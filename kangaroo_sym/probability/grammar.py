@@ -23,23 +23,11 @@ from flint import fmpq
 
 from kangaroo_sym import limits
 from kangaroo_sym.errors import InputError
+from kangaroo_sym.exact.functions import NAMES
 from kangaroo_sym.exact.reading import read_decimal
 from kangaroo_sym.probability.space import suggestion
 
 Tree = tuple[Any, ...]
-
-_UNARY = "exp sqrt sin cos tan asin acos atan sinh cosh tanh floor ceiling sign factorial gamma digamma erf"
-FUNCTIONS: dict[str, tuple[Any, range]] = {
-    **{name: (getattr(sp, name), range(1, 2)) for name in _UNARY.split()},
-    "log": (sp.log, range(1, 3)),
-    "ln": (sp.log, range(1, 2)),
-    "abs": (sp.Abs, range(1, 2)),
-    "min": (sp.Min, range(2, 100)),
-    "max": (sp.Max, range(2, 100)),
-    "binomial": (sp.binomial, range(2, 3)),
-    "besseli": (sp.besseli, range(2, 3)),
-    "besselk": (sp.besselk, range(2, 3)),
-}
 
 CONSTANTS = {"pi": sp.pi, "oo": sp.oo, "EulerGamma": sp.EulerGamma}
 
@@ -216,11 +204,11 @@ class Parser:
         closing = _CLOSING[self.word]
         if name in ("Cov", "Corr", "SD", "Std"):
             self.fail(f"{name} is not linear in the cells", " State the means, and E(x*y) or Var(x).")
-        if name not in FUNCTIONS and name not in ("P", "E", "Var", "Mean"):
-            self.fail(f"{name!r} is no function", " " + suggestion(name, ["P", "E", "Var", *FUNCTIONS]))
+        if name not in NAMES and name not in ("P", "E", "Var", "Mean"):
+            self.fail(f"{name!r} is no function", " " + suggestion(name, ["P", "E", "Var", *NAMES]))
         self.index += 1
-        if name in FUNCTIONS:
-            function, counts = FUNCTIONS[name]
+        if name in NAMES:
+            function, counts = NAMES[name]
             arguments = self.items(closing)
             if len(arguments) not in counts:
                 raise InputError(f"{name} cannot take {len(arguments)} arguments.")

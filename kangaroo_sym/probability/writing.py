@@ -7,13 +7,14 @@ from typing import Any
 
 import sympy as sp
 
+from kangaroo_sym.exact.functions import NAMES
 from kangaroo_sym.exact.scalars import expression
 from kangaroo_sym.exact.typeset import Style, latex_name, latex_text
 from kangaroo_sym.probability import grammar as g
 from kangaroo_sym.probability.grammar import Tree
 
 PLAIN = Style(latex=False)
-_NAMES = {function: name for name, (function, _) in reversed(g.FUNCTIONS.items())}
+_NAMES = {function: name for name, (function, _) in reversed(NAMES.items())}
 _BARE = re.compile(r"(?!(not|and|or|in)$)[^\W\d]\w*")
 _JOINED = {
     "and": (g.AND, " & ", r" \wedge "),
