@@ -111,6 +111,37 @@ class Polyhedron(Lazy):
         facets = self._projections[sum(k < count for k in self.free)]
         return [self._form(vector) for vector, _ in facets if any(vector[1:])]
 
+    def projected_bounds(self, count: int) -> list[Inequality]:
+        """The projection onto the unknowns before `count`, exactly and with nothing redundant.
+
+        These are its facets, and a strict inequality for each lesser face that the strict inequalities take away.
+        """
+        facets = [(v, mask) for v, mask in self._projections[sum(k < count for k in self.free)] if any(v[1:])]
+        missing = self._missing_faces([mask for _, mask in facets])
+        found = [Inequality(self._form(vector), mask in missing) for vector, mask in facets]
+        for face in missing:
+            around = [vector for vector, mask in facets if face | mask == mask]
+            if len(around) > 1:  # their sum is 0 on that face alone
+                found.append(Inequality(self._form(tuple(map(sum, zip(*around)))), True))
+        return found
+
+    def _missing_faces(self, facets: list[int]) -> list[int]:
+        """The largest intersections of `facets` on all of which some strict inequality is an equation."""
+        at_infinity, found = self.masks[0], set()
+        for touched in (mask for mask, one in zip(self.masks[1:], self.inequalities) if one.strict):
+            pending, seen = [self.everything], set()
+            while pending:
+                face = pending.pop()
+                if face in seen or face | at_infinity == at_infinity:
+                    continue
+                seen.add(face)
+                limits.check(len(seen), limits.REGION_SIZE, "faces meet a strict inequality", _REMEDY)
+                if outside := face & ~touched:  # some facet must leave out the first of these rays
+                    pending += [face & facet for facet in facets if not facet & outside & -outside]
+                else:
+                    found.add(face)
+        return sorted(face for face in found if not any(face != other == other | face for other in found))
+
     @cached
     def chain(self) -> dict[int, list[Inequality]]:
         """For each free unknown, its bounds in terms of the earlier ones. Each is a facet of a projection."""

@@ -13,7 +13,7 @@ from typing import Protocol
 import numpy as np
 from flint import fmpq
 
-from kangaroo_sym.exact.linear import solve
+from kangaroo_sym.exact.elimination import sparse_solve
 from kangaroo_sym.exact.scalars import Scalar, cleared, exactly, floats, objects
 from kangaroo_sym.numeric.sifting import propose_basis
 from kangaroo_sym.progress import progress
@@ -57,10 +57,10 @@ def minimise(matrix: Columns, costs: np.ndarray, targets: np.ndarray) -> Vertex:
         )
         basis = basis if proposed is None else _Basis(matrix, count, proposed)
     try:
-        x = solve(basis.square, targets)
+        x = sparse_solve(basis.square, targets)
     except ZeroDivisionError:
         basis = _Basis(matrix, count, np.arange(count, count + size))
-        x = solve(basis.square, targets)
+        x = sparse_solve(basis.square, targets)
     y, reduced = basis.dual(costs)
     if len(basis.violated(x)):
         # With the costs raised until the basis is dual feasible, the dual simplex method makes it feasible.
@@ -72,10 +72,10 @@ def minimise(matrix: Columns, costs: np.ndarray, targets: np.ndarray) -> Vertex:
             break
         # Bland's rule, once the pivots have gone on for a while, rules out cycling.
         entering = improving[0 if pivots > 5 * size + 50 else np.argmin(reduced[improving])]
-        direction = solve(basis.square, matrix.block(np.array([entering]), True)[:, 0])
+        direction = sparse_solve(basis.square, matrix.block(np.array([entering]), True)[:, 0])
         blocking = [k for k, d in enumerate(direction) if (d if basis.columns[k] >= count else d > 0)]
         basis.swap(min(blocking, key=lambda k: (x[k] / direction[k], basis.columns[k])), entering)
-        x = solve(basis.square, targets)
+        x = sparse_solve(basis.square, targets)
         y, reduced = basis.dual(costs)
     solution = {int(column): value for column, value in zip(basis.columns, x) if value}
     return Vertex(
@@ -102,7 +102,7 @@ class _Basis:
 
     def dual(self, costs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The dual solution, and a positive multiple of the reduced costs."""
-        y = solve(self.square.T, objects(costs[k] if k < self.count else 0 for k in self.columns))
+        y = sparse_solve(self.square.T, objects(costs[k] if k < self.count else 0 for k in self.columns))
         whole, denominator = cleared(y)
         return y, exactly(costs) * denominator - self.matrix.prices(whole)
 
@@ -116,12 +116,12 @@ def _dual_simplex(basis: _Basis, x: np.ndarray, costs: np.ndarray, targets: np.n
         leaving = min(violated, key=lambda k: basis.columns[k] if stalling else -abs(x[k]))
         unit = np.zeros(len(x), dtype=object)
         unit[leaving] = 1 if x[leaving] > 0 else -1
-        y = solve(basis.square.T, unit)
+        y = sparse_solve(basis.square.T, unit)
         row = basis.matrix.prices(cleared(y)[0])
         candidates = np.flatnonzero(row > 0)
         if not len(candidates):
             raise Unsolvable(y)
         ratios = basis.dual(costs)[1][candidates] * fmpq(1) / row[candidates]
         basis.swap(leaving, candidates[np.argmin(ratios)])
-        x = solve(basis.square, targets)
+        x = sparse_solve(basis.square, targets)
     return x

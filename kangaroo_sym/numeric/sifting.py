@@ -6,7 +6,9 @@ left. A million cells then cost a few passes of pricing, and the whole matrix is
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -40,6 +42,7 @@ def propose_basis(
     for option, value in (
         ("output_flag", False),
         ("presolve", "off"),
+        ("threads", 1),
         ("simplex_iteration_limit", 200 * batch),
     ):
         highs.setOptionValue(option, value)
@@ -57,7 +60,7 @@ def propose_basis(
     for _ in progress(range(500), "Linear program"):
         add(block(fresh) / scale[:, None], costs[fresh] / unit)
         working = np.concatenate([working, fresh])
-        highs.run()
+        _run(highs)
         reduced = costs / unit - prices(np.array(highs.getSolution().row_dual) / scale)
         reduced[working[2 * size :]] = 0
         fresh = np.flatnonzero(reduced < -_TOLERANCE)
@@ -69,3 +72,30 @@ def propose_basis(
     if status != highspy.HighsStatus.kOk:
         return None
     return np.where(basic >= 0, working[np.maximum(basic, 0)], count - 1 - basic)
+
+
+def _run(highs: Any) -> None:
+    """Solve in a thread of its own, which leaves this one free to hear Ctrl-C.
+
+    HiGHS also fixes a thread's number of workers at its first solve, and would refuse a user who wants another.
+    """
+    cancelled, finished = threading.Event(), threading.Event()
+
+    def interrupt(event: Any) -> None:
+        if cancelled.is_set():
+            event.interrupt()
+
+    def work() -> None:
+        try:
+            highs.run()
+        finally:
+            finished.set()
+
+    highs.cbSimplexInterrupt.subscribe(interrupt)
+    try:
+        threading.Thread(target=work).start()
+        while not finished.wait(0.1):  # on Windows an endless wait is deaf to Ctrl-C
+            pass
+    finally:
+        cancelled.set()
+    highs.cbSimplexInterrupt.unsubscribe(interrupt)
