@@ -13,7 +13,7 @@ import sympy as sp
 
 from kangaroo_sym import limits
 from kangaroo_sym.caching import cached
-from kangaroo_sym.errors import InputError
+from kangaroo_sym.errors import InputError, UnsupportedError
 from kangaroo_sym.exact.numbers import decimal, trusted
 from kangaroo_sym.exact.reading import read_number
 from kangaroo_sym.exact.typeset import Shown, Style
@@ -29,8 +29,9 @@ from kangaroo_sym.geometry.tensors import (
     FactoredMetric,
     TensorArray,
 )
-from kangaroo_sym.probability.distribution import Distribution, as_distribution, as_prior
+from kangaroo_sym.probability.distribution import Distribution, as_distribution
 from kangaroo_sym.probability.features import Feature
+from kangaroo_sym.probability.prior import as_prior
 from kangaroo_sym.probability.space import Space
 from kangaroo_sym.solving.continuous.implicit import as_one_number
 
@@ -215,7 +216,7 @@ class Family(Geometry, Shown):
         """
         kinds = {0: paths.shortest, 1: paths.Exponential, -1: paths.Mixture}
         if (alpha := read_number(alpha)) not in kinds:
-            raise InputError(f"geodesics are supported for alpha = 0, 1 and -1, not {alpha}.")
+            raise UnsupportedError(f"geodesics are supported for alpha = 0, 1 and -1, not {alpha}.")
         if alpha == 0:
             self._model.require_independent()
         ends = self._point(a), self._point(b)

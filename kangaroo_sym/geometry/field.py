@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import reduce
 from typing import Any
 
@@ -35,7 +35,10 @@ _PAIRS = {sp.cos: (sp.sin, -1), sp.cosh: (sp.sinh, 1)}  # cos**2 = 1 - sin**2 an
 
 
 class Field:
-    """The fractions in whatever `expressions` are made of, which can be differentiated `order` times."""
+    """The fractions in whatever `expressions` are made of, which can be differentiated `order` times.
+
+    Each of the exponentials in `whole` is one generator, and is not split along the terms of its exponent.
+    """
 
     def __init__(
         self,
@@ -43,8 +46,9 @@ class Field:
         coordinates: Sequence[sp.Symbol] = (),
         order: int = 0,
         terms: int = limits.FORMULA_TERMS,
+        whole: Collection[sp.Expr] = (),
     ) -> None:
-        self.terms = terms
+        self.terms, self._whole = terms, whole
         self._units: dict[Key, fmpq] = {}
         self._parts: dict[sp.Expr, Any] = {}
         for expression in expressions:
@@ -64,7 +68,7 @@ class Field:
         self._fractions: dict[sp.Expr, Fraction] = {}
         self._assembler = Assembler()
         self._written: dict[Any, Any] = {}
-        self._is_plain = all(is_plain(*key) for key in self.keys)
+        self._is_plain = not whole and all(is_plain(*key) for key in self.keys)
         self.has_symbols = any(part.free_symbols for key in self.keys for part in key)
         self.rules: list[list[Rule]] = []
         self.rules = self._find_rules()
@@ -169,7 +173,9 @@ class Field:
         """Note the generators that an expression needs."""
         if expression.is_Rational or expression in self._parts:
             return
-        parts = self._parts[expression] = parts_of(expression)
+        is_whole = expression in self._whole
+        parts = [((sp.E, expression.exp), fmpq(1))] if is_whole else parts_of(expression)
+        self._parts[expression] = parts
         for part, power in parts:
             if not isinstance(part, tuple):
                 self._survey(part)

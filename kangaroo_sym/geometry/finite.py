@@ -35,15 +35,18 @@ from kangaroo_sym.geometry.assembly import Assembler
 from kangaroo_sym.geometry.charts import CellChart, Coordinates
 from kangaroo_sym.geometry.contraction import inverse, product
 from kangaroo_sym.geometry.evaluation import Components, evaluate, for_exp
-from kangaroo_sym.geometry.field import FACTORED_DEGREE, REMEDY
+from kangaroo_sym.geometry.field import FACTORED_DEGREE, REMEDY, Field
 from kangaroo_sym.geometry.jets import HALF, cumulants
 from kangaroo_sym.geometry.manifold import Quantity, connected
 from kangaroo_sym.geometry.members import GreatCircle, Tilted, Written, means_on
 from kangaroo_sym.geometry.model import Model, Point
 from kangaroo_sym.geometry.routes import Route
 from kangaroo_sym.numeric.precision import precision, quietly
-from kangaroo_sym.probability.laws import FiniteLaw, Table
+from kangaroo_sym.probability.implicit import ImplicitLaw
+from kangaroo_sym.probability.laws import FiniteLaw, Product, Table
+from kangaroo_sym.probability.prior import weights_of
 from kangaroo_sym.solving.finite import match_means
+from kangaroo_sym.solving.optimum import ImplicitOptimum
 
 WRITTEN_CELLS = 16  # past these, irrational cells are implicit numbers and not formulas
 MATRIX_ENTRIES = 20_000_000  # features times cells
@@ -52,21 +55,27 @@ GEODESIC_WORK = 2_000_000  # distinct cells times the square of the number of fe
 _EXACT_BITS = 20_000  # of a weight exp(λ·F) that is worked out as a fraction
 _WRITTEN_DEGREE = 100
 _MEMBER_BITS = 320
+_SEPARATE_CELLS = 12
 
 
 class FiniteFamily(Model):
     """The laws `prior * exp(λ·F) / Z`. Cells that the prior excludes take no part."""
 
     @cached
+    def measure(self) -> FiniteLaw | None:
+        """The prior at its own scale."""
+        return None if self.prior is None else weights_of(self.prior)
+
+    @cached
     def base(self) -> np.ndarray:
         """The weight of each cell at λ = 0."""
-        if self.prior is None:
+        if self.measure is None:
             return np.broadcast_to(objects([fmpq(1)]).reshape([1] * len(self.space.shape)), self.space.shape)
-        return self.prior.finite_law("").cells
+        return self.measure.cells
 
     @cached
     def support(self) -> np.ndarray:
-        return np.ones(self.space.shape, bool) if self.prior is None else self.prior.finite_law("").support
+        return np.ones(self.space.shape, bool) if self.measure is None else self.measure.support
 
     @cached
     def tables(self) -> list[np.ndarray]:
@@ -92,7 +101,7 @@ class FiniteFamily(Model):
 
     @cached
     def identity(self) -> Identity:
-        return fingerprint(self.space.shape, self.tables, self.prior and self.prior.law.identity)
+        return fingerprint(self.space.shape, self.tables, self.measure)
 
     @cached
     def symbols(self) -> set[sp.Symbol]:
@@ -130,6 +139,22 @@ class FiniteFamily(Model):
         limits.check(len(weights), limits.FORMULA_TERMS, "terms in the partition function", REMEDY)
         terms = _terms(values, weights, multipliers)
         return Assembler().sum(terms) if _are_distinct(values, weights, multipliers) else sp.Add(*terms)
+
+    @cached
+    def field(self) -> Field:
+        """Features such as 1.234 make Z a polynomial of so high a degree that nothing cancels.
+
+        Each cell's exponential is then a variable of its own, if there are few.
+        """
+        z = self.partition
+        field = Field([z], self.parameters, order=3)
+        if (
+            self.dimension < 2
+            or len(self.columns[1]) > _SEPARATE_CELLS
+            or field.can_divide(field(z).top ** 4)
+        ):
+            return field
+        return Field([z], self.parameters, order=3, whole=z.atoms(sp.exp))
 
     @quietly
     def law(self, multipliers: Sequence[sp.Expr]) -> FiniteLaw:
@@ -202,7 +227,7 @@ class FiniteFamily(Model):
         if point is None:
             return super().dual_potential(point)
         law = point.distribution.law
-        return -law.entropy(None) if self.prior is None else law.mean_log(law, self.prior.law, None)
+        return -law.entropy(None) if self.measure is None else law.mean_log(law, self.measure, None)
 
     def locate(self, law: FiniteLaw) -> tuple[sp.Expr, ...] | None:
         is_own = isinstance(law, Tilted | Written) and law.family.identity == self.identity
@@ -359,7 +384,10 @@ def _terms(values: np.ndarray, weights: np.ndarray, multipliers: Sequence[sp.Exp
 
 @quietly
 def _agree(p: FiniteLaw, q: FiniteLaw) -> bool:
-    """Whether two laws are equal. Irrational cells count as equal if 96 digits cannot tell them apart."""
+    """Whether two laws are equal. Irrational cells count as equal if balls cannot tell them apart.
+
+    Those have 96 digits more than four times the longest fraction that defines either law.
+    """
     if (p.support != q.support).any():
         return False
     if (
@@ -368,4 +396,19 @@ def _agree(p: FiniteLaw, q: FiniteLaw) -> bool:
         or not (p.is_implicit or q.is_implicit or not is_rational(p.cells + q.cells))
     ):
         return all(a == b or tidy(a - b) == 0 for a, b in zip(p.cells.flat, q.cells.flat))
-    return all(a.overlaps(b) for a, b in zip(p.balls(_MEMBER_BITS).flat, q.balls(_MEMBER_BITS).flat))
+    bits = _MEMBER_BITS + 4 * max(_height(p), _height(q))
+    return all(a.overlaps(b) for a, b in zip(p.balls(bits).flat, q.balls(bits).flat))
+
+
+def _height(law: FiniteLaw) -> int:
+    """The bits of the longest fraction among a law's targets, multipliers or written cells."""
+    if isinstance(law, Product):
+        return max(_height(block) for _, block in law.blocks)
+    if isinstance(law, ImplicitOptimum):
+        parts = list(law.span.targets)
+    elif isinstance(law, Tilted):
+        parts = list(law.multipliers)
+    else:
+        parts = [] if isinstance(law, ImplicitLaw) else list(law.cells.flat)
+    fractions = sp.Tuple(*map(expression, set(parts))).atoms(sp.Rational)
+    return max((max(abs(x.p), x.q).bit_length() for x in fractions), default=0)

@@ -148,8 +148,8 @@ class Tilted(ImplicitLaw):
                 factors[table.shape] = factors.get(table.shape, 0) + exponents
             weights = (
                 self.support
-                if self.family.prior is None
-                else self.family.prior.law.balls(bits + 32) * self.support
+                if self.family.measure is None
+                else self.family.measure.balls(bits + 32) * self.support
             )
             weights = _multiplied([each(arb.exp, factor) for factor in factors.values()]) * weights
             return weights / weights.sum()

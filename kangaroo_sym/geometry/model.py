@@ -12,7 +12,7 @@ import sympy as sp
 
 from kangaroo_sym import limits
 from kangaroo_sym.caching import Lazy, cached
-from kangaroo_sym.errors import InputError, LimitError, PrecisionError
+from kangaroo_sym.errors import InputError, LimitError, PrecisionError, UnsupportedError
 from kangaroo_sym.exact.formulas import tidy
 from kangaroo_sym.exact.identity import Identity
 from kangaroo_sym.exact.linear import row_reduce
@@ -181,7 +181,7 @@ class Model(Lazy):
         self.require_independent()
         try:
             law, multipliers = self.match(self.mean_parameters)
-        except (InputError, LimitError, PrecisionError):
+        except (UnsupportedError, LimitError, PrecisionError):
             return None
         if sp.Tuple(*multipliers).has(Waiting, sp.Piecewise):
             return None

@@ -20,6 +20,7 @@ from kangaroo_sym.geometry.family import Family
 from kangaroo_sym.numeric.precision import precision
 from kangaroo_sym.probability.implicit import ImplicitLaw
 from kangaroo_sym.probability.laws import FiniteLaw, Table
+from kangaroo_sym.probability.prior import weights_of
 from kangaroo_sym.solving.face import find_face
 from kangaroo_sym.solving.optimum import ImplicitOptimum, Optimum
 from kangaroo_sym.solving.principles import ENTROPY
@@ -52,7 +53,7 @@ class _Projection(ImplicitLaw):
     def __init__(self, family: Family, point: FiniteLaw) -> None:
         self.point, self.shape = point, family.space.shape
         self.tables = [feature.table for feature in family.features]
-        prior = None if family.prior is None else family.prior.finite_law("a prior")
+        prior = None if family.prior is None else weights_of(family.prior)
         if prior is not None and (point.support.ravel() & ~prior.support.ravel()).any():
             raise InputError("the curve has mass in a cell where the family's prior has none.")
         self.prior = None if prior is None else each(scalar, prior.cells.ravel())

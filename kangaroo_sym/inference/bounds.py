@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from typing import Any
@@ -10,10 +11,11 @@ import numpy as np
 import sympy as sp
 from flint import fmpq
 
-from kangaroo_sym.errors import InputError
+from kangaroo_sym.errors import InfeasibleError, InputError, UnsupportedError
 from kangaroo_sym.exact.formulas import tidy
 from kangaroo_sym.exact.numbers import trusted
 from kangaroo_sym.exact.scalars import Scalar, exactly, expression, parameters_in
+from kangaroo_sym.inference.ranges import VaryingInterval
 from kangaroo_sym.numeric.precision import quietly
 from kangaroo_sym.probability.distribution import Distribution
 from kangaroo_sym.probability.features import Feature
@@ -24,8 +26,9 @@ from kangaroo_sym.solving.blocks import Block
 from kangaroo_sym.solving.finite import FiniteSolver, fixed_mean
 from kangaroo_sym.solving.principles import ENTROPY
 from kangaroo_sym.solving.programs import Extreme, linked_block, mean_range
-from kangaroo_sym.solving.shape import Shape, linearised
-from kangaroo_sym.solving.system import Contradiction, Row, restricted
+from kangaroo_sym.solving.shape import Shape, linear_equations, linearised
+from kangaroo_sym.solving.symbolic.conditions import vanishing
+from kangaroo_sym.solving.system import Contradiction, Row, System, restricted
 
 
 @dataclass
@@ -55,12 +58,12 @@ class Objective:
     @classmethod
     def _unconditional(cls, quantity: Quantity, solver: FiniteSolver) -> Objective:
         """Conditional means are linear where the statements fix the probabilities of their conditions."""
-        span = (linearised(solver.system) or solver.system).equations()
+        span = linear_equations(solver.system, solver.system.allowed)
         parts = []
         for term in quantity.terms:
             chance = fmpq(1) if term.given is None else span.fixed([term.given.table])[0]
             if chance is None:
-                raise InputError(
+                raise UnsupportedError(
                     f"this is not linear in the cells, unless the statements fix P({term.given})."
                 )
             if not chance:
@@ -96,7 +99,7 @@ def bounds(solver: FiniteSolver, source: Any) -> sp.Set:
 def extremes(solver: FiniteSolver, source: Any) -> tuple[Distribution, Distribution]:
     objective = Objective.read(source, solver)
     if solver.system.parameters or parameters_in(objective.table):
-        raise InputError(
+        raise UnsupportedError(
             "which table attains a bound depends on the parameters. State numbers in their place."
         )
     tables = []
@@ -155,25 +158,56 @@ def _symbolic_bounds(solver: FiniteSolver, objective: Objective) -> sp.Set:
     if parameters_in(table):
         moved = linearised(solver.system.with_rows([*solver.system.rows[1:], Row(table, fmpq(0), 1)]))
         if moved is None:
-            raise InputError("a parameter in the quantity multiplies a probability that no statement gives.")
+            raise UnsupportedError(
+                "a parameter in the quantity multiplies a probability that no statement gives."
+            )
         table, offset = moved.rows[-1].table, -moved.rows[-1].target
-    axes, part = linked_block(solver.system, table)
-    shape = Shape(
-        part, sp.symbols(f"q:{len(part.allowed)}", cls=sp.Dummy), solver.assumptions, restricted(table, axes)
-    )
-    unknown = shape.first_cell - 1
 
     def value(mean: sp.Expr) -> sp.Expr:
         return expression(tidy(objective.value(mean + expression(offset))))
 
+    ends = _symbolic_ends(solver.system, solver.assumptions, table, value)
+    if ends is None:
+        raise InfeasibleError("the statements cannot hold for any values of the parameters.")
+    for zeros, narrower in vanishing(solver.system, solver.assumptions):
+        if (there := _symbolic_ends(narrower, solver.assumptions, table, value)) is not None:
+            case = sp.And(*(sp.Eq(zero, 0) for zero in zeros))
+            ends = [_either(case, special, usual) for special, usual in zip(there, ends)]
+    return sp.FiniteSet(ends[0]) if ends[0] == ends[1] else VaryingInterval(*ends)
+
+
+def _either(case: sp.Basic, special: sp.Basic, usual: sp.Basic) -> sp.Basic:
+    if isinstance(usual, sp.Expr):
+        return sp.Piecewise((special, case), (usual, True))
+    return usual if special == usual else sp.Or(sp.And(case, special), sp.And(sp.Not(case), usual))
+
+
+def _symbolic_ends(
+    system: System, assumptions: Sequence[sp.Basic], table: np.ndarray, value: Callable[[sp.Expr], sp.Expr]
+) -> list[sp.Basic] | None:
+    """The ends of the range of a mean's `value`, and when each is open. None if no table is feasible."""
+    axes, part = linked_block(system, table)
+    if not part.allowed.any():
+        return None
+    shape = Shape(
+        part, sp.symbols(f"q:{len(part.allowed)}", cls=sp.Dummy), assumptions, restricted(table, axes)
+    )
+    unknown = shape.first_cell - 1
+    if shape.polyhedron.is_empty:
+        return None
     if unknown not in shape.polyhedron.free:
-        return sp.FiniteSet(value(shape.value(unknown)))
-    found = shape.bounded(unknown)
-    low = sp.Max(*(value(bound) for bound, _ in found.lower), evaluate=False)
-    high = sp.Min(*(value(bound) for bound, _ in found.upper), evaluate=False)
-    is_open = [
-        sp.true if all(strict for _, strict in side) else sp.false for side in (found.lower, found.upper)
+        return [value(shape.value(unknown))] * 2 + [sp.false] * 2
+    facets = shape.bounded(unknown)
+    exact = shape.bounded(unknown, shape.polyhedron.projected_bounds(shape.first_cell))
+    return [
+        sp.Max(*(value(bound) for bound, _ in facets.lower), evaluate=False),
+        sp.Min(*(value(bound) for bound, _ in facets.upper), evaluate=False),
+        _is_open(exact.lower, sp.Ge),
+        _is_open(exact.upper, sp.Le),
     ]
-    return sp.Basic.__new__(
-        sp.Interval, low, high, *is_open
-    )  # SymPy would compare the ends, at length and in vain
+
+
+def _is_open(side: list[tuple[sp.Expr, bool]], reaches: Callable[[sp.Expr, sp.Expr], sp.Basic]) -> sp.Basic:
+    """An end is open where a strict bound is as tight as every weak one."""
+    weak = [bound for bound, strict in side if not strict]
+    return sp.Or(*(sp.And(*(reaches(bound, other) for other in weak)) for bound, strict in side if strict))

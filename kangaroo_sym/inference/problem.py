@@ -12,9 +12,10 @@ from kangaroo_sym.errors import InputError, LimitError
 from kangaroo_sym.exact.typeset import Shown, Style
 from kangaroo_sym.inference import bounds
 from kangaroo_sym.inference.region import Region
-from kangaroo_sym.probability.distribution import Distribution, as_prior
+from kangaroo_sym.probability.distribution import Distribution
 from kangaroo_sym.probability.features import Feature
 from kangaroo_sym.probability.operators import symbols_in
+from kangaroo_sym.probability.prior import as_prior
 from kangaroo_sym.probability.problem_file import read_problem
 from kangaroo_sym.probability.space import Space
 from kangaroo_sym.probability.statements import Statement, read_statements

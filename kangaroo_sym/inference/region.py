@@ -6,7 +6,7 @@ import numpy as np
 import sympy as sp
 
 from kangaroo_sym.caching import Lazy, cached
-from kangaroo_sym.errors import InputError
+from kangaroo_sym.errors import UnsupportedError
 from kangaroo_sym.exact.scalars import objects
 from kangaroo_sym.exact.typeset import Shown, Style
 from kangaroo_sym.probability.distribution import Distribution
@@ -43,7 +43,7 @@ class Region(Lazy, Shown):
     def vertices(self) -> tuple[Distribution, ...]:
         """The corners of the region, or of its closure, in ascending order of their cells."""
         if self._shape.products:
-            raise InputError("the vertices depend on the parameters. State numbers in their place.")
+            raise UnsupportedError("the vertices depend on the parameters. State numbers in their place.")
         polyhedron = self._shape.polyhedron
         return tuple(self._table(objects(point)) for point in sorted(map(polyhedron.point, polyhedron.rays)))
 

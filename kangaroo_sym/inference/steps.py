@@ -8,7 +8,7 @@ import numpy as np
 import sympy as sp
 
 from kangaroo_sym import limits
-from kangaroo_sym.errors import InputError, LimitError
+from kangaroo_sym.errors import LimitError, UnsupportedError
 from kangaroo_sym.exact.balls import sign
 from kangaroo_sym.exact.scalars import each, expression
 from kangaroo_sym.inference.derivation import Step
@@ -35,9 +35,7 @@ class _Writer:
         self.matrix = [
             np.broadcast_to(each(expression, row.table), system.shape).ravel() for row in self.rows
         ]
-        self.weights = (
-            [sp.S.One] * len(self.cells) if system.prior is None else list(map(expression, system.prior))
-        )
+        self.weights = each(expression, system.weights(sum_to_one=principle is not ENTROPY))
         self.support = np.flatnonzero(solver.blocks.support).tolist()
         self.values = problem.multipliers() if principle is ENTROPY else None
         self.solution, self.z, self.objective = (
@@ -76,7 +74,7 @@ class _Writer:
         lines: list[Any] = [f"The statements leave {dimension} free cell{'s' * (dimension != 1)}."]
         try:
             lines += [self.problem.reduce()] if dimension <= REGION_SHOWN else []
-        except (InputError, LimitError) as error:
+        except (UnsupportedError, LimitError) as error:
             lines.append(f"The region is not written out: {error}")
         zeros = sp.Tuple(*(cell for i, cell in enumerate(self.cells) if i not in self.support))
         return Step(

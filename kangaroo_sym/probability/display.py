@@ -18,8 +18,13 @@ from kangaroo_sym.probability.space import Space, label
 WIDEST_TABLE = 8  # columns; a wider table is shown as rows
 
 
-def table_layout(law: Any, space: Space, style: Style, finish: Callable[[sp.Expr], sp.Expr]) -> str:
-    """The cells of a finite law. Roots and piecewise formulas are too large for a cell, and go below."""
+def table_layout(
+    law: Any, space: Space, style: Style, finish: Callable[[sp.Expr], sp.Expr], total: sp.Expr = sp.S.One
+) -> str:
+    """The cells of a finite law, or weights that sum to `total`.
+
+    Roots and piecewise formulas are too large for a cell, and go below.
+    """
     notes: list[str] = []
 
     def value(cell: Any, index: tuple[int, ...] | None = None) -> str:
@@ -31,11 +36,11 @@ def table_layout(law: Any, space: Space, style: Style, finish: Callable[[sp.Expr
         return cell.as_digits(style.latex) if isinstance(cell, Root) else name
 
     is_table = len(space.shape) == 2 and space.shape[1] <= WIDEST_TABLE
-    grid = (_two_way if is_table else _rows)(law, space, style, value)
+    grid = (_two_way if is_table else _rows)(law, space, style, value, total)
     return style.lines([grid, *notes])
 
 
-def _two_way(law: Any, space: Space, style: Style, value: Callable[..., str]) -> str:
+def _two_way(law: Any, space: Space, style: Style, value: Callable[..., str], total: sp.Expr) -> str:
     down, across = space.traits
     right, bottom = law.marginal((0,)), law.marginal((1,))
     columns = range(len(across.values))
@@ -46,12 +51,13 @@ def _two_way(law: Any, space: Space, style: Style, value: Callable[..., str]) ->
         else:
             cells = [value(law.cell((i, j)), (i, j)) for j in columns]
             rows.append([style(label(down.values[i])), *cells, value(right.cell((i,)))])
-    rows.append(["", *(value(bottom.cell((j,))) for j in columns), "1"])
+    rows.append(["", *(value(bottom.cell((j,))) for j in columns), value(total)])
     return style.grid(rows, margins=True)
 
 
-def _rows(law: Any, space: Space, style: Style, value: Callable[..., str]) -> str:
-    rows = cell_rows(space, style, ["probability"], lambda index: [value(law.cell(index), index)])
+def _rows(law: Any, space: Space, style: Style, value: Callable[..., str], total: sp.Expr) -> str:
+    heading = "probability" if total == 1 else "weight"
+    rows = cell_rows(space, style, [heading], lambda index: [value(law.cell(index), index)])
     return style.grid(rows, labels=len(space.names))
 
 

@@ -297,16 +297,6 @@ def as_distribution(value: Any, space: Space | None = None) -> Distribution:
     raise InputError(f"the distributions are on different spaces: ({described[1]}) and ({described[0]}).")
 
 
-def as_prior(prior: Any, space: Space) -> Distribution:
-    """The prior on finitely many cells: a distribution, or a formula in the traits to which it is proportional."""
-    try:
-        if isinstance(prior, str | sp.Expr):
-            return Distribution.from_counts(space.vector(prior), space)
-        return as_distribution(prior, space)
-    except InputError as error:
-        raise InputError(f"in the prior: {error}") from None
-
-
 def as_pair(p: Any, q: Any) -> tuple[Distribution, Distribution]:
     """Two distributions on one space. Plain values take the space of the other."""
     p = as_distribution(p, q.space if isinstance(q, Distribution) and reading.has_labels(p) else None)

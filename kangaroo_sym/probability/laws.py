@@ -16,7 +16,7 @@ import sympy as sp
 from flint import arb, fmpq
 
 from kangaroo_sym.caching import Lazy, cached
-from kangaroo_sym.errors import InfeasibleError, InputError
+from kangaroo_sym.errors import InfeasibleError, InputError, UnsupportedError
 from kangaroo_sym.exact.balls import nearest_float, sign
 from kangaroo_sym.exact.formulas import dot, plain, tidy
 from kangaroo_sym.exact.identity import Identity, fingerprint
@@ -228,7 +228,7 @@ class FiniteLaw(Law):
         from sympy.stats import FiniteRV
 
         if len(space.traits) > 1 or not space.traits[0].is_numeric:
-            raise InputError("a sympy.stats variable needs one numeric trait. Take a marginal first.")
+            raise UnsupportedError("a sympy.stats variable needs one numeric trait. Take a marginal first.")
         return FiniteRV(name, dict(zip(space.traits[0].values, map(expression, self.cells))))
 
 

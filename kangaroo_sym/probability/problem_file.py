@@ -12,9 +12,9 @@ import sympy as sp
 
 from kangaroo_sym import limits
 from kangaroo_sym.errors import InputError, LimitError
-from kangaroo_sym.probability.distribution import Distribution, as_prior
 from kangaroo_sym.probability.features import formula
 from kangaroo_sym.probability.grammar import QUOTED, Parser, parse, unquote
+from kangaroo_sym.probability.prior import Prior, as_prior
 from kangaroo_sym.probability.space import Space
 from kangaroo_sym.probability.table_sheet import require_text
 
@@ -145,7 +145,7 @@ def _listed(text: str) -> list[Any]:
 
 
 def _prior(text: str, space: Space) -> Any:
-    """A value for each cell, or one formula in the traits."""
+    """A weight for each cell, or one formula in the traits."""
     trees = Parser(text).items("")
     if not space.is_finite:
         if trees[1:]:
@@ -156,5 +156,5 @@ def _prior(text: str, space: Space) -> Any:
         return [values(item) for item in tree[1:]] if tree[0] == "vector" else formula(tree, space)
 
     if trees[1:] or trees[0][0] == "vector":
-        return Distribution(values(("vector", *trees) if trees[1:] else trees[0]), space)
+        return Prior(values(("vector", *trees) if trees[1:] else trees[0]), space)
     return as_prior(text, space)

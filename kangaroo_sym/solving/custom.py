@@ -10,14 +10,17 @@ import sympy as sp
 from flint import arb, fmpq
 
 from kangaroo_sym.caching import Lazy, cached
-from kangaroo_sym.errors import InputError, PrecisionError
+from kangaroo_sym.errors import InputError, PrecisionError, UnsupportedError
 from kangaroo_sym.exact.balls import ball, sign, working_bits
 from kangaroo_sym.exact.reading import read_number
-from kangaroo_sym.exact.scalars import each, expression, objects
+from kangaroo_sym.exact.scalars import each, expression, objects, scalar_ball
 from kangaroo_sym.numeric.precision import precision
+from kangaroo_sym.probability.cells import total
 from kangaroo_sym.probability.distribution import Distribution
+from kangaroo_sym.probability.prior import weights_of
 from kangaroo_sym.probability.space import suggestion
 from kangaroo_sym.solving.principles import ENTROPY, NAMED, Power, Principle, Q
+from kangaroo_sym.solving.smoothness import is_proved_positive, rough_part, spread_out
 
 
 def read_principle(principle: Any, prior: Distribution | None) -> Principle:
@@ -34,8 +37,12 @@ def read_principle(principle: Any, prior: Distribution | None) -> Principle:
     term = read_number(principle.expr).subs(principle.variables[0], Q)
     if others := term.free_symbols - {Q}:
         raise InputError(f"the principle has a parameter, {others.pop()}. Give it a value.")
-    if term.has(sp.Abs, sp.Piecewise, sp.Max, sp.Min, sp.floor, sp.ceiling, sp.sign, sp.Heaviside):
-        raise InputError(f"{term} is not smooth, so it cannot be shown to be strictly concave or convex.")
+    top = _greatest_density(prior)
+    if (rough := rough_part(term, top)) is not None:
+        raise UnsupportedError(
+            f"the principle must be real and smooth for cells between 0 and {top}. "
+            f"It could not be proved that {rough} is: it may have a kink, a pole or no real value there."
+        )
     bend = sp.powsimp(sp.factor(sp.expand(term.diff(Q, 2))))
     if bend == 0:
         raise InputError(
@@ -45,10 +52,19 @@ def read_principle(principle: Any, prior: Distribution | None) -> Principle:
     if coefficient.is_number and power.is_Rational:  # Tsallis, Cressie-Read and the four named ones
         is_concave = sign(coefficient) < 0
         return ENTROPY if power == -1 else Power(fmpq(power.p + power.q, power.q), term, is_concave)
-    if prior is not None and prior.free_symbols:
-        raise InputError("with a symbolic prior, only sums of powers and the entropy are supported.")
-    weights = [1] if prior is None else [cell for cell in prior.probabilities if cell != 0]
-    return Custom(term, 1 / sp.S(min(weights)))
+    if top is sp.oo:
+        raise UnsupportedError("with a symbolic prior, only sums of powers and the entropy are supported.")
+    return Custom(term, top)
+
+
+def _greatest_density(prior: Distribution | None) -> sp.Expr:
+    """A bound on `Q / w`, where the weights `w` of a prior sum to 1."""
+    if prior is None or prior.free_symbols:
+        return sp.S.One if prior is None else sp.oo
+    cells = weights_of(prior).cells
+    with precision(256):
+        least = min(cells[cells != 0], key=lambda cell: scalar_ball(cell).mid())
+    return expression(total(cells)) / expression(least)
 
 
 class Custom(Principle, Lazy):
@@ -56,6 +72,8 @@ class Custom(Principle, Lazy):
 
     No `Q / w` exceeds `top`. Beyond it the inverse goes on as a line, so that Newton's method has room.
     """
+
+    is_scale_free = False
 
     def __init__(self, term: sp.Expr, top: sp.Expr) -> None:
         self.term, self.top = term, top
@@ -123,7 +141,7 @@ class Custom(Principle, Lazy):
 def _limit(formula: sp.Expr, point: Any, side: str) -> sp.Expr:
     value = sp.limit(formula, Q, point, side)
     if not value.is_number or not value.is_extended_real or isinstance(value, sp.AccumBounds):
-        raise InputError(f"the slope of the principle at Q = {point} could not be found.")
+        raise UnsupportedError(f"the slope of the principle at Q = {point} could not be found.")
     return expression(value)
 
 
@@ -137,25 +155,20 @@ def _curvature(term: sp.Expr, top: sp.Expr) -> int:
                 for k in range(1, 64)
             ]
         except PrecisionError as error:
-            raise InputError(f"the principle {term} is not supported: {error}") from None
+            raise UnsupportedError(f"the principle {term} is not supported: {error}") from None
     if not all(value.is_finite() for value in values):
         raise InputError(f"{term} is not real and smooth {where}.")
     if any(value > 0 for value in values) and any(value < 0 for value in values):
         raise InputError(f"{term} is neither concave nor convex {where}: its second derivative changes sign.")
     direction = 1 if any(value > 0 for value in values) else -1
-    # Q -> top Q / (1 + Q) maps the positive numbers onto the interval. A finite smooth function that is never
-    # negative, and is not 0 throughout, vanishes at isolated points only.
-    for formula in (bend, sp.factor(bend), sp.factor(bend.subs(Q, top * Q / (1 + Q)))):
-        if (formula * direction).is_nonnegative and formula.is_finite:
-            return direction
-    pending = [(sp.S.Zero, top)]
-    with precision(64):
-        for _ in range(2000):
-            if not pending:
-                return direction
-            low, high = pending.pop()
-            if not ball(bend, {Q: ball(low).union(ball(high))}) * direction > 0:
-                pending += [(low, (low + high) / 2), ((low + high) / 2, high)]
-    raise InputError(
+    # An analytic function that is never negative, and is not 0 throughout, vanishes at isolated points only.
+    is_bent = any(value * direction > 0 for value in values)
+    if is_bent and any(
+        (formula * direction).is_nonnegative for formula in (bend, sp.factor(bend), spread_out(bend, top))
+    ):
+        return direction
+    if is_proved_positive(bend * direction, top):
+        return direction
+    raise UnsupportedError(
         f"{term} could not be proved strictly {'convex' if direction > 0 else 'concave'} {where}."
     )

@@ -20,6 +20,7 @@ from kangaroo_sym.probability.features import Feature
 from kangaroo_sym.probability.grammar import number
 from kangaroo_sym.probability.laws import FiniteLaw, Table
 from kangaroo_sym.probability.operators import Written
+from kangaroo_sym.probability.prior import Prior, weights_of
 from kangaroo_sym.probability.space import Space
 from kangaroo_sym.probability.statements import Statement, event_key
 from kangaroo_sym.solving import conflicts
@@ -33,13 +34,16 @@ def compile_system(
     space: Space, statements: Sequence[Statement], prior: Distribution | None = None
 ) -> System:
     rows = [
-        Row(constraint.feature.table, constraint.target, constraint.sense, constraint.strict, origin)
+        Row(c.feature.table, c.target, c.sense, c.strict, origin, c.given is not None)
         for origin, statement in enumerate(statements)
-        for constraint in statement.constraints
+        for c in statement.constraints
     ]
-    return System(
-        space.shape, rows, None if prior is None else each(scalar, prior.finite_law("a prior").cells.ravel())
-    )
+    if prior is None:
+        return System(space.shape, rows)
+    weights = weights_of(prior)
+    system = System(space.shape, rows, each(scalar, weights.cells.ravel()))
+    # The implicit cells of a distribution are of a size already, and their ratios would only be longer.
+    return system if weights.is_implicit and not isinstance(prior, Prior) else system.standardised()
 
 
 @quietly
@@ -84,11 +88,19 @@ class FiniteSolver(Lazy):
 
     @cached
     def blocks(self) -> Any:
-        if not self.system.parameters:
-            return Blocks(self.system)
+        return self._split(self.system)
+
+    @cached
+    def _normalised_blocks(self) -> Any:
+        prior = self.system.prior
+        return self.blocks if prior is None else self._split(self.system.in_units_of(prior.sum()))
+
+    def _split(self, system: System) -> Any:
+        if not system.parameters:
+            return Blocks(system)
         from kangaroo_sym.solving.symbolic.blocks import SymbolicBlocks
 
-        return SymbolicBlocks(self.system, self.assumptions)
+        return SymbolicBlocks(system, self.assumptions)
 
     @contextmanager
     def explained(self) -> Iterator[None]:
@@ -126,21 +138,33 @@ class FiniteSolver(Lazy):
         )
 
     def conditions(self) -> sp.Basic:
+        from kangaroo_sym.solving.symbolic.conditions import Given, conditions
+        from kangaroo_sym.solving.symbolic.logic import simplified
+
         try:
-            self.check()
+            if not self.system.parameters:
+                self.check()
+                return simplified(sp.And(*self.assumptions))
+            with self.explained():
+                givens = [Given(given.table, own) for given, own in self._givens]
+                return conditions(self.system, self.assumptions, givens)
         except InfeasibleError:
             return sp.false
-        return self.blocks.conditions() if self.system.parameters else sp.And(*self.assumptions)
+
+    @cached
+    def _givens(self) -> list[tuple[Feature, set[int]]]:
+        """Each event that some statements are conditional on, and their positions."""
+        found: dict[Any, tuple[Feature, set[int]]] = {}
+        for origin, statement in enumerate(self.statements):
+            for given in (c.given for c in statement.constraints if c.given is not None):
+                found.setdefault(event_key(given), (given, set()))[1].add(origin)
+        return list(found.values())
 
     def _check_conditions(self) -> None:
         """`P(a | b) = c` holds trivially where `P(b) = 0`. That may be known, but it may not be the way out."""
-        conditions: dict[Any, tuple[Feature, set[int]]] = {}
-        for origin, statement in enumerate(self.statements):
-            for given in (c.given for c in statement.constraints if c.given is not None):
-                conditions.setdefault(event_key(given), (given, set()))[1].add(origin)
-        support = self.blocks.support if conditions else None
+        support = self.blocks.support if self._givens else None
         numeric = {row.origin for row in self.system.rows[1:] if not row.is_symbolic}
-        for given, own in conditions.values():
+        for given, own in self._givens:
 
             def refute(origins: Any, event: np.ndarray = given.table) -> set[int] | None:
                 return (
@@ -150,6 +174,11 @@ class FiniteSolver(Lazy):
                 )
 
             if not (support & given.table).any() and refute(numeric - own) is None:
+                is_ruled_out_at_times = any(
+                    row.is_symbolic and row.origin not in own for row in self.system.rows
+                )
+                if is_ruled_out_at_times and self.conditions() is not sp.false:
+                    continue
                 conflict = [self.statements[k] for k in conflicts.minimal(numeric, refute)]
                 advice = f"It would take P({given}) = 0, where nothing given {given} has a meaning."
                 raise conflicts.conflict_error(conflicts.cannot_hold(conflict), conflict, [advice])
@@ -157,7 +186,8 @@ class FiniteSolver(Lazy):
     def distribution(self, principle: Principle) -> Distribution:
         self.check()
         with self.explained():
-            law, touched = self.blocks.law(principle), self.blocks.touched(principle)
+            blocks = self.blocks if principle.is_scale_free else self._normalised_blocks
+            law, touched = blocks.law(principle), blocks.touched(principle)
         if touched:
             supremum = self.objective(law, principle)
             raise NoMaximumError(
@@ -176,15 +206,14 @@ class FiniteSolver(Lazy):
         return self.system.parameters.union(*(assumption.free_symbols for assumption in self.assumptions))
 
     def objective(self, law: FiniteLaw, principle: Principle) -> sp.Expr:
-        """The value of the principle's function."""
-        prior = self.system.prior
+        """The value of the principle's function. Only the entropy takes the prior at its own scale."""
+        weights = self.system.weights(sum_to_one=principle is not ENTROPY)
         if principle is ENTROPY and not law.parameters:
             return trusted(
                 law.entropy(None)
-                if prior is None
-                else -law.mean_log(law, Table(prior.reshape(law.shape)), None)
+                if self.prior is None
+                else -law.mean_log(law, Table(weights.reshape(law.shape)), None)
             )
-        weights = np.ones(len(self.system.allowed), dtype=object) if prior is None else prior
         pairs = zip(
             *(each(expression, part)[self.blocks.support.ravel()] for part in (law.cells.ravel(), weights))
         )

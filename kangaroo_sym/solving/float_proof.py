@@ -15,7 +15,7 @@ from flint import arb
 
 from kangaroo_sym.exact.scalars import each, floats, is_rational, scalar_ball
 from kangaroo_sym.numeric.gram import least_eigenvalue
-from kangaroo_sym.numeric.precision import precision
+from kangaroo_sym.numeric.precision import doubling, precision
 from kangaroo_sym.solving.design import Design
 
 FLOAT_ERROR = 5e-13  # relative: 12 digits
@@ -64,9 +64,9 @@ def _extended(values: np.ndarray) -> np.ndarray:
     leading = floats(values)
     if values.dtype != object or not np.isfinite(leading).all():
         return leading.astype(np.longdouble)
-    with precision(128 if is_rational(values) else 2000):
-        balls = each(scalar_ball, values)
-        is_sharp = is_rational(values) or all(ball.rel_accuracy_bits() > 100 for ball in balls.flat)
-        return leading.astype(np.longdouble) + (
-            (balls - each(arb, leading)).astype(float) if is_sharp else np.nan
-        )
+    for bits in doubling(128, 2048):  # no more than it takes: the digits of a length or a geodesic are dear
+        with precision(bits):
+            balls = each(scalar_ball, values)
+            if is_rational(values) or all(ball.rel_accuracy_bits() > 100 for ball in balls.flat):
+                return leading.astype(np.longdouble) + (balls - each(arb, leading)).astype(float)
+    return np.full(values.shape, np.nan, dtype=np.longdouble)

@@ -8,13 +8,12 @@ from typing import Any
 
 import numpy as np
 import sympy as sp
-from flint import fmpq
 
 from kangaroo_sym import limits
 from kangaroo_sym.exact.formulas import plain
 from kangaroo_sym.exact.linear import Echelon
 from kangaroo_sym.exact.products import log_of_product
-from kangaroo_sym.exact.scalars import exactly, expression
+from kangaroo_sym.exact.scalars import each, exactly, expression
 from kangaroo_sym.probability.laws import FiniteLaw
 from kangaroo_sym.solving.design import Design
 from kangaroo_sym.solving.principles import ENTROPY, Principle, Q
@@ -66,11 +65,11 @@ def multiplier_symbols(span: Span) -> list[sp.Symbol]:
 
 def defining_equations(span: Span, principle: Principle) -> tuple[sp.Basic, ...]:
     """The equations for the multipliers, then those that give the cells."""
-    design, prior = span.design, span.system.prior
+    design = span.design
     limits.check(design.size * design.count, limits.FORMULA_TERMS, "terms are in these equations")
     matrix = [[expression(value) for value in row] for row in exactly(design.block(np.arange(design.count)))]
     symbols, cells = multiplier_symbols(span), [sp.Symbol(f"Q_{cell + 1}") for cell in design.cells]
-    weights = [expression(fmpq(1) if prior is None else prior[cell]) for cell in design.cells]
+    weights = each(expression, span.system.weights(principle is not ENTROPY)[design.cells])
     scores = [sp.Add(*(y * a for y, a in zip(symbols, column))) for column in zip(*matrix)]
     targets = [expression(target) for target in span.targets]
     if principle is not ENTROPY:

@@ -26,6 +26,7 @@ class Principle:
     derivative: sp.Expr
     is_maximised: bool
     is_clipped = False  # then f'(0) = 0, and a cell whose score is not positive is exactly 0
+    is_scale_free = True  # or else the optimum moves with the scale of `w`, and a prior must sum to 1
 
     def scores(self, design: Design, y: np.ndarray) -> np.ndarray:
         """`y @ A`, in the form that `cells`, `slopes` and `shifted` take."""

@@ -15,7 +15,7 @@ from flint import fmpq
 
 from kangaroo_sym import limits
 from kangaroo_sym.caching import Lazy
-from kangaroo_sym.errors import InputError
+from kangaroo_sym.errors import UnsupportedError
 from kangaroo_sym.exact.polyhedra import CONSTANT, Inequality, Polyhedron
 from kangaroo_sym.exact.scalars import Scalar, each, exactly, expression, parameters_in, scalar
 from kangaroo_sym.exact.typeset import Shown, Style
@@ -40,17 +40,28 @@ def linearised(system: System) -> System | None:
 
     For instance `P(b | a) = c` becomes `P(a & b) = c * p` once `P(a) = p`.
     """
-    rows = list(system.rows)
-    while pending := [j for j, row in enumerate(rows) if parameters_in(row.table)]:
-        current = system.with_rows(rows[1:])
-        span = Span(
-            current, [j for j, row in enumerate(rows) if not row.sense and j not in pending], system.allowed
-        )
-        changed = {j: row for j in pending if (row := _linear_row(rows[j], span)) is not None}
+    result = _partly_linearised(system)
+    return None if any(parameters_in(row.table) for row in result.rows) else result
+
+
+def linear_equations(system: System, support: np.ndarray) -> Span:
+    """The equations that can be written with parameters in their targets only. What they fix holds at all values."""
+    return _plain_equations(_partly_linearised(system), support)
+
+
+def _plain_equations(system: System, support: np.ndarray) -> Span:
+    plain = [j for j, row in enumerate(system.rows) if not row.sense and not parameters_in(row.table)]
+    return Span(system, plain, support)
+
+
+def _partly_linearised(system: System) -> System:
+    while pending := [j for j, row in enumerate(system.rows) if parameters_in(row.table)]:
+        span = _plain_equations(system, system.allowed)
+        changed = {j: row for j in pending if (row := _linear_row(system.rows[j], span)) is not None}
         if not changed:
-            return None
-        rows = [changed.get(j, row) for j, row in enumerate(rows)]
-    return system.with_rows(rows[1:])
+            break
+        system = system.with_rows(changed.get(j, row) for j, row in enumerate(system.rows[1:], 1))
+    return system
 
 
 def _linear_row(row: Row, span: Span) -> Row | None:
@@ -131,7 +142,7 @@ class Shape(Unknowns):
         self.check_size(len(symbols))
         linear = linearised(system)
         if linear is None:
-            raise InputError(
+            raise UnsupportedError(
                 "a parameter multiplies a probability that no statement gives, which is not supported here. "
                 "For P(b | a) = c, state P(a) too."
             )
@@ -175,10 +186,12 @@ class Shape(Unknowns):
         """An unknown in terms of the free ones."""
         return self.expression(self._shortest(self.polyhedron.value(unknown)))
 
-    def bounded(self, unknown: int) -> Bounded:
+    def bounded(self, unknown: int, inequalities: Sequence[Inequality] | None = None) -> Bounded:
+        """The bounds that `inequalities` set on an unknown; by default, those of the polyhedron's chain."""
         sides: dict[bool, list[tuple[sp.Expr, bool]]] = {True: [], False: []}
-        for inequality in self.polyhedron.chain[unknown]:
-            own = inequality.form[unknown]
+        for inequality in self.polyhedron.chain[unknown] if inequalities is None else inequalities:
+            if not (own := inequality.form.get(unknown)):
+                continue
             bound = {k: c * fmpq(-1) / own for k, c in inequality.form.items() if k != unknown}
             sides[bool(own > 0)].append((self.expression(self._shortest(bound)), inequality.strict))
         return Bounded(self.names[unknown], sides[True], sides[False])
@@ -206,7 +219,7 @@ class Shape(Unknowns):
         """What the parameters must satisfy for the statements to be possible."""
         if self.polyhedron.is_empty:
             return sp.false
-        bounds = [one for k in range(len(self.products)) for one in self.polyhedron.chain.get(k, [])]
+        bounds = self.polyhedron.projected_bounds(len(self.products))
         found = [self.relation(self._shortest(one.form), ">" if one.strict else ">=") for one in bounds]
         return sp.And(*found, *self.ties())
 

@@ -23,13 +23,15 @@ from kangaroo_sym.exact.scalars import (
     exactly,
     expression,
     is_modest,
+    is_rational,
     objects,
     parameters_in,
     scalar,
+    scalar_ball,
 )
 from kangaroo_sym.numeric.gram import least_eigenvalue
 from kangaroo_sym.numeric.graphs import connected
-from kangaroo_sym.numeric.precision import quietly
+from kangaroo_sym.numeric.precision import precision, quietly
 from kangaroo_sym.probability.features import read_axes
 from kangaroo_sym.probability.laws import Axes
 from kangaroo_sym.solving.design import Design
@@ -46,6 +48,7 @@ class Row:
     sense: int = 0
     strict: bool = False
     origin: int = -1  # the position of the statement
+    is_conditional: bool = False  # then it may not be met by making its condition impossible
 
     @property
     def is_symbolic(self) -> bool:
@@ -74,6 +77,7 @@ class System(Lazy):
     """Rows over the cells of `shape`. Row 0 says that the cells sum to 1; the constructor adds it.
 
     `prior` is a flat array of scalars, or None for equal weights. Cells outside `allowed` must be 0.
+    The weights that were stated are `scale` times `prior`.
     """
 
     def __init__(
@@ -82,15 +86,38 @@ class System(Lazy):
         rows: Iterable[Row],
         prior: np.ndarray | None = None,
         allowed: np.ndarray | None = None,
+        scale: Scalar = 1,
     ) -> None:
-        self.shape, self.prior = shape, prior
+        self.shape, self.prior, self.scale = shape, prior, scale
         self.rows = [Row(np.ones((1,) * len(shape), dtype=bool), fmpq(1)), *rows]
         if allowed is None:
             allowed = np.ones(math.prod(shape), dtype=bool) if prior is None else prior != 0
         self.allowed = allowed
 
     def with_rows(self, rows: Iterable[Row], allowed: np.ndarray | None = None) -> System:
-        return System(self.shape, rows, self.prior, self.allowed if allowed is None else allowed)
+        return System(self.shape, rows, self.prior, self.allowed if allowed is None else allowed, self.scale)
+
+    def in_units_of(self, unit: Scalar) -> System:
+        """The same system, with `prior` divided by a positive number."""
+        assert self.prior is not None
+        return System(self.shape, self.rows[1:], self.prior / unit, self.allowed, self.scale * unit)
+
+    def standardised(self) -> System:
+        """With the heaviest cell's weight as the unit, so that nothing in the solve depends on the prior's scale."""
+        if self.prior is None or parameters_in(self.prior):
+            return self
+        if is_rational(self.prior):
+            return self.in_units_of(self.prior.max())
+        with precision(64):
+            sizes = each(lambda weight: scalar_ball(weight).mid(), self.prior)
+            heaviest = np.argmax(sizes > sizes.max() * (1 - 1e-9))
+        return self.in_units_of(self.prior[heaviest])
+
+    def weights(self, sum_to_one: bool = False) -> np.ndarray:
+        """The weight of each cell as it was stated, or as a share of all. Without a prior it is 1."""
+        if self.prior is None:
+            return np.full(len(self.allowed), fmpq(1), dtype=object)
+        return self.prior / self.prior.sum() if sum_to_one else self.prior * self.scale
 
     @cached
     def identity(self) -> Identity:
@@ -113,10 +140,14 @@ class System(Lazy):
             return each(put, table) if parameters_in(table) else table
 
         rows = [replace(row, table=put_all(row.table), target=put(row.target)) for row in self.rows[1:]]
-        prior = None if self.prior is None else put_all(self.prior)
-        if prior is not None and any(expression(weight).is_number and weight < 0 for weight in prior):
+        if self.prior is None or not parameters_in(self.prior):
+            return self.with_rows(rows)
+        prior = put_all(self.prior)
+        if any(expression(weight).is_number and weight < 0 for weight in prior):
             raise InfeasibleError(f"at {values}, the prior has a negative cell.")
-        return System(self.shape, rows, prior)
+        if not any(prior):
+            raise InfeasibleError(f"at {values}, the prior is 0 in every cell.")
+        return System(self.shape, rows, prior).standardised()
 
     def symbol(self, name: str) -> sp.Symbol:
         """A symbol for the package's own use, primed if a parameter has its name."""

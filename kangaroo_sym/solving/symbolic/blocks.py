@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import sympy as sp
 from flint import fmpq
 
 from kangaroo_sym.caching import cached
-from kangaroo_sym.errors import InputError, LimitError
+from kangaroo_sym.errors import LimitError, UnsupportedError
 from kangaroo_sym.exact.formulas import tidy
-from kangaroo_sym.exact.scalars import each, expression, objects, parameters_in
+from kangaroo_sym.exact.linear import Echelon
+from kangaroo_sym.exact.scalars import each, exactly, expression, objects, parameters_in
 from kangaroo_sym.probability.laws import FiniteLaw, Table
 from kangaroo_sym.solving.blocks import Block, Blocks
 from kangaroo_sym.solving.lumps import Lumps
@@ -20,6 +22,7 @@ from kangaroo_sym.solving.multipliers import multipliers_of
 from kangaroo_sym.solving.principles import ENTROPY, Power, Principle
 from kangaroo_sym.solving.shape import Shape, linearised
 from kangaroo_sym.solving.symbolic.formulas import explicit_densities
+from kangaroo_sym.solving.symbolic.logic import is_impossible
 from kangaroo_sym.solving.symbolic.piecewise import least_squares_densities
 from kangaroo_sym.solving.symbolic.waiting import Waiting, WaitingLaw
 from kangaroo_sym.solving.system import Contradiction, Row, Span, System
@@ -45,7 +48,7 @@ class SymbolicBlock(Block):
             return None
         try:
             return _shape(self.system, ())
-        except (InputError, LimitError):
+        except (UnsupportedError, LimitError):
             return None
 
     @cached
@@ -79,13 +82,12 @@ class SymbolicBlock(Block):
 
     def _explicit(self, principle: Principle) -> FiniteLaw | None:
         system = self.system
-        inequalities = [row for row in system.rows if row.sense]
-        if inequalities:
-            return (
-                _by_cases(system, inequalities[-1].origin, principle)
-                if len(inequalities) <= BRANCHES
-                else None
-            )
+        if inequalities := [row for row in system.rows if row.sense]:
+            if len(inequalities) > BRANCHES:
+                return None
+            closure = system.with_rows(replace(row, strict=False) for row in system.rows[1:])
+            law = _by_cases(closure, inequalities[-1].origin, principle)
+            return law and _where_attained(law, system, closure, principle)
         linear = linearised(system)
         span = self.span if linear is None else linear.equations(self._support)
         weights = None if system.prior is None else system.prior[span.support]
@@ -111,12 +113,47 @@ class SymbolicBlock(Block):
         return {rows[j].origin: value for j, value in finite.items() if j} | self.numeric.by_statement({})
 
     def conditions(self) -> sp.Basic:
-        if self.margins and self.shape is None:
+        system = self.system
+        if self.shape is not None:
+            return self.shape.conditions()
+        if not any(row.is_symbolic for row in system.rows):
+            return sp.sympify(self.numeric.rank > 0)
+        is_linear = linearised(system) is not None
+        if self.margins and is_linear:
             cells = {expression(tidy(cell)) for clique in self.margins.cliques for cell in clique.flat}
             return sp.And(
                 *(cell >= 0 for cell in cells), *(sp.Eq(expression(gap), 0) for gap in self.margins.gaps)
             )
-        return (self.shape or _shape(self.system, ())).conditions()
+        if is_linear or self._determined is None:
+            return _shape(system, ()).conditions()
+        columns, totals, divisor = self._determined
+        means = [tidy(mean - row.target) for mean, row in zip(columns @ totals, system.rows)]
+        relations = [
+            replace(row, target=0).relation(expression(mean)) for row, mean in zip(system.rows, means)
+        ]
+        return sp.And(sp.Ne(divisor, 0), *relations, *(expression(tidy(total)) >= 0 for total in totals))
+
+    @cached
+    def _determined(self) -> tuple[np.ndarray, np.ndarray, sp.Expr] | None:
+        """If the equations fix each lump's total: the lumps' columns, those totals, and what was divided by."""
+        system, echelon, divisor = self.system, Echelon(), sp.S.One
+        lumps = Lumps.of(system.design(range(len(system.rows)), self._support), None, self.span.design.size)
+        if lumps is None:
+            return None
+        columns = exactly(lumps.matrix)
+        for j in self.span.independent:
+            row, target = echelon.reduce(dict(enumerate(columns[j])), system.rows[j].target)
+            divisor *= expression(row[max(row)])
+            echelon.add(row, target)
+        totals = objects(echelon.solved[k][1] for k in range(len(lumps)))
+        return columns, totals, sp.numer(sp.factor(divisor))
+
+    @property
+    def divides_by_parameters(self) -> bool:
+        """Whether the formula rests on a pivot that some values make 0."""
+        if linearised(self.system) is not None or self._determined is None:
+            return False
+        return not is_impossible([sp.Eq(self._determined[2], 0)])
 
 
 class SymbolicBlocks(Blocks):
@@ -133,14 +170,12 @@ class SymbolicBlocks(Blocks):
         shapes = [block.shape for _, block in self.parts if isinstance(block, SymbolicBlock)]
         if any(shape is not None and shape.polyhedron.is_empty for shape in shapes):
             return False
-        known = [shape.conditions() for shape in shapes if shape is not None]
-        if sp.false in known or len(known) + len(self.assumptions) < 2:
-            return sp.false not in known
-        return not _shape(System((1,), []), [*known, *self.assumptions]).polyhedron.is_empty
+        return not is_impossible([*(s.conditions() for s in shapes if s is not None), *self.assumptions])
 
     def conditions(self) -> sp.Basic:
-        found = [block.conditions() for _, block in self.parts if isinstance(block, SymbolicBlock)]
-        return sp.And(*found, *self.assumptions)
+        """Where the rows can hold. Raises Contradiction if those without parameters cannot."""
+        self.check()
+        return sp.And(*(block.conditions() for _, block in self.parts if isinstance(block, SymbolicBlock)))
 
 
 def _shape(system: System, assumptions: Sequence[sp.Basic]) -> Shape:
@@ -157,10 +192,14 @@ def _by_cases(system: System, origin: int, principle: Principle) -> FiniteLaw | 
         blocks = SymbolicBlocks(system.with_rows(others + ([] if end is None else [end.tightened()])), ())
         try:
             blocks.check()
+            if any(
+                isinstance(part, SymbolicBlock) and part.divides_by_parameters for _, part in blocks.parts
+            ):
+                return None
             laws += [(end, blocks.law(principle))] if blocks.is_possible() else []
         except Contradiction:
             continue
-    if any(
+    if not laws or any(
         law.is_implicit or any(expression(cell).has(Waiting) for cell in law.cells.flat) for _, law in laws
     ):
         return None
@@ -170,9 +209,30 @@ def _by_cases(system: System, origin: int, principle: Principle) -> FiniteLaw | 
     return Table(objects(sp.Piecewise(*zip(column, cases)) for column in columns).reshape(system.shape))
 
 
+def _where_attained(
+    law: FiniteLaw, system: System, closure: System, principle: Principle
+) -> FiniteLaw | None:
+    """The closure's optimum keeps to a strict inequality where that without it does. Elsewhere there is none."""
+    clear = sp.true
+    for row, closed in zip(system.rows, closure.rows):
+        if row.strict:
+            rest = SymbolicBlocks(closure.with_rows(r for r in closure.rows[1:] if r is not closed), ())
+            mean = rest.law(principle).total(row.table)
+            if mean.has(Waiting):
+                return None
+            clear &= _breaks(mean, replace(row, sense=-row.sense))
+    if clear is sp.true or clear is sp.false:
+        return law if clear else None
+    return Table(each(lambda cell: sp.Piecewise((expression(cell), clear)), law.cells))
+
+
 def _breaks(mean: sp.Expr, end: Row) -> sp.Basic:
     if isinstance(mean, sp.Piecewise):
         return functools.reduce(
             lambda rest, case: sp.ITE(case.cond, _breaks(case.expr, end), rest), mean.args[::-1], sp.false
         ).to_nnf()
+    if (
+        mean.has(sp.nan, sp.zoo) or tidy(mean - expression(end.target)) == 0
+    ):  # 0/0 is in a piece that never holds
+        return sp.false
     return (sp.Lt if end.sense > 0 else sp.Gt)(mean, expression(end.target)).canonical

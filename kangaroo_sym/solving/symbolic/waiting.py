@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from functools import partial
+from typing import Any, ClassVar
+from weakref import WeakValueDictionary
 
 import numpy as np
 import sympy as sp
@@ -11,19 +13,20 @@ from flint import fmpq
 from sympy.core.basic import Atom
 
 from kangaroo_sym.caching import cached
-from kangaroo_sym.errors import InfeasibleError, InputError, LimitError
+from kangaroo_sym.errors import InfeasibleError, LimitError, NoMaximumError, UnsupportedError
 from kangaroo_sym.exact.formulas import plain
 from kangaroo_sym.exact.identity import Identity, fingerprint
 from kangaroo_sym.exact.numbers import trusted
 from kangaroo_sym.exact.reading import read_number
-from kangaroo_sym.exact.scalars import exactly, expression, parameters_in
+from kangaroo_sym.exact.scalars import each, exactly, expression, parameters_in, scalar
 from kangaroo_sym.exact.typeset import Style
 from kangaroo_sym.probability.laws import Axes, FiniteLaw, Table, indicator
 from kangaroo_sym.probability.space import Space
 from kangaroo_sym.solving.blocks import Blocks
 from kangaroo_sym.solving.multipliers import defining_equations
 from kangaroo_sym.solving.principles import ENTROPY, Principle
-from kangaroo_sym.solving.system import Contradiction, Span
+from kangaroo_sym.solving.shape import linear_equations
+from kangaroo_sym.solving.system import Contradiction, Span, System
 
 
 class WaitingLaw(FiniteLaw):
@@ -58,8 +61,16 @@ class WaitingLaw(FiniteLaw):
             return fmpq(0)
         return plain(self.total(indicator(self.shape, tuple(range(len(self.shape))), index)))
 
+    @cached
+    def _linear(self) -> Span:
+        return linear_equations(self.system, self.span.support) if self._has_symbolic_tables else self.span
+
+    @cached
+    def _has_symbolic_tables(self) -> bool:
+        return any(parameters_in(row.table) for row in self.system.rows)
+
     def total(self, table: np.ndarray) -> sp.Expr:
-        fixed = self.span.fixed([table])[0]
+        fixed = self._linear.fixed([table])[0]
         if fixed is not None:
             return expression(fixed)
         if parameters_in(table):
@@ -107,7 +118,7 @@ class WaitingLaw(FiniteLaw):
             or any(row.sense for row in self.system.rows)
             or any(map(parameters_in, tables + prior))
         ):
-            raise InputError(
+            raise UnsupportedError(
                 "an implicit number has a derivative only under the entropy and equations with parameters as targets."
             )
 
@@ -120,6 +131,47 @@ class WaitingLaw(FiniteLaw):
         if isinstance(subject, int):
             return sp.Add(*(slope for row, slope in zip(rows, slopes) if row.origin == subject))
         return sp.Add(*(covariance(exactly(subject), table) * slope for table, slope in zip(tables, slopes)))
+
+    def inverse(self, subject: Any) -> Callable[[sp.Expr], sp.Expr] | None:
+        """The value of the only parameter at which a multiplier has a given value, if there is just one.
+
+        That is so if the parameter is in that statement's target alone, and linearly: a mean rises with its multiplier.
+        """
+        system = self.system
+        moving = [j for j, row in enumerate(system.rows) if row.is_symbolic]
+        if len(self.symbols) != 1 or len(moving) != 1 or not isinstance(subject, int):
+            return None
+        row = system.rows[moving[0]]
+        slope = expression(row.target).diff(self.symbols[0])
+        if row.origin != subject or moving[0] not in self.span.independent or not slope.is_Rational:
+            return None
+        if (
+            self._has_symbolic_tables
+            or any(row.sense for row in system.rows)
+            or parameters_in(system.weights())
+        ):
+            return None
+        return partial(self._parameter_at, moving[0], slope)
+
+    def _parameter_at(self, moving: int, slope: sp.Expr, multiplier: sp.Expr) -> sp.Expr:
+        """With its multiplier given, a statement only tilts the prior under which the others are solved."""
+        system, multiplier = self.system, read_number(multiplier)
+        row, others = system.rows[moving], [row for row in system.rows[1:] if not row.is_symbolic]
+        tilts = each(lambda value: sp.exp(multiplier * expression(value)), exactly(row.table))
+        prior = np.broadcast_to(tilts, self.shape).ravel() * each(expression, system.weights())
+        if others:
+            tilted = System(self.shape, others, each(scalar, prior), system.allowed)
+            with np.errstate(all="ignore"):
+                law = (
+                    WaitingLaw(tilted.equations(self.span.support), ENTROPY)
+                    if tilted.parameters
+                    else Blocks(tilted).law(ENTROPY)
+                )
+                mean = law.total(row.table)
+        else:
+            values = each(expression, np.broadcast_to(exactly(row.table), self.shape).ravel())
+            mean = sp.Add(*(values * prior)) / sp.Add(*prior)
+        return trusted((mean - expression(row.target).subs(self.symbols[0], 0)) / slope)
 
     def closed_form(self, degree: int) -> FiniteLaw:
         raise LimitError("there is no explicit formula in the parameters. Give them values with subs first.")
@@ -136,6 +188,10 @@ class WaitingLaw(FiniteLaw):
         self._latest[values] = blocks
         try:
             with np.errstate(all="ignore"):
+                if blocks.touched(self.principle):
+                    raise NoMaximumError(
+                        f"at {given} the optimum would turn a strict inequality into an equation."
+                    )
                 if isinstance(subject, int):
                     return trusted(blocks.multipliers().get(subject, sp.S.Zero))
                 return trusted(blocks.law(self.principle).total(subject))
@@ -171,24 +227,42 @@ class _Question(Atom):
         return self.identity.digest
 
 
-class Waiting(sp.Expr):
-    """An implicit number whose equations hold parameters. It becomes a number when they all have values."""
+class Waiting(sp.Function):
+    """An implicit number whose equations hold parameters. It becomes a number when they all have values.
 
-    __slots__ = ()
+    As a SymPy function it is one that `solve` either inverts or says that it cannot.
+    """
+
     is_commutative = True
     is_number = False
 
     def __new__(cls, question: _Question, *values: Any) -> sp.Expr:
+        if not isinstance(question, _Question):  # SymPy's solvers try a symbol in a function's first place
+            raise NotImplementedError("an implicit number is a function of its parameters alone")
         exact = tuple(map(read_number, values))
         if all(value.is_number for value in exact):
             return question.law.answer(question.subject, exact)
-        return sp.Expr.__new__(cls, question, *exact)
+        if cls is Waiting and question.identity.proved and question.law.inverse(question.subject):
+            return _applied(_Invertible.of(question), exact)
+        return _applied(cls, (question, *exact))
+
+    def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
+        return type(self), self.args
+
+    @property
+    def question(self) -> _Question:
+        return self.args[0]
+
+    @property
+    def values(self) -> tuple[sp.Expr, ...]:
+        """What stands for each parameter."""
+        return self.args[1:]
 
     @property
     def equations(self) -> tuple[sp.Basic, ...]:
         """The equations that define the number."""
-        law = self.args[0].law
-        given = dict(zip(law.symbols, self.args[1:]))
+        law = self.question.law
+        given = dict(zip(law.symbols, self.values))
         return tuple(
             e.func(*(side.xreplace(given) for side in e.args), evaluate=False) for e in law.equations
         )
@@ -196,21 +270,28 @@ class Waiting(sp.Expr):
     @property
     def subject(self) -> sp.Expr:
         """What the number is, in terms of the cells or the multipliers."""
-        question = self.args[0]
+        question = self.question
         if isinstance(question.subject, int):
             return question.law.system.symbol(f"lambda_{question.subject + 1}")
         return question.law._sum(question.subject)
 
     def _eval_derivative(self, symbol: sp.Symbol) -> sp.Expr:
-        question, values = self.args[0], self.args[1:]
-        at = dict(zip(question.law.symbols, values))
+        question = self.question
+        at = dict(zip(question.law.symbols, self.values))
         moving = [(parameter, slope) for parameter, value in at.items() if (slope := value.diff(symbol)) != 0]
         return sp.Add(
             *(question.law.derivative(question.subject, p).xreplace(at) * slope for p, slope in moving)
         )
 
+    @classmethod
+    def class_key(cls) -> tuple[int, int, str]:
+        return 5, 0, "Waiting"  # after SymPy's own functions, in a printed product
+
+    def _eval_evalf(self, prec: int) -> None:
+        return None
+
     def _refuse_code(self, printer: Any) -> str:
-        raise InputError(
+        raise UnsupportedError(
             "an implicit number with parameters has no code. Use lambda m: float(number.subs('m', m))."
         )
 
@@ -218,9 +299,9 @@ class Waiting(sp.Expr):
 
     def _written(self, style: Style) -> str:
         """A short system is shown with the number: for the entropy, that of the multipliers alone."""
-        law, subject = self.args[0].law, self.subject
+        law, subject = self.question.law, self.subject
         if len(law.span.independent) * law.support.size > 64:
-            at = ", ".join(map(style, self.args[1:]))
+            at = ", ".join(map(style, self.values))
             return style.pick(
                 f"Implicit({style(subject)} at {at})", rf"\left[{style(subject)}\right]_{{{at}}}"
             )
@@ -237,5 +318,45 @@ class Waiting(sp.Expr):
     def _sympystr(self, printer: Any) -> str:
         return self._written(Style(latex=False))
 
+    def _pretty(self, printer: Any) -> Any:
+        return printer.emptyPrinter(self)
+
     def _latex(self, printer: Any, exp: str | None = None) -> str:
         return self._written(Style(latex=True)) + (f"^{{{exp}}}" if exp else "")
+
+
+class _Invertible(Waiting):
+    """SymPy inverts only functions of one argument, so each question gets a class, as `Function("f")` does."""
+
+    _asked: _Question
+    _classes: ClassVar[WeakValueDictionary[str, type[_Invertible]]] = WeakValueDictionary()
+
+    @classmethod
+    def of(cls, question: _Question) -> type[_Invertible]:
+        name = f"Implicit_{question.identity.digest}"
+        return cls._classes.get(name) or cls._classes.setdefault(
+            name, sp.FunctionClass(name, (cls,), {"_asked": question})
+        )
+
+    def __new__(cls, value: Any) -> sp.Expr:
+        return Waiting(cls._asked, value)
+
+    def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
+        return Waiting, (self._asked, *self.args)
+
+    @property
+    def question(self) -> _Question:
+        return self._asked
+
+    @property
+    def values(self) -> tuple[sp.Expr, ...]:
+        return self.args
+
+    def inverse(self, argindex: int = 1) -> Callable[[sp.Expr], sp.Expr] | None:
+        return self._asked.law.inverse(self._asked.subject)
+
+
+def _applied(function: type[Waiting], arguments: tuple[sp.Basic, ...]) -> Waiting:
+    number = sp.Expr.__new__(function, *arguments)
+    number.nargs = sp.FiniteSet(len(arguments))
+    return number
