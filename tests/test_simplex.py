@@ -51,7 +51,8 @@ def test_exact_distances():
     )
     assert fisher_distance([1, 0], [0, 1]) == pi
     assert fisher_distance(kangaroos(CUBIC), kangaroos(CUBIC)) == 0
-    assert bhattacharyya_angle([A, 1 - A], [B, 1 - B]) == sp.acos(sqrt(A * B) + sqrt((1 - A) * (1 - B)))
+    angle = bhattacharyya_angle([A, 1 - A], [B, 1 - B]).subs({A: sp.Rational(1, 4), B: sp.Rational(3, 4)})
+    assert abs(angle.evalf(30) - (sp.pi / 6).evalf(30)) < 1e-29
     assert fisher_distance([1] + [0] * 4095, [R(1, 4096)] * 4096) == 2 * sp.acos(R(1, 64))
 
 

@@ -28,6 +28,9 @@ from kangaroo_sym.solving.continuous.programs import Program
 U = sp.Symbol("u", real=True)
 _VANISHING_ORDER = 4  # the highest order of a cell's zero at an end that the proof handles
 _USUAL_STEPS = 200  # a longer formula gets fewer evaluations, so that a proof that fails does so soon
+_MISSED = (
+    2**40
+)  # times a polygon's length: the polygon has then missed the curve, and sets no usable tolerance
 PANELS = 600  # into which a sampled curve may be cut
 
 
@@ -91,6 +94,8 @@ def proved_length(square: sp.Expr, cells: Sequence[sp.Expr], bits: int) -> arb |
         tolerance = arb(2) ** -(bits + 12)
         evaluations = bits * (200 + 3 * bits) * _USUAL_STEPS // max(len(program.steps), _USUAL_STEPS)
         effort = {"eval_limit": evaluations + 4 * bits, "depth_limit": 4 * bits + 128}
+        # The samples can miss a narrow peak, and `scale` is then far too small. So the worst panel goes first.
+        effort["use_heap"] = True
         try:
             length = acb.integral(speed, *ends, rel_tol=tolerance, abs_tol=scale * tolerance, **effort).real
         except SystemError as error:  # python-flint's wrapping of what `speed` raised, such as Ctrl-C
@@ -152,6 +157,9 @@ def sampled_length(law_at: Callable[[fmpq], FiniteLaw], bits: int) -> arb:
     for _ in progress(range(PANELS), "Length of the curve"):
         low, high = panel = pending.pop()
         part, error = ctx.quad(speed, panel, method="gauss-legendre", maxdegree=degree, error=True)
+        if part > _MISSED:
+            pending.append(panel)
+            break
         if error <= tolerance and abs(part - ctx.quad(speed, panel, method="tanh-sinh")) <= tolerance:
             total += part
         else:
@@ -162,7 +170,7 @@ def sampled_length(law_at: Callable[[fmpq], FiniteLaw], bits: int) -> arb:
     if pending or (total + PANELS * tolerance) * scale < polygon:
         raise PrecisionError(
             "the length of this curve could not be confirmed. The curve must be continuous and have exact "
-            "cells, not floats. If it turns sharply anywhere, give those places as corners."
+            "cells, not floats. If it turns sharply or has a narrow peak anywhere, give those places as corners."
         )
     with precision(bits + 32):
         return arb(total * scale) + arb(0, arb(ctx.ldexp(total * scale, -bits)))

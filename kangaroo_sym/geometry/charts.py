@@ -12,8 +12,9 @@ import sympy as sp
 from flint import arb
 
 from kangaroo_sym.caching import Lazy, cached
-from kangaroo_sym.errors import InputError, PrecisionError
+from kangaroo_sym.errors import PrecisionError, UnsupportedError
 from kangaroo_sym.exact.balls import EXTRA_BITS_IMPLICIT, ball, working_bits
+from kangaroo_sym.exact.functions import function_of
 from kangaroo_sym.exact.scalars import each, exactly, objects, scalar_ball
 from kangaroo_sym.geometry.contraction import inverse, product
 from kangaroo_sym.numeric.collocation import centres
@@ -334,31 +335,31 @@ def values_of(formula: sp.Expr, known: dict[sp.Expr, np.ndarray]) -> np.ndarray:
         elif formula.is_Pow and formula.exp.is_Integer and abs(formula.exp) <= 8:
             base = values_of(formula.base, known)
             result = reduce(operator.mul, [base if formula.exp > 0 else 1 / base] * abs(int(formula.exp)))
-        elif isinstance(formula, sp.loggamma):  # densities use a subclass, which `ball` does not know
-            result = each(arb.lgamma, values_of(formula.args[0], known))
         elif isinstance(formula, sp.DiracDelta):  # kinks are found apart, and never sampled
             result = objects([arb(0)])
         elif isinstance(formula, sp.Heaviside):
             result = (each(arb.sgn, values_of(formula.args[0], known)) + 1) / 2
         elif not isinstance(formula, sp.Expr) or isinstance(formula, sp.Piecewise | sp.Integral | sp.Sum):
             raise _no_values(formula)
+        elif isinstance(formula, sp.Subs):
+            point = {x: values_of(x, known) for x in formula.free_symbols}
+            point |= {x: values_of(value, known) for x, value in zip(formula.variables, formula.point)}
+            result = values_of(formula.expr, point)
         elif isinstance(formula, sp.Derivative):
             result = _difference(formula.expr, formula.variables, known)
+        elif formula.is_Symbol or (function_of(type(formula)) is None and not formula.is_Pow):
+            raise _no_values(formula)
         else:
             parts = [part for part in formula.args if part.free_symbols]
-            columns = [values_of(part, known) for part in parts]
-            try:
-                result = objects(ball(formula, dict(zip(parts, row))) for row in zip(*columns))
-            except InputError:
-                raise _no_values(formula) from None
+            columns = np.broadcast_arrays(*(values_of(part, known) for part in parts))
+            result = objects(ball(formula, dict(zip(parts, row))) for row in zip(*columns))
         known[formula] = result
     return known[formula]
 
 
-def _no_values(formula: sp.Basic) -> InputError:
-    return InputError(
-        f"a geodesic needs the metric's values, and {formula.func.__name__}(...) cannot be evaluated."
-    )
+def _no_values(formula: sp.Basic) -> UnsupportedError:
+    name = formula if formula.is_Symbol else f"{formula.func.__name__}(...)"
+    return UnsupportedError(f"a geodesic needs the metric's values, and {name} cannot be evaluated.")
 
 
 def _difference(

@@ -9,7 +9,7 @@ import numpy as np
 import sympy as sp
 
 from kangaroo_sym.caching import cached
-from kangaroo_sym.errors import InputError
+from kangaroo_sym.errors import InputError, UnsupportedError
 from kangaroo_sym.exact.numbers import trusted
 from kangaroo_sym.geometry.charts import Coordinates
 from kangaroo_sym.geometry.evaluation import shortened
@@ -49,7 +49,9 @@ class _Dual(Route):
 
     @property
     def length(self) -> sp.Expr:
-        raise InputError("only the geodesic with alpha=0 is measured here. Measure any other as a Curve.")
+        raise UnsupportedError(
+            "only the geodesic with alpha=0 is measured here. Measure any other as a Curve."
+        )
 
 
 class Exponential(_Dual):

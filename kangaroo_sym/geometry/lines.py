@@ -12,9 +12,16 @@ from sympy.integrals.rationaltools import ratint
 from kangaroo_sym.caching import cached
 from kangaroo_sym.errors import InputError
 from kangaroo_sym.exact.balls import sign
+from kangaroo_sym.exact.identity import fingerprint
 from kangaroo_sym.exact.numbers import trusted
 from kangaroo_sym.exact.reading import rational
 from kangaroo_sym.geometry.charts import Chart, Coordinates
+from kangaroo_sym.geometry.differences import (
+    change_of_power,
+    change_of_primitive,
+    may_be_small,
+    slope_between,
+)
 from kangaroo_sym.geometry.evaluation import for_exp
 from kangaroo_sym.geometry.field import Field
 from kangaroo_sym.geometry.routes import Solved
@@ -76,6 +83,7 @@ def closed_length(metric: sp.Expr, x: sp.Symbol, a: sp.Expr, b: sp.Expr) -> sp.E
         whole *= sp.Add(*terms) ** int(power)
     scale, rest = whole.as_independent(u, as_Add=False)
     ends = [variable.subs(x, for_exp(end)) for end in (a, b)]
+    step = None if sp.Tuple(a, b).has(sp.oo, -sp.oo) else change_of_power(variable, x, for_exp(a), for_exp(b))
     root, odd = sp.S.One, []
     for part, power in (factor.as_base_exp() for factor in sp.Mul.make_args(rest) if factor != 1):
         side = _side(part, u, ends, is_exp) if part.free_symbols == {u} and power.is_Integer else None
@@ -93,13 +101,22 @@ def closed_length(metric: sp.Expr, x: sp.Symbol, a: sp.Expr, b: sp.Expr) -> sp.E
         top, bottom = (*odd, sp.S.One)[:2]
         (c0, c1) = (top - w**2 * bottom).subs(u, 0), (top - w**2 * bottom).diff(u)
         root = sp.cancel((root * bottom * w).subs(u, -c0 / c1) * (-c0 / c1).diff(w))
-        ends = [sp.sqrt(_value(top / bottom, u, end)) for end in ends]
-    primitive = ratint(root.subs(u, w), w).replace(sp.log, lambda inside: sp.log(abs(inside), evaluate=False))
+        squares, ends = ends, [sp.sqrt(_value(top / bottom, u, end)) for end in ends]
+        step = None if step is None else step * slope_between(top / bottom, u, *squares) / sp.Add(*ends)
+    signed = ratint(root.subs(u, w), w)
+    primitive = signed.replace(sp.log, lambda inside: sp.log(abs(inside), evaluate=False))
     difference = _value(primitive, w, ends[1]) - _value(primitive, w, ends[0])
     if difference.has(sp.nan):
         return None
     if difference.has(sp.oo, -sp.oo, sp.zoo):
         return sp.oo
+    if (
+        step is not None
+        and not step.has(sp.nan, sp.zoo)
+        and (may_be_small(difference) or may_be_small(step / sum(map(abs, ends))))
+    ):
+        close = change_of_primitive(signed, w, ends[0], ends[1], step)
+        difference = difference if close is None else close
     difference = trusted(difference)
     return sp.sqrt(scale) * (difference * sign(difference) if difference.is_number else abs(difference))
 
@@ -139,6 +156,6 @@ def _length(
     bits: int,
 ) -> arb:
     a, b = (far(end, bits) if far and end.is_infinite else end for end in ends)
-    line = Solved((a,), (b,), chart, "")
+    line = Solved((a,), (b,), chart, fingerprint(a, b))
     with precision(bits + geodesics.GUARD_BITS):
         return geodesics.straight_length(line.chart, line.chart.inward(line.change)[0], bits)

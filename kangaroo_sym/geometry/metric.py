@@ -11,7 +11,7 @@ import numpy as np
 import sympy as sp
 
 from kangaroo_sym.caching import cached
-from kangaroo_sym.errors import InputError
+from kangaroo_sym.errors import InputError, UnsupportedError
 from kangaroo_sym.exact.balls import sign
 from kangaroo_sym.exact.identity import Identity, fingerprint
 from kangaroo_sym.exact.numbers import trusted
@@ -221,7 +221,7 @@ class Metric(Geometry, Shown):
 
     def _at(self, formulas: np.ndarray, point: Coordinates) -> np.ndarray:
         if self.matrix.has(sp.Integral, sp.Sum):
-            raise InputError(
+            raise UnsupportedError(
                 "the metric holds an integral or a sum with no closed form, so its values are not supported. "
                 "Metric.fisher may find one if the density's other parameters are numbers."
             )

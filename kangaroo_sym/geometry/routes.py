@@ -11,12 +11,13 @@ from flint import arb
 
 from kangaroo_sym import limits
 from kangaroo_sym.caching import Lazy, cached
-from kangaroo_sym.errors import InputError, LimitError, PrecisionError
+from kangaroo_sym.errors import LimitError, PrecisionError, UnsupportedError
 from kangaroo_sym.exact.balls import ball, sign
 from kangaroo_sym.exact.identity import Identity, fingerprint
 from kangaroo_sym.exact.numbers import ImplicitNumber, trusted
 from kangaroo_sym.exact.scalars import each, normal
 from kangaroo_sym.geometry.charts import Chart, Coordinates
+from kangaroo_sym.geometry.differences import may_be_small
 from kangaroo_sym.numeric import geodesics
 from kangaroo_sym.numeric.collocation import first_rule
 from kangaroo_sym.numeric.precision import bits_for, precision
@@ -81,9 +82,12 @@ class Hyperbolic(Route):
     @property
     def length(self) -> sp.Expr:
         k, angle = self.height, self.angle
-        if not any(normal(d * self.change[k] - c * self.dual[k]) for d, c in zip(self.dual, self.change)):
-            rise = trusted(sp.log(self.end[k] / self.start[k]))  # straight up or down
-            angle = rise * sign(rise) if rise.is_number else abs(rise)
+        is_upright = not any(
+            normal(d * self.change[k] - c * self.dual[k]) for d, c in zip(self.dual, self.change)
+        )
+        if is_upright and not may_be_small(angle):
+            rise = trusted(sp.log(self.end[k] / self.start[k]))
+            angle = rise * sign(rise)
         return angle / sp.sqrt(self.dual[k])
 
     def inside(self, t: sp.Expr) -> Coordinates:
@@ -203,9 +207,11 @@ def require_numbers(values: Sequence[sp.Expr], own: Sequence[sp.Symbol] = ()) ->
     together = sp.Tuple(*values)
     if symbols := together.free_symbols - set(own):
         names = ", ".join(sorted(map(str, symbols)))
-        raise InputError(f"this geodesic has no closed form, so it needs numbers, but {names} has no value.")
+        raise UnsupportedError(
+            f"this geodesic has no closed form, so it needs numbers, but {names} has no value."
+        )
     if sp.oo in values or -sp.oo in values:
-        raise InputError(
+        raise UnsupportedError(
             "this geodesic has no closed form, so its ends must be inside the family: no cell may be 0."
         )
 

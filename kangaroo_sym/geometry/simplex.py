@@ -25,6 +25,7 @@ from kangaroo_sym.exact.numbers import ImplicitNumber, trusted
 from kangaroo_sym.exact.scalars import each, expression, is_rational, objects
 from kangaroo_sym.exact.typeset import Shown, Style
 from kangaroo_sym.geometry import sphere
+from kangaroo_sym.geometry.differences import may_be_small
 from kangaroo_sym.geometry.paths import read_time
 from kangaroo_sym.numeric.precision import precision
 from kangaroo_sym.probability.distribution import Distribution, as_distribution, as_pair
@@ -33,6 +34,7 @@ from kangaroo_sym.probability.laws import FiniteLaw, Table
 
 WRITTEN_ROOTS = 100  # distinct square roots, past which an angle is an implicit number and not a formula
 EXPANSION_ORDER = 100
+_SHORT_ARC = 1e-3  # 1 less the cosine, below which an arc cosine in floats would lose three digits
 
 
 def bhattacharyya_angle(p: Any, q: Any) -> sp.Expr:
@@ -129,9 +131,18 @@ class Geodesic(Lazy, Shown):
         return None if pairs is None else sp.Add(*(n * _mean_root(a, b) for (a, b), n in pairs.items()))
 
     @cached
+    def _is_short(self) -> bool:
+        """Whether the cosine may be so near 1 that the angle is better written by its chord."""
+        return self.cosine is not None and may_be_small(1 - self.cosine, _SHORT_ARC)
+
+    @cached
     def angle(self) -> sp.Expr:
         if self.is_point:
             return sp.S.Zero
+        if self._is_short:
+            pairs = _distinct_pairs(*self.laws)
+            assert pairs is not None
+            return 2 * sp.asin(sp.sqrt(sp.Add(*(n * _squared_gap(a, b) for (a, b), n in pairs.items()))) / 2)
         if self.cosine is not None:
             return sp.acos(self.cosine)
         identity = fingerprint("distance", sorted(law.identity for law in self.laws))
@@ -165,7 +176,8 @@ class Geodesic(Lazy, Shown):
             weight = 1 / (2 + 2 * cosine)
             return weight, weight, 2 * weight
         angle = trusted(self.angle)
-        a, b, scale = sp.sin((1 - t) * angle), sp.sin(t * angle), 1 / trusted(1 - cosine**2)
+        a, b = sp.sin((1 - t) * angle), sp.sin(t * angle)
+        scale = sp.sin(angle) ** -2 if self._is_short else 1 / trusted(1 - cosine**2)
         return a**2 * scale, b**2 * scale, 2 * a * b * scale
 
     def sphere(self, bits: int) -> tuple[np.ndarray, np.ndarray, arb]:
@@ -245,6 +257,13 @@ def _mean_root(p: Any, q: Any) -> sp.Expr:
     if isinstance(p, fmpq) and isinstance(q, fmpq):
         return square_root(p * q)
     return sp.sqrt(trusted(expression(p)) * trusted(expression(q)))
+
+
+def _squared_gap(p: Any, q: Any) -> sp.Expr:
+    """`(sqrt(p) - sqrt(q))**2`, with no difference of roots."""
+    if p == 0 or q == 0:
+        return expression(p) + expression(q)
+    return trusted(expression(p) - expression(q)) ** 2 / (_root(p) + _root(q)) ** 2
 
 
 def _coincide(p: FiniteLaw, q: FiniteLaw) -> bool:
