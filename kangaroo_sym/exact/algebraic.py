@@ -188,7 +188,8 @@ class Root(BallNumber, sp.CRootOf, AtomicExpr):
         return isinstance(other, sp.CRootOf) and self._hashable_content() == other._hashable_content()
 
     def __hash__(self) -> int:
-        return hash((sp.CRootOf.__name__, *self._hashable_content()))
+        """Unlike the `CRootOf`'s, or SymPy's cache would put this into the user's own formulas."""
+        return hash((Root.__name__, *self._hashable_content()))
 
     def __neg__(self) -> sp.Expr:
         return (self.element * -1).expression()
@@ -252,6 +253,11 @@ def _collapse(expression: sp.Expr) -> sp.Expr:
     """Combine the roots of each field in a sum or product, and with them its rational part."""
     if not isinstance(expression, sp.Add | sp.Mul):
         return expression
+    theirs = [root for root in expression.atoms(sp.CRootOf) if not isinstance(root, Root)]
+    if twins := {
+        root: part for root in theirs for part in expression.args if part == root and part is not root
+    }:
+        return expression.xreplace(twins)  # a user's equal root object cancels against ours
     fields: dict[Any, list[Any]] = {}
     others = []
     for part in expression.args:

@@ -17,6 +17,7 @@ from mpmath.libmp import from_man_exp
 
 from kangaroo_sym.errors import InputError, PrecisionError
 from kangaroo_sym.exact.functions import function_of
+from kangaroo_sym.exact.identity import identities
 from kangaroo_sym.numeric.precision import doubling, precision
 
 EXTRA_BITS = 60_000  # of cancellation that a formula may have
@@ -100,8 +101,10 @@ def narrowing(value: sp.Expr, bits: int) -> Iterator[arb]:
         with precision(working):
             enclosure = ball(value)
         yield enclosure
-        if working > bits + EXTRA_BITS_IMPLICIT and any(hasattr(a, "compute") for a in value.atoms()):
-            return
+        if working > bits + EXTRA_BITS_IMPLICIT:
+            heights = [identity.height for identity in identities(value)]
+            if heights and working > bits + EXTRA_BITS_IMPLICIT + 2 * max(heights):
+                return
 
 
 def accurate(value: sp.Expr, bits: int) -> arb:
@@ -111,7 +114,7 @@ def accurate(value: sp.Expr, bits: int) -> arb:
             return enclosure
         if attempt == 2 and enclosure.contains(0) and _is_identically_zero(value):
             return arb(0)
-    raise _unresolved(value, enclosure)
+    raise unresolved(value, enclosure)
 
 
 def sign(value: sp.Expr) -> int:
@@ -131,7 +134,7 @@ def nearest_float(value: sp.Expr) -> float:
             enclosure.rel_accuracy_bits() >= 56 or not float(enclosure.abs_upper())
         ):
             return float(enclosure) + 0.0
-    raise _unresolved(value, enclosure)
+    raise unresolved(value, enclosure)
 
 
 def to_float(enclosure: arb, bits: int) -> sp.Float:
@@ -151,11 +154,16 @@ def working_bits() -> int:
     return int(flint.ctx.prec)
 
 
+def bare(value: sp.Expr) -> sp.Expr:
+    """`value` without the guards around its formulas."""
+    return value.replace(lambda part: hasattr(part, "formula"), lambda part: bare(part.formula))
+
+
 def _is_identically_zero(value: sp.Expr) -> bool:
     """Whether algebra alone shows that `value` is 0. Only rewritings that are cheap and sure are tried."""
     from kangaroo_sym.exact.scalars import normal
 
-    value = value.replace(lambda part: hasattr(part, "formula"), lambda part: part.formula)
+    value = bare(value)
     if sp.count_ops(value) > 400:
         return False
     value = normal(value)
@@ -167,9 +175,30 @@ def _is_identically_zero(value: sp.Expr) -> bool:
     return bool(value == 0)
 
 
-def _unresolved(value: sp.Expr, enclosure: arb) -> PrecisionError | InputError:
+def _is_outside_a_domain(value: sp.Expr) -> bool:
+    """Whether a value without a finite ball surely has no finite real value. It may lie on the edge of a domain."""
+    known: dict[sp.Expr, arb] = {}
+    with precision(256):
+        ball(value, known)
+        for part, enclosure in list(known.items()):
+            arguments = [ball(argument, known) for argument in part.args if isinstance(argument, sp.Expr)]
+            if enclosure.is_finite() or not all(argument.is_finite() for argument in arguments):
+                continue
+            if part.is_Pow or isinstance(part, sp.log):
+                if arguments[0] < 0 or (arguments[0].contains(0) and _is_identically_zero(part.args[0])):
+                    return True
+            elif all(argument.is_Rational for argument in part.args) or part.is_extended_real is False:
+                return True
+    return False
+
+
+def unresolved(value: sp.Expr, enclosure: arb) -> PrecisionError | InputError:
+    """The error for a value whose narrowest ball shows no digit."""
     if not enclosure.is_finite():
-        return InputError(f"{sp.sstr(value, order='none'):.80} is not a finite real number.")
+        shown = f"{sp.sstr(value, order='none'):.80}"
+        if _is_outside_a_domain(value):
+            return InputError(f"{shown} is not a finite real number.")
+        return PrecisionError(f"{shown} could not be proved to be a finite real number.")
     size = enclosure.abs_upper().str(2, radius=False)
     return PrecisionError(
         f"this value lies within {size} of 0, and could not be proved to be 0 or not to be."

@@ -9,6 +9,7 @@ import sympy as sp
 from flint import fmpq
 
 from kangaroo_sym.exact.algebraic import Root
+from kangaroo_sym.exact.numbers import BallFormula
 from kangaroo_sym.exact.scalars import Real, exactly, expression, is_rational, normal, objects
 from kangaroo_sym.numeric.precision import quietly
 
@@ -27,7 +28,7 @@ def plain(value: Any) -> Any:
 def tidy(value: Any) -> Any:
     """As `plain`, with like terms collected and, where that is shorter, factored."""
     value = plain(value)
-    if isinstance(value, fmpq) or value.is_Atom:
+    if isinstance(value, fmpq) or (value.is_Atom and not isinstance(value, BallFormula)):
         return value
     if value.has(sp.Piecewise):
         value = sp.piecewise_fold(value)

@@ -8,17 +8,22 @@ from __future__ import annotations
 
 import dataclasses
 import hashlib
+import re
 from typing import Protocol, runtime_checkable
 
 import numpy as np
 import sympy as sp
 from flint import fmpq, fmpz
 
+_DIGITS = bytes.maketrans(b"123456789", b"0" * 9)  # a run of one character is much quicker to search for
+_LONG_NUMBER = re.compile(b"0" * 40 + b"0*")
+
 
 @dataclasses.dataclass(frozen=True, order=True)
 class Identity:
     digest: str
     proved: bool
+    height: int = 0  # about the bits of its longest input
 
 
 @runtime_checkable
@@ -30,20 +35,33 @@ class Identified(Protocol):
 def fingerprint(*parts: object, rigorous: bool = True) -> Identity:
     """The identity of what `parts` define. It is not `rigorous` if its digits are confirmed and not proved."""
     speller = _Speller()
-    digest = hashlib.blake2b(speller.spelled(parts).encode(), digest_size=16).hexdigest()
-    return Identity(digest, rigorous and speller.proved)
+    text = speller.spelled(parts).encode()
+    digest = hashlib.blake2b(text, digest_size=16).hexdigest()
+    longest = max(map(len, _LONG_NUMBER.findall(text.translate(_DIGITS))), default=0)
+    return Identity(digest, rigorous and speller.proved, max(speller.height, 10 * longest // 3))
+
+
+def identities(value: sp.Basic) -> list[Identity]:
+    """Those of the implicit numbers in `value`."""
+    return [atom.identity for atom in value.atoms() if hasattr(atom, "compute")]
+
+
+def is_proved(value: sp.Basic) -> bool:
+    """Whether no number in `value` has digits that are only confirmed."""
+    return all(identity.proved for identity in identities(value))
 
 
 class _Speller:
     """Writes values out in full, and notes on the way whether they are all proved."""
 
     def __init__(self) -> None:
-        self.proved = True
+        self.proved, self.height = True, 0
         self._formulas: dict[sp.Basic, str] = {}
 
     def spelled(self, part: object) -> str:
         if isinstance(part, Identity):
             self.proved &= part.proved
+            self.height = max(self.height, part.height)
             return part.digest
         if isinstance(part, str | bytes | bool | float | None):
             return repr(part)
@@ -75,6 +93,8 @@ class _Speller:
     def _formula(self, formula: sp.Basic) -> str:
         if formula.is_Rational:
             return str(fmpq(formula.p, formula.q))
+        if isinstance(formula, sp.exp) and formula.exp.is_Rational:
+            self.height = max(self.height, 3 * abs(formula.exp.p) // (2 * formula.exp.q))
         if formula.args:
             return type(formula).__name__ + self.spelled(formula.args)
         return self.spelled(formula.identity) if isinstance(formula, Identified) else sp.srepr(formula)

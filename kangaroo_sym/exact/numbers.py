@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import inspect
+import re
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import sympy as sp
@@ -14,10 +16,23 @@ from sympy.printing.precedence import PRECEDENCE
 
 from kangaroo_sym import limits
 from kangaroo_sym.errors import InputError, PrecisionError
-from kangaroo_sym.exact.balls import accurate, ball, ends, narrowing, nearest_float, to_float, working_bits
-from kangaroo_sym.exact.identity import Identity
+from kangaroo_sym.exact import evalf
+from kangaroo_sym.exact.balls import (
+    accurate,
+    ball,
+    bare,
+    ends,
+    narrowing,
+    nearest_float,
+    to_float,
+    unresolved,
+    working_bits,
+)
+from kangaroo_sym.exact.decimals import rounded
+from kangaroo_sym.exact.hazards import is_fragile, loses_digits
+from kangaroo_sym.exact.identity import Identity, fingerprint, identities, is_proved
 from kangaroo_sym.exact.reading import rational, read_number
-from kangaroo_sym.numeric.precision import bits_for, precision
+from kangaroo_sym.numeric.precision import bits_for
 
 SHOWN_DIGITS = 12
 
@@ -29,11 +44,25 @@ class BallNumber(sp.Expr):
     is_commutative = True
     is_real = True
 
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        evalf.register(cls)
+
+    @property
+    def proved(self) -> bool:
+        """False if a radius that this number rests on is an estimate that a second rule confirmed."""
+        return is_proved(self)
+
     def _eval_evalf(self, prec: int) -> sp.Expr:
+        evalf.check_bits(self, prec)
         return to_float(accurate(self, prec + 4), prec)
 
-    def evalf(self, n: int = 15, *args: Any, **options: Any) -> sp.Expr:
-        return decimal(self, 15 if n is None else n)
+    def evalf(self, n: int = 15, *args: Any, chop: bool | float = False, **options: Any) -> sp.Expr:
+        n = limits.check_digits(15 if n is None else n)
+        tolerance = sp.Rational(1, 10**n) if chop is True else read_number(chop)
+        if chop and _sign(sp.Abs(self, evaluate=False) - tolerance) == -1:
+            return sp.S.Zero
+        return decimal(self, n)
 
     n = evalf
 
@@ -44,28 +73,32 @@ class BallNumber(sp.Expr):
         return complex(nearest_float(self))  # SymPy's printers sort terms by this
 
     def __format__(self, spec: str) -> str:
-        return format(decimal(self, 40), spec) if spec and spec[-1] in "eEfFgG%" else format(str(self), spec)
+        if not spec or spec[-1] not in "eEfFgG%":
+            return format(str(self), spec)
+        places = int(found[1]) if (found := re.search(r"\.(\d+)", spec)) else 0
+        whole = max(0, int(to_float(accurate(self, 4), 4)._mpf_[2] * 0.302)) if spec[-1] in "fF%" else 0
+        return format(decimal(self, whole + places + 30), spec)
 
-    def _sign(self) -> int | None:
-        for enclosure in narrowing(self, 16):
-            if enclosure.is_zero() or not enclosure.contains(0):
-                return (enclosure > 0) - (enclosure < 0)
-        return None
+    def _eval_Abs(self) -> sp.Expr:
+        if (sign := _sign(self)) is None:  # it can still be compared with a tolerance
+            return guarded(sp.Abs(self, evaluate=False))
+        return -self if sign < 0 else self
 
     def _eval_is_extended_positive(self) -> bool | None:
-        return None if (sign := self._sign()) is None else sign > 0
+        return None if (sign := _sign(self)) is None else sign > 0
 
     def _eval_is_extended_negative(self) -> bool | None:
-        return None if (sign := self._sign()) is None else sign < 0
+        return None if (sign := _sign(self)) is None else sign < 0
 
     def _eval_is_zero(self) -> bool | None:
-        return None if (sign := self._sign()) is None else sign == 0
+        return None if (sign := _sign(self)) is None else sign == 0
 
     def leading_digits(self, digits: int = SHOWN_DIGITS) -> str:
         """The value rounded to `digits`, for display."""
-        for enclosure in narrowing(self, bits_for(digits)):
-            if enclosure.rel_accuracy_bits() >= bits_for(digits):
-                return str(to_float(enclosure, dps_to_prec(digits)))
+        bits = dps_to_prec(digits) + 4
+        for enclosure in narrowing(self, bits):
+            if enclosure.rel_accuracy_bits() >= bits:
+                return str(rounded(self, digits))
             if enclosure.contains(0) and enclosure.abs_upper() < 1e-100:
                 return "0." + "0" * digits
         raise PrecisionError("no digit of this value could be proved.")
@@ -74,8 +107,10 @@ class BallNumber(sp.Expr):
         """The leading digits, with dots to show that there are more."""
         digits, e, exponent = self.leading_digits().partition("e")
         if latex:
-            return digits + r"\ldots" + (rf" \cdot 10^{{{int(exponent)}}}" if e else "")
-        return f"{digits}...{e}{exponent}"
+            text = digits + r"\ldots" + (rf" \cdot 10^{{{int(exponent)}}}" if e else "")
+        else:
+            text = f"{digits}...{e}{exponent}"
+        return text if self.proved else marked(text, latex)
 
     def _decimal_code(self, printer: Any) -> str:
         """Generated code (`lambdify`) gets the value, to more digits than a float holds."""
@@ -84,10 +119,27 @@ class BallNumber(sp.Expr):
     _pythoncode = _numpycode = _mpmathcode = _lambdacode = _ccode = _decimal_code
 
 
+def marked(text: str, latex: bool) -> str:
+    """Digits that are confirmed and not proved, as they are shown."""
+    return rf"\operatorname{{unproved}}\left({text}\right)" if latex else f"unproved({text})"
+
+
+def _sign(value: sp.Expr) -> int | None:
+    for enclosure in narrowing(value, 16):
+        if enclosure.is_zero() or not enclosure.contains(0):
+            return (enclosure > 0) - (enclosure < 0)
+    return None
+
+
 @_eval_is_ge.register(BallNumber, BallNumber)
-def _is_at_least(left: BallNumber, right: BallNumber) -> bool | None:
+@_eval_is_ge.register(BallNumber, sp.Number)
+@_eval_is_ge.register(sp.Number, BallNumber)
+def _is_at_least(left: sp.Expr, right: sp.Expr) -> bool | None:
     """SymPy would give up on two numbers that agree to 100 digits."""
-    return None if (sign := Guarded(left - right)._sign()) is None else sign >= 0
+    if not (left.is_finite and right.is_finite):
+        return None
+    left, right = (sp.Rational(side) if side.is_Float else side for side in (left, right))
+    return None if (sign := _sign(left - right)) is None else sign >= 0
 
 
 class ImplicitNumber(BallNumber, AtomicExpr):
@@ -124,7 +176,6 @@ class ImplicitNumber(BallNumber, AtomicExpr):
 
     @property
     def proved(self) -> bool:
-        """False if a radius that this number rests on is an estimate that a second rule confirmed."""
         return self.identity.proved
 
     @property
@@ -139,7 +190,7 @@ class ImplicitNumber(BallNumber, AtomicExpr):
     def precedence(self) -> int:
         """Printers bracket a negative number, or one with a power of ten, where they would a sum."""
         digits = self.leading_digits()
-        return int(PRECEDENCE["Add" if "-" in digits or "e" in digits else "Atom"])
+        return int(PRECEDENCE["Add" if self.proved and ("-" in digits or "e" in digits) else "Atom"])
 
     def _sympystr(self, printer: Any) -> str:
         return self.as_digits(latex=False)
@@ -148,25 +199,22 @@ class ImplicitNumber(BallNumber, AtomicExpr):
         return self.as_digits(latex=True)
 
 
-class Guarded(BallNumber):
-    """A formula that cancels too much for SymPy to evaluate. It prints as the formula; `doit()` unwraps it."""
+class BallFormula(BallNumber):
+    """A formula that SymPy could get wrong. It prints as the formula; `doit()` unwraps it."""
 
     __slots__ = ()
     is_number = True
     precedence = PRECEDENCE["Add"]
-
-    @property
-    def formula(self) -> sp.Expr:
-        return self.args[0]
+    formula: sp.Expr
 
     def __eq__(self, other: object) -> bool:
-        return bool(self.formula == (other.formula if isinstance(other, Guarded) else other))
+        return bool(self.formula == (other.formula if isinstance(other, BallFormula) else other))
 
     # Unlike the formula's, so that SymPy's caches never hand out the one for the other.
     __hash__ = BallNumber.__hash__
 
     def doit(self, **hints: Any) -> sp.Expr:
-        return self.formula
+        return self if _is_sympys_own_doit() else bare(self)
 
     def _eval_simplify(self, **options: Any) -> sp.Expr:
         return self
@@ -174,54 +222,117 @@ class Guarded(BallNumber):
     def _ball(self) -> arb:
         return ball(self.formula)
 
-    def _sympystr(self, printer: Any) -> str:
-        return str(printer._print(self.formula))
+    def _sympystr(self, printer: Any) -> Any:
+        return printer._print(self.formula)
+
+    _sympyrepr = _pretty = _sympystr
 
     def _latex(self, printer: Any, exp: str | None = None) -> str:
         return rf"\left({printer._print(self.formula)}\right)" + (f"^{{{exp}}}" if exp else "")
 
 
+class Guarded(BallFormula):
+    """A guarded formula in implicit numbers, which stay in sight as its atoms."""
+
+    __slots__ = ()
+
+    def __new__(cls, formula: sp.Expr) -> sp.Expr:
+        return sp.Expr.__new__(cls, formula) if formula.is_number else formula
+
+    @property
+    def formula(self) -> sp.Expr:  # type: ignore[override]
+        return self.args[0]
+
+
+class Sealed(BallFormula, AtomicExpr):
+    """A guarded closed form. It is a leaf, since `simplify` rewrites all that it can reach."""
+
+    __slots__ = ("formula",)
+
+    def __new__(cls, formula: sp.Expr) -> Sealed:
+        number = sp.Expr.__new__(cls)
+        number.formula = formula
+        return number
+
+    def __getnewargs__(self) -> tuple[sp.Expr]:
+        return (self.formula,)
+
+    def _hashable_content(self) -> tuple[sp.Expr]:
+        return (self.formula,)
+
+    def sort_key(self, order: Any = None) -> tuple[Any, ...]:
+        return self.formula.sort_key(order)
+
+    @property
+    def identity(self) -> Identity:
+        return fingerprint(self.formula)
+
+
+def _is_sympys_own_doit() -> bool:
+    """`simplify` ends by calling `doit`, just as a user does. Only the caller tells the two apart."""
+    frame = inspect.currentframe()
+    while frame and frame.f_code.co_name in ("_is_sympys_own_doit", "doit", "<listcomp>", "<genexpr>"):
+        frame = frame.f_back
+    return bool(frame and frame.f_globals.get("__name__", "").startswith(("sympy.simplify", "sympy.solvers")))
+
+
+def guarded(formula: sp.Expr) -> sp.Expr:
+    """A real number whose digits and sign come from balls, whatever is done with it."""
+    if formula.is_Atom or isinstance(formula, BallNumber):
+        return formula
+    return Guarded(formula) if identities(formula) else Sealed(formula)
+
+
 def _absorb(value: sp.Expr) -> sp.Expr:
-    """A sum or multiple of guarded formulas is guarded as a whole, so its terms cancel and its sign is proved."""
-    if not isinstance(value, sp.Add | sp.Mul) or not value.is_number or value.has(sp.oo, -sp.oo, sp.nan):
+    """A sum or multiple of guarded formulas is guarded as a whole, so its terms cancel and its sign is proved.
+
+    A float stays outside, where it is not rounded into each of the terms.
+    """
+    if not isinstance(value, sp.Add | sp.Mul) or not value.is_number:
         return value
     if value.is_Mul and not (len(value.args) == 2 and value.args[0].is_Rational):
         return value
-    whole = value.func(*(part.formula if isinstance(part, Guarded) else part for part in value.args))
-    return whole if whole.is_Atom or isinstance(whole, BallNumber) else Guarded(whole)
+    if value.has(sp.oo, -sp.oo, sp.nan, sp.zoo, sp.I, sp.Float):
+        return value
+    return guarded(
+        value.func(*(part.formula if isinstance(part, BallFormula) else part for part in value.args))
+    )
 
 
-sp.Basic._constructor_postprocessor_mapping[Guarded] = {"Add": [_absorb], "Mul": [_absorb]}
+sp.Basic._constructor_postprocessor_mapping[BallFormula] = {"Add": [_absorb], "Mul": [_absorb]}
 
 
 def trusted(value: sp.Expr) -> sp.Expr:
-    """`value`, guarded if SymPy could get its digits or sign wrong. Every returned formula passes through here.
-
-    SymPy makes up for cancellation in a sum by up to 100 more digits, but for none inside a function, as in
-    `log(1 + 1e-20)` or `acos(1 - 1e-20)`. The bits that ball arithmetic loses show both.
-    """
-    if value.is_Atom or not value.is_number or isinstance(value, BallNumber) or value.has(sp.oo, -sp.oo):
+    """`value`, guarded if it is fragile. Every returned formula passes through here."""
+    if value.is_Atom or isinstance(value, BallNumber):
         return value
-    known: dict[sp.Expr, arb] = {}
-    with precision(192):
-        ball(value, known)
+    if value.is_number:
+        return guarded(value) if not value.has(sp.oo, -sp.oo) and is_fragile(value) else value
+    guards = {part: guarded(part) for part in set(_constants(value)) if _cancels(part)}
+    return value.xreplace(guards) if guards else value
 
-    def lost(part: sp.Expr) -> int:
-        return 192 - min(ball(part, known).rel_accuracy_bits(), 192)
 
-    with precision(192):
-        unsafe = lost(value) > 120 or any(lost(part) > 14 for part in known if part.is_Function)
-    # Values made from long fractions can be so close that SymPy could not evaluate their difference.
-    is_long = sum(part.is_Function for part in known) > 1 and any(
-        max(abs(number.p), number.q).bit_length() > 64 for number in value.atoms(sp.Rational)
-    )
-    return Guarded(value) if unsafe or is_long else value
+def _constants(value: sp.Basic) -> Iterator[sp.Expr]:
+    """The largest compound numbers in a formula with symbols."""
+    for part in value.args:
+        if isinstance(part, sp.Expr) and part.args and part.is_number:
+            yield part
+        elif part.args:
+            yield from _constants(part)
+
+
+def _cancels(constant: sp.Expr) -> bool:
+    """A constant without balls, such as an infinite or a complex one, is left to SymPy."""
+    try:
+        return not identities(constant) and loses_digits(constant)
+    except (InputError, PrecisionError):
+        return False
 
 
 def decimal(value: sp.Expr, digits: int) -> sp.Expr:
     """`value` as a float of `digits` proved digits. Zero and infinities stay exact; symbols stay symbols."""
-    bits = dps_to_prec(limits.check_digits(digits))
-    if value.is_Number:
+    digits = limits.check_digits(digits)
+    if value.is_Number and not value.is_Rational:
         return value.evalf(digits)
     if value.free_symbols:
         if isinstance(value, sp.Piecewise):
@@ -230,8 +341,7 @@ def decimal(value: sp.Expr, digits: int) -> sp.Expr:
             return value
         keep = [part.is_Integer or (value.is_Pow and part.is_Rational) for part in value.args]
         return value.func(*(part if kept else decimal(part, digits) for part, kept in zip(value.args, keep)))
-    enclosure = accurate(value, bits + 4)
-    return sp.S.Zero if enclosure.is_zero() else to_float(enclosure, bits)
+    return rounded(value, digits)
 
 
 def enclose(value: Any, digits: int = 15) -> tuple[sp.Rational, sp.Rational]:
@@ -247,7 +357,7 @@ def enclose(value: Any, digits: int = 15) -> tuple[sp.Rational, sp.Rational]:
     value = read_number(value)
     if value.is_Rational:
         return value, value
-    if not all(number.proved for number in value.atoms(ImplicitNumber)):
+    if not is_proved(value):
         raise PrecisionError(
             "the digits of this value are confirmed by a second method, not proved: use evalf."
         )
@@ -256,7 +366,7 @@ def enclose(value: Any, digits: int = 15) -> tuple[sp.Rational, sp.Rational]:
             break
     else:
         if not enclosure.is_finite():
-            raise InputError(f"{value} is not a finite real number.")
+            raise unresolved(value, enclosure)
         if not enclosure.rad().fmpq() * 4**bits < 1:
             raise PrecisionError(f"{digits} digits of this value could not be proved.")
     low, high = ends(enclosure)

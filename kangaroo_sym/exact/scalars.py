@@ -16,10 +16,10 @@ import sympy as sp
 from flint import arb, fmpq, fmpz
 
 from kangaroo_sym.exact.algebraic import adopt
-from kangaroo_sym.exact.balls import ball, nearest_float, sign
+from kangaroo_sym.exact.balls import ball, bare, nearest_float, sign
 from kangaroo_sym.exact.identity import Identity, fingerprint
 from kangaroo_sym.exact.logarithms import canonical_logs
-from kangaroo_sym.exact.numbers import Guarded
+from kangaroo_sym.exact.numbers import BallFormula
 from kangaroo_sym.exact.quotients import lowest_terms
 from kangaroo_sym.exact.reading import rational
 
@@ -28,9 +28,9 @@ Scalar = Any  # int, fmpq or Real
 
 def normal(value: sp.Expr) -> sp.Expr:
     """A form of `value` in which a true zero is nearly always the literal 0."""
-    if value.is_Atom:
+    if value.is_Atom and not isinstance(value, BallFormula):
         return value
-    value = canonical_logs(value.replace(Guarded, lambda formula: formula))
+    value = canonical_logs(bare(value))
     powers = value.atoms(sp.Pow)
     if any(p.exp.is_negative and p.base.is_Add for p in powers) and _is_plain(value, powers):
         return lowest_terms(value)

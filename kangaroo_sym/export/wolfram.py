@@ -18,7 +18,7 @@ from sympy.printing.precedence import PRECEDENCE
 from kangaroo_sym import limits
 from kangaroo_sym.errors import UnsupportedError
 from kangaroo_sym.exact.functions import function_of
-from kangaroo_sym.exact.numbers import Guarded, ImplicitNumber
+from kangaroo_sym.exact.numbers import BallFormula, ImplicitNumber
 from kangaroo_sym.exact.typeset import PlainPrinter
 from kangaroo_sym.export.contents import as_result, contents
 from kangaroo_sym.export.report import ZERO_PLACES, proved_decimal
@@ -99,9 +99,12 @@ class _Wolfram(PlainPrinter):
     def _print(self, value: Any, **options: Any) -> str:
         if isinstance(value, sp.Add | sp.Mul | sp.Rational):
             return str(super()._print(value, **options))
-        if isinstance(value, ImplicitNumber | Guarded):
-            plain = value.formula if value.args else proved_decimal(value, self.digits)
-            return f"0``{ZERO_PLACES}" if plain is None else f"({self._print(plain)})"
+        if isinstance(value, BallFormula):
+            return f"({self._print(value.formula)})"
+        if isinstance(value, ImplicitNumber):
+            digits = proved_decimal(value, self.digits)
+            text = f"0``{ZERO_PLACES}" if digits is None else self._print(digits)
+            return f"({text})" if value.proved else f"({text} (* unproved *))"
         if isinstance(value, sp.polygamma) and value.args[0].is_number and not value.args[0].is_Integer:
             raise UnsupportedError(
                 "polygamma of a fractional order means something else in the Wolfram Language."

@@ -1,0 +1,81 @@
+"""Our numbers inside a user's formula, as SymPy's `evalf` sees them.
+
+`evalf` looks each class up in a table of evaluators, which take a precision and the options of that one call. Only
+our own classes are entered, so a formula without them is evaluated as ever.
+"""
+
+from __future__ import annotations
+
+import importlib
+from functools import lru_cache
+from typing import Any
+
+import sympy as sp
+from mpmath.libmp import from_man_exp
+
+from kangaroo_sym import limits
+from kangaroo_sym.errors import LimitError, PrecisionError
+from kangaroo_sym.exact.balls import accurate, narrowing, to_float
+from kangaroo_sym.exact.identity import identities
+from kangaroo_sym.numeric.precision import bits_for, precision
+
+_SIGN_BITS = 32  # SymPy asks for fewer where it only wants a sign
+_SYMPY_REACH = 333  # bits of cancellation that SymPy makes up for by itself
+_REACH = 700
+_LONGEST_FLOAT = 2**24  # bits
+
+
+def register(kind: type) -> None:
+    """Have SymPy evaluate the numbers of this class from their balls."""
+    module = importlib.import_module("sympy.core.evalf")
+    if not module.evalf_table:
+        module._create_evalf_table()
+    module.evalf_table[kind] = _evaluate
+
+
+def check_bits(number: sp.Expr, bits: int) -> None:
+    """Refuse more digits of an implicit number than the limit, with room for cancellation."""
+    if bits > 2 * bits_for(limits.DIGITS) and identities(number):
+        limits.check_digits(int(bits * 0.30103))
+
+
+def _evaluate(number: sp.Expr, bits: int, options: dict[str, Any]) -> tuple[Any, None, int | None, None]:
+    check_bits(number, bits)
+    # The sum around this number reads `maxprec` to see whether to try again with more bits.
+    wants_digits = options.setdefault("kangaroo_first_bits", bits) > _SIGN_BITS
+    if "maxprec" in options:
+        options["maxprec"] = max(options["maxprec"], _reach(number, wants_digits))
+    enclosure = accurate(number, bits + 4)
+    if enclosure.is_zero():
+        return None, None, None, None
+    with precision(bits + 8):
+        is_near_one = abs(abs(enclosure) - 1) < 2.0**-8
+    if is_near_one and (longer := _beside_one(number, 1 if enclosure > 0 else -1, bits)):
+        return longer[0], None, longer[1], None
+    return to_float(enclosure, bits)._mpf_, None, bits, None
+
+
+def _reach(number: sp.Expr, wants_digits: bool) -> int:
+    """The cancellation to make up for. Numbers from long inputs can be close, and more so near an optimum."""
+    own = identities(number)
+    usual = _REACH if wants_digits and all(identity.proved for identity in own) else _SYMPY_REACH
+    return usual + min(2 * max((identity.height for identity in own), default=0), bits_for(limits.DIGITS))
+
+
+@lru_cache(maxsize=256)
+def _beside_one(number: sp.Expr, one: int, bits: int) -> tuple[Any, int] | None:
+    """A number near 1 or -1, with `bits` of its distance from there, which `log` and `acos` need; and its length."""
+    offset = number - one
+    try:
+        for enclosure in narrowing(offset, bits):
+            if enclosure.rel_accuracy_bits() >= bits:
+                break
+    except (LimitError, PrecisionError):
+        return None
+    if enclosure.rel_accuracy_bits() < bits or enclosure.is_zero():
+        return None
+    is_negative, mantissa, exponent, length = to_float(enclosure, bits)._mpf_
+    if -exponent > _LONGEST_FLOAT:
+        return None
+    whole = (one << -exponent) + (-1) ** is_negative * int(mantissa)
+    return from_man_exp(whole, exponent), bits - exponent - length
