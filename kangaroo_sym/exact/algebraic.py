@@ -17,6 +17,7 @@ from flint import arb, fmpq, fmpq_mat, fmpq_poly, fmpz, fmpz_poly
 from sympy.core.expr import AtomicExpr
 
 from kangaroo_sym.caching import Lazy, cached
+from kangaroo_sym.exact import hooks
 from kangaroo_sym.exact.balls import real_roots, working_bits
 from kangaroo_sym.exact.numbers import BallNumber
 from kangaroo_sym.exact.reading import rational
@@ -277,4 +278,4 @@ def _collapse(expression: sp.Expr) -> sp.Expr:
     return expression.func(*others)
 
 
-sp.Basic._constructor_postprocessor_mapping[Root] = {"Add": [_collapse], "Mul": [_collapse]}
+hooks.on_arithmetic(Root, _collapse)

@@ -14,10 +14,12 @@ import flint
 import sympy as sp
 from flint import acb_series, arb, fmpq, fmpz_poly
 from mpmath.libmp import from_man_exp
+from sympy.core.traversal import iterargs
 
 from kangaroo_sym.errors import InputError, PrecisionError
 from kangaroo_sym.exact.functions import function_of
 from kangaroo_sym.exact.identity import identities
+from kangaroo_sym.exact.typeset import PlainPrinter
 from kangaroo_sym.numeric.precision import doubling, precision
 
 EXTRA_BITS = 60_000  # of cancellation that a formula may have
@@ -112,7 +114,7 @@ def accurate(value: sp.Expr, bits: int) -> arb:
     for attempt, enclosure in enumerate(narrowing(value, bits)):
         if enclosure.is_finite() and enclosure.rel_accuracy_bits() >= bits:
             return enclosure
-        if attempt == 2 and enclosure.contains(0) and _is_identically_zero(value):
+        if attempt == 2 and enclosure.contains(0) and is_identically_zero(value):
             return arb(0)
     raise unresolved(value, enclosure)
 
@@ -156,10 +158,11 @@ def working_bits() -> int:
 
 def bare(value: sp.Expr) -> sp.Expr:
     """`value` without the guards around its formulas."""
-    return value.replace(lambda part: hasattr(part, "formula"), lambda part: bare(part.formula))
+    formulas = {part: bare(part.formula) for part in iterargs(value) if hasattr(part, "formula")}
+    return value.xreplace(formulas) if formulas else value
 
 
-def _is_identically_zero(value: sp.Expr) -> bool:
+def is_identically_zero(value: sp.Expr) -> bool:
     """Whether algebra alone shows that `value` is 0. Only rewritings that are cheap and sure are tried."""
     from kangaroo_sym.exact.scalars import normal
 
@@ -185,7 +188,7 @@ def _is_outside_a_domain(value: sp.Expr) -> bool:
             if enclosure.is_finite() or not all(argument.is_finite() for argument in arguments):
                 continue
             if part.is_Pow or isinstance(part, sp.log):
-                if arguments[0] < 0 or (arguments[0].contains(0) and _is_identically_zero(part.args[0])):
+                if arguments[0] < 0 or (arguments[0].contains(0) and is_identically_zero(part.args[0])):
                     return True
             elif all(argument.is_Rational for argument in part.args) or part.is_extended_real is False:
                 return True
@@ -195,7 +198,7 @@ def _is_outside_a_domain(value: sp.Expr) -> bool:
 def unresolved(value: sp.Expr, enclosure: arb) -> PrecisionError | InputError:
     """The error for a value whose narrowest ball shows no digit."""
     if not enclosure.is_finite():
-        shown = f"{sp.sstr(value, order='none'):.80}"
+        shown = f"{PlainPrinter({'order': 'none'}).doprint(value):.80}"
         if _is_outside_a_domain(value):
             return InputError(f"{shown} is not a finite real number.")
         return PrecisionError(f"{shown} could not be proved to be a finite real number.")

@@ -8,7 +8,7 @@ import sympy as sp
 from flint import arb
 from mpmath.libmp import NoConvergence
 
-from kangaroo_sym.exact.balls import ball
+from kangaroo_sym.exact.balls import ball, is_identically_zero
 from kangaroo_sym.numeric.precision import precision
 
 _BITS = 192
@@ -30,6 +30,12 @@ def is_fragile(value: sp.Expr) -> bool:
             or _has_close_neighbours(value, known)
             or _stalls(known)
         )
+
+
+def is_hidden_zero(value: sp.Expr) -> bool:
+    """Whether a number that does not look like 0 is proved to be."""
+    with precision(_BITS):
+        return ball(value).contains(0) and is_identically_zero(value)
 
 
 def loses_digits(value: sp.Expr) -> bool:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 import re
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -12,11 +11,11 @@ from flint import arb
 from mpmath.libmp import dps_to_prec
 from sympy.core.expr import AtomicExpr
 from sympy.core.relational import _eval_is_ge
-from sympy.printing.precedence import PRECEDENCE
+from sympy.printing.precedence import PRECEDENCE, precedence
 
 from kangaroo_sym import limits
 from kangaroo_sym.errors import InputError, PrecisionError
-from kangaroo_sym.exact import evalf
+from kangaroo_sym.exact import hooks
 from kangaroo_sym.exact.balls import (
     accurate,
     ball,
@@ -29,7 +28,7 @@ from kangaroo_sym.exact.balls import (
     working_bits,
 )
 from kangaroo_sym.exact.decimals import rounded
-from kangaroo_sym.exact.hazards import is_fragile, loses_digits
+from kangaroo_sym.exact.hazards import is_fragile, is_hidden_zero, loses_digits
 from kangaroo_sym.exact.identity import Identity, fingerprint, identities, is_proved
 from kangaroo_sym.exact.reading import rational, read_number
 from kangaroo_sym.numeric.precision import bits_for
@@ -46,7 +45,7 @@ class BallNumber(sp.Expr):
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
-        evalf.register(cls)
+        hooks.register(cls)
 
     @property
     def proved(self) -> bool:
@@ -54,7 +53,7 @@ class BallNumber(sp.Expr):
         return is_proved(self)
 
     def _eval_evalf(self, prec: int) -> sp.Expr:
-        evalf.check_bits(self, prec)
+        hooks.check_bits(self, prec)
         return to_float(accurate(self, prec + 4), prec)
 
     def evalf(self, n: int = 15, *args: Any, chop: bool | float = False, **options: Any) -> sp.Expr:
@@ -199,13 +198,26 @@ class ImplicitNumber(BallNumber, AtomicExpr):
         return self.as_digits(latex=True)
 
 
+class UnprovedDecimal(sp.Expr):
+    """The decimal of a number that is not proved, for display."""
+
+    def _sympystr(self, printer: Any) -> str:
+        return marked(printer._print(self.args[0]), latex=False)
+
+    def _latex(self, printer: Any) -> str:
+        return marked(printer._print(self.args[0]), latex=True)
+
+
 class BallFormula(BallNumber):
     """A formula that SymPy could get wrong. It prints as the formula; `doit()` unwraps it."""
 
     __slots__ = ()
     is_number = True
-    precedence = PRECEDENCE["Add"]
     formula: sp.Expr
+
+    @property
+    def precedence(self) -> int:
+        return int(precedence(self.formula))
 
     def __eq__(self, other: object) -> bool:
         return bool(self.formula == (other.formula if isinstance(other, BallFormula) else other))
@@ -214,7 +226,7 @@ class BallFormula(BallNumber):
     __hash__ = BallNumber.__hash__
 
     def doit(self, **hints: Any) -> sp.Expr:
-        return self if _is_sympys_own_doit() else bare(self)
+        return self if hooks.is_sympys_own_doit() else bare(self)
 
     def _eval_simplify(self, **options: Any) -> sp.Expr:
         return self
@@ -225,10 +237,7 @@ class BallFormula(BallNumber):
     def _sympystr(self, printer: Any) -> Any:
         return printer._print(self.formula)
 
-    _sympyrepr = _pretty = _sympystr
-
-    def _latex(self, printer: Any, exp: str | None = None) -> str:
-        return rf"\left({printer._print(self.formula)}\right)" + (f"^{{{exp}}}" if exp else "")
+    _sympyrepr = _pretty = _latex = _sympystr
 
 
 class Guarded(BallFormula):
@@ -240,7 +249,7 @@ class Guarded(BallFormula):
         return sp.Expr.__new__(cls, formula) if formula.is_number else formula
 
     @property
-    def formula(self) -> sp.Expr:  # type: ignore[override]
+    def formula(self) -> sp.Expr:
         return self.args[0]
 
 
@@ -268,14 +277,6 @@ class Sealed(BallFormula, AtomicExpr):
         return fingerprint(self.formula)
 
 
-def _is_sympys_own_doit() -> bool:
-    """`simplify` ends by calling `doit`, just as a user does. Only the caller tells the two apart."""
-    frame = inspect.currentframe()
-    while frame and frame.f_code.co_name in ("_is_sympys_own_doit", "doit", "<listcomp>", "<genexpr>"):
-        frame = frame.f_back
-    return bool(frame and frame.f_globals.get("__name__", "").startswith(("sympy.simplify", "sympy.solvers")))
-
-
 def guarded(formula: sp.Expr) -> sp.Expr:
     """A real number whose digits and sign come from balls, whatever is done with it."""
     if formula.is_Atom or isinstance(formula, BallNumber):
@@ -294,12 +295,16 @@ def _absorb(value: sp.Expr) -> sp.Expr:
         return value
     if value.has(sp.oo, -sp.oo, sp.nan, sp.zoo, sp.I, sp.Float):
         return value
-    return guarded(
-        value.func(*(part.formula if isinstance(part, BallFormula) else part for part in value.args))
-    )
+    whole = value.func(*(part.formula if isinstance(part, BallFormula) else part for part in value.args))
+    if whole.is_Atom or identities(whole):
+        return guarded(whole)
+    try:
+        return sp.S.Zero if is_hidden_zero(whole) else trusted(whole)
+    except (InputError, PrecisionError):  # the other terms have no balls
+        return value
 
 
-sp.Basic._constructor_postprocessor_mapping[BallFormula] = {"Add": [_absorb], "Mul": [_absorb]}
+hooks.on_arithmetic(BallFormula, _absorb)
 
 
 def trusted(value: sp.Expr) -> sp.Expr:

@@ -17,6 +17,7 @@ from kangaroo_sym import limits
 from kangaroo_sym.errors import InputError
 
 TYPED_DIGITS = 12
+_NEAR = 1e-15  # a few units in the last place of a float
 _DECIMAL = re.compile(r"([+-]?)(?=\.?\d)(\d*)\.?(\d*)(?:[eE]([+-]?\d+))?", re.ASCII)
 
 
@@ -60,7 +61,7 @@ def read_scalar(value: Any) -> fmpq | sp.Expr:
     if isinstance(value, Fraction | sp.Rational):
         return fmpq(int(value.numerator), int(value.denominator))
     if isinstance(value, sp.Float):
-        return _read_float(float(value)) if value._prec == 53 else read_decimal(str(value))
+        return _read_float(float(value)) if _is_double(value) else read_decimal(str(value))
     if isinstance(value, sp.Expr):
         if value.has(sp.nan, sp.zoo) or value in (sp.oo, -sp.oo):
             raise InputError(f"{value} is not a finite number.")
@@ -82,10 +83,14 @@ def rounding(value: Any) -> float:
     if isinstance(value, float | np.floating):
         return 0.0 if _is_typed(value) else float(np.finfo(type(value)).eps)
     if isinstance(value, sp.Float):
-        return rounding(float(value)) if value._prec == 53 else max(2.0 ** (4 - value._prec), 1e-300)
+        return rounding(float(value)) if _is_double(value) else max(2.0 ** (4 - value._prec), 1e-300)
     if isinstance(value, sp.Basic) and value.args:
         return max(map(rounding, value.atoms(sp.Float)), default=0.0)
     return 0.0
+
+
+def _is_double(value: sp.Float) -> bool:
+    return bool(value._prec == 53 and abs(value._mpf_[2]) < 1130 and value == sp.Float(float(value)))
 
 
 def _is_typed(value: Any) -> bool:
@@ -104,8 +109,14 @@ def _read_float(value: Any) -> fmpq:
     below, at, above = (
         fmpq(*x.as_integer_ratio()) for x in (np.nextafter(size, 0 * size), size, size + np.spacing(size))
     )
-    simplest = simplest_between((below + at) / 2, (at + above) / 2)
-    return simplest if value > 0 else -simplest
+    meant = simplest_between((below + at) / 2, (at + above) / 2)
+    short = f"{size:.{TYPED_DIGITS - 1}e}"
+    if isinstance(value, float) and math.isclose(float(short), size, rel_tol=_NEAR):
+        # Arithmetic on decimals leaves 0.7**2 just beside 0.49. A fraction that is there by chance is shorter.
+        digits = short.partition("e")[0].replace(".", "").rstrip("0")
+        if meant.p * meant.q >= int(digits):
+            meant = read_decimal(short)
+    return meant if value > 0 else -meant
 
 
 def simplest_between(low: fmpq, high: fmpq) -> fmpq:

@@ -22,6 +22,7 @@ from kangaroo_sym.exact.logarithms import canonical_logs
 from kangaroo_sym.exact.numbers import BallFormula
 from kangaroo_sym.exact.quotients import lowest_terms
 from kangaroo_sym.exact.reading import rational
+from kangaroo_sym.exact.typeset import PlainPrinter
 
 Scalar = Any  # int, fmpq or Real
 
@@ -100,7 +101,7 @@ class Real:
         return nearest_float(self.value)
 
     def __repr__(self) -> str:
-        return sp.sstr(self.value)
+        return str(PlainPrinter().doprint(self.value))
 
     @property
     def identity(self) -> Identity:

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from kangaroo_sym.errors import InputError
+from kangaroo_sym.errors import InputError, UnsupportedError
 from kangaroo_sym.exact.reading import read_number
 from kangaroo_sym.exact.typeset import Shown, Style
 from kangaroo_sym.export.cell_table import CellTable
@@ -30,6 +30,7 @@ from kangaroo_sym.inference.region import Region
 from kangaroo_sym.inference.result_table import ResultTable
 from kangaroo_sym.probability.distribution import Distribution
 from kangaroo_sym.probability.space import Space
+from kangaroo_sym.probability.table_export import has_proof
 from kangaroo_sym.solving.shape import Bounded
 
 
@@ -79,11 +80,13 @@ def _space(space: Space) -> Any:
 
 @_parts.register
 def _distribution(p: Distribution) -> Any:
-    if not p.space.is_finite:
-        return {"traits": p.space, "density": p.density}
-    return {"traits": p.space, "probabilities": p.probabilities} | (
-        {} if p.total is None else {"total": p.total}
-    )
+    parts: dict[str, Any] = {"traits": p.space}
+    parts |= {"probabilities": p.probabilities} if p.space.is_finite else {"density": p.density}
+    if p.total is not None:
+        parts["total"] = p.total
+    if not has_proof(p):
+        parts["proved"] = False
+    return parts
 
 
 @_parts.register
@@ -147,7 +150,9 @@ def _path(path: Path) -> Any:
 @_parts.register
 def _curve(curve: Curve) -> Any:
     if callable(curve.points):
-        raise InputError("a curve that a Python function gives cannot be exported. Export points on it.")
+        raise UnsupportedError(
+            "a curve that a Python function gives cannot be exported. Export points on it."
+        )
     return _attributes(curve, "points", "parameter", "start", "end")
 
 

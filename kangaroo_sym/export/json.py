@@ -11,7 +11,8 @@ from typing import Any
 import sympy as sp
 
 from kangaroo_sym import limits
-from kangaroo_sym.errors import InputError
+from kangaroo_sym.errors import UnsupportedError
+from kangaroo_sym.exact.identity import is_proved
 from kangaroo_sym.exact.numbers import ImplicitNumber
 from kangaroo_sym.exact.typeset import PlainPrinter, Style
 from kangaroo_sym.export.contents import contents
@@ -60,6 +61,8 @@ def to_json(result: Any, *, digits: int = 15) -> str:
     def formula(value: sp.Basic) -> dict[str, Any]:
         is_exact = not value.has(ImplicitNumber, Waiting, sp.Float)
         fields: dict[str, Any] = {"exact": printer.doprint(value) if is_exact else None}
+        if not is_proved(value):
+            fields["proved"] = False
         if value.has(Waiting) and not isinstance(value, sp.Set):
             return fields | {"decimal": None} | implicit(value)
         if isinstance(value, sp.Interval):
@@ -76,7 +79,9 @@ def to_json(result: Any, *, digits: int = 15) -> str:
         numbers = value.atoms(Waiting)
         equations, *others = {number.equations for number in numbers}
         if others:
-            raise InputError("this formula mixes the unknowns of several problems. Export each on its own.")
+            raise UnsupportedError(
+                "this formula mixes the unknowns of several problems. Export each on its own."
+            )
         subject = value.xreplace({number: number.subject for number in numbers})
         return {"formula": printer.doprint(subject), "equations": list(map(printer.doprint, equations))}
 

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 import sympy as sp
 
 from kangaroo_sym.errors import KangarooError
+from kangaroo_sym.exact.identity import is_proved
 from kangaroo_sym.exact.numbers import ImplicitNumber
 from kangaroo_sym.exact.typeset import Shown
 from kangaroo_sym.export.cell_table import CellTable
@@ -134,4 +135,5 @@ def _brief(value: sp.Expr, p: Distribution) -> sp.Expr:
 def _shown(p: Distribution, digits: int) -> Shown:
     if p.space.is_finite and not p.free_symbols:
         return CellTable(p, digits)
-    return p.evalf(digits) if not p.space.is_finite and p.density.has(ImplicitNumber) else p
+    is_rounded = not p.space.is_finite and p.density.has(ImplicitNumber) and is_proved(p.density)
+    return p.evalf(digits) if is_rounded else p

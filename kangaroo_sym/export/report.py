@@ -10,7 +10,9 @@ from typing import Any
 import sympy as sp
 
 from kangaroo_sym.errors import PrecisionError
-from kangaroo_sym.exact.numbers import ImplicitNumber, decimal
+from kangaroo_sym.exact.balls import bare
+from kangaroo_sym.exact.identity import is_proved
+from kangaroo_sym.exact.numbers import ImplicitNumber, UnprovedDecimal, decimal
 from kangaroo_sym.exact.typeset import Shown, Style
 from kangaroo_sym.probability.distribution import Distribution
 
@@ -90,6 +92,7 @@ def is_readable(value: sp.Basic) -> bool:
     """Whether the exact form says more than the decimal does."""
     if value.free_symbols:
         return True
+    value = bare(value)
     return (
         not value.has(ImplicitNumber) and len(value.args) <= _MOST_TERMS and len(value.atoms(sp.CRootOf)) <= 1
     )
@@ -104,7 +107,9 @@ def decimals(value: Any, digits: int) -> Any:
         return value.func(*(decimals(part, digits) for part in value.args), evaluate=False)
     if isinstance(value, sp.Expr) and value.is_number and not value.is_Integer:
         number = proved_decimal(value, digits)
-        return f"0 (to {ZERO_PLACES} decimal places)" if number is None else number
+        if number is None:
+            return f"0 (to {ZERO_PLACES} decimal places{'' if is_proved(value) else ', unproved'})"
+        return number if is_proved(value) else UnprovedDecimal(number)
     return value
 
 

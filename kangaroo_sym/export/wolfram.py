@@ -100,11 +100,11 @@ class _Wolfram(PlainPrinter):
         if isinstance(value, sp.Add | sp.Mul | sp.Rational):
             return str(super()._print(value, **options))
         if isinstance(value, BallFormula):
-            return f"({self._print(value.formula)})"
+            return self._print(value.formula)
         if isinstance(value, ImplicitNumber):
             digits = proved_decimal(value, self.digits)
-            text = f"0``{ZERO_PLACES}" if digits is None else self._print(digits)
-            return f"({text})" if value.proved else f"({text} (* unproved *))"
+            text = f"0``{ZERO_PLACES}" if digits is None else f"({self._print(digits)})"
+            return text if value.proved else f"{text} (* unproved *)"
         if isinstance(value, sp.polygamma) and value.args[0].is_number and not value.args[0].is_Integer:
             raise UnsupportedError(
                 "polygamma of a fractional order means something else in the Wolfram Language."

@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Iterable, Mapping, Set
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -14,22 +15,34 @@ from flint import fmpq
 from kangaroo_sym import limits
 from kangaroo_sym.errors import InputError, PrecisionError
 from kangaroo_sym.exact.algebraic import adopt
-from kangaroo_sym.exact.balls import sign
+from kangaroo_sym.exact.balls import nearest_float, sign
 from kangaroo_sym.exact.formulas import dot, plain, tidy
+from kangaroo_sym.exact.numbers import decimal
 from kangaroo_sym.exact.reading import read_scalar, rounding
 from kangaroo_sym.exact.scalars import each, expression, is_rational
+from kangaroo_sym.exact.typeset import PlainPrinter
 from kangaroo_sym.numeric.precision import quietly
 from kangaroo_sym.probability.space import Space
 
 _COMMON_BITS = 512  # of the common denominator of the simplest fractions, past which floats count as binary
+_SLIGHT = fmpq(1, 1000)  # the most by which a cell is moved, as 1 - 0.999999999999 must be
 
 
-def read_cells(values: Any, space: Space | None) -> tuple[np.ndarray, np.ndarray, Space]:
-    """The exact non-negative values in the shape of their space, the rounding error of each, and that space."""
+@dataclass(frozen=True)
+class Rounding:
+    """Which cells were given as floats, which of those are too long to be typed, and their relative error."""
+
+    is_float: np.ndarray
+    is_long: np.ndarray
+    error: float
+
+
+def read_cells(values: Any, space: Space | None) -> tuple[np.ndarray, Rounding, Space]:
+    """The exact non-negative values in the shape of their space, how they were rounded, and that space."""
     if space is not None and not isinstance(space, Space):
         raise InputError(f"space must be a Space, not {space!r:.60}.")
     if has_labels(values):
-        values, space = _by_label(values, space)
+        values, space = by_label(values, space)
     given = _array(values)
     space = space or Space.anonymous(given.shape)
     if given.shape not in (space.shape, (int(np.prod(space.shape)),)):
@@ -58,27 +71,44 @@ def read_cells(values: Any, space: Space | None) -> tuple[np.ndarray, np.ndarray
             cell = plain(cell)
         direction = cell if isinstance(cell, fmpq) else sign(cell) if cell.is_number else 1
         if direction < 0:
-            raise InputError(f"cell {index + 1} is negative: {item}.")
+            raise InputError(f"cell {index + 1} is negative: {PlainPrinter().doprint(item):.60}.")
         cells[index] = cell if direction else fmpq(0)
-    return cells.reshape(space.shape), errors.reshape(space.shape), space
+    is_float = np.full(len(items), given.dtype.kind == "f")
+    if given.dtype == object:
+        is_float = np.array([isinstance(item, float | np.floating | sp.Float) for item in items])
+    largest = max(errors.max(), np.finfo(given.dtype if given.dtype == np.float32 else float).eps)
+    rounded = Rounding(is_float.reshape(space.shape), errors.reshape(space.shape) > 0, float(largest))
+    return cells.reshape(space.shape), rounded, space
 
 
 @quietly
-def probabilities(cells: np.ndarray, errors: np.ndarray) -> np.ndarray:
+def probabilities(cells: np.ndarray, rounded: Rounding) -> np.ndarray:
     """The cells, which must sum to 1. A defect that rounded floats explain is shared out among those floats."""
     excess = tidy(total(cells) - 1)
-    if excess == 0 or _is_zero_as_far_as_known(excess):
+    if excess == 0:
         return cells
-    rounded = errors > 0
-    if rounded.any() and isinstance(excess, fmpq):
-        mass = total(cells[rounded])
-        if abs(excess) < mass and float(abs(excess)) <= errors.max() * (8 + 2 * np.log2(cells.size)):
-            return np.where(rounded, cells * (1 - excess / mass), cells)
-    shown = expression(excess + 1)
-    shown = shown if len(str(excess)) < 60 else shown.evalf(20)
+    if not isinstance(excess, fmpq):
+        if _is_zero(excess):
+            return cells
+    elif abs(excess) < 1 and float(abs(excess)) <= rounded.error * (8 + 2 * np.log2(cells.size)):
+        # Typed decimals stay as typed if they can. But 1 - 1e-17 is the float 1.0, which only looks typed.
+        for bearers in (rounded.is_long, _largest(cells, rounded.is_float)):
+            mass = total(cells[bearers]) if bearers.any() else 0
+            if isinstance(mass, fmpq) and abs(excess) < mass * _SLIGHT:
+                return np.where(bearers, cells * (1 - excess / mass), cells)
+    shown = PlainPrinter().doprint(expression(excess + 1))
+    shown = shown if len(shown) < 60 else decimal(expression(excess + 1), 20)
     raise InputError(
         f"the probabilities sum to {shown}, not 1. Use Distribution.from_counts to rescale them."
     )
+
+
+def _largest(cells: np.ndarray, among: np.ndarray) -> np.ndarray:
+    """Those `among` the cells that are at least half as large as any of them."""
+    chosen = among.copy()
+    if among.any():
+        chosen[among] = 2 * cells[among] >= cells[among].max()
+    return chosen
 
 
 @quietly
@@ -95,15 +125,15 @@ def rescaled(cells: np.ndarray, by: Any) -> np.ndarray:
     return cells / by if isinstance(by, fmpq) and is_rational(cells) else each(lambda c: tidy(c / by), cells)
 
 
-def _is_zero_as_far_as_known(excess: Any) -> bool:
-    """Irrational cells pass if their excess is 0, or too close to 0 for any precision that is tried."""
-    if isinstance(excess, fmpq):
-        return False
+def _is_zero(excess: sp.Expr) -> bool:
+    """Irrational cells pass if their excess is 0, or so small that no digit within reach could show it."""
     if excess.free_symbols:
         return bool(excess.has(sp.sin, sp.cos) and sp.trigsimp(excess) == 0)
     try:
         return sign(excess) == 0
     except PrecisionError:
+        if nearest_float(excess):  # the error was another, and the excess is not small
+            raise
         return True
 
 
@@ -112,7 +142,7 @@ def has_labels(values: Any) -> bool:
     return any(not hasattr(axis, "step") for axis in getattr(values, "axes", ()))
 
 
-def _by_label(values: Any, space: Space | None) -> tuple[Any, Space]:
+def by_label(values: Any, space: Space | None) -> tuple[Any, Space]:
     """A Series or DataFrame in the order of the space. Without a space, its labels make one."""
     if any(axis.nlevels > 1 for axis in values.axes):
         raise InputError("this table has several levels of labels. Read it with read_table.")

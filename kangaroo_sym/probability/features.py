@@ -13,6 +13,7 @@ from kangaroo_sym.exact.scalars import each, expression
 from kangaroo_sym.exact.typeset import Shown, Style
 from kangaroo_sym.probability import tabulation
 from kangaroo_sym.probability.arithmetic import apply
+from kangaroo_sym.probability.cells import by_label, has_labels
 from kangaroo_sym.probability.grammar import CONSTANTS, Tree, number
 from kangaroo_sym.probability.operators import subtrees, symbols_in, tree_of
 from kangaroo_sym.probability.space import Space, suggestion
@@ -33,6 +34,8 @@ class Feature(Lazy, Shown):
         """A user's feature or event: text, a SymPy expression in the traits, or one value per cell."""
         if isinstance(source, Feature):
             return source
+        if has_labels(source):
+            source, _ = by_label(source, space)
         return cls(space.knowing(symbols_in(source)), tree_of(source), is_event).checked()
 
     def checked(self) -> Feature:
@@ -45,6 +48,7 @@ class Feature(Lazy, Shown):
             names = [tree[1] for tree in leaves if tree[0] == "name" and tree[1] not in CONSTANTS]
             known = [*space.names, *space.labels]
             if names and all(tree[0] == "name" and tree[1] not in known for tree in leaves):
+                tabulation.refuse_bare_product(names[0])
                 raise InputError(
                     f"{self} names no trait: {names[0]!r} is unknown. {suggestion(names[0], known)}"
                 )

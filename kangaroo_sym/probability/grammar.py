@@ -116,7 +116,8 @@ class Parser:
     def expect(self, word: str) -> None:
         kind, found, _ = self.tokens[self.index]
         if found != word:
-            hint = " Write * for a product, and put a label with spaces in quotes." if kind != "sign" else ""
+            is_glued = kind != "sign" or found in (".", "(")
+            hint = " Write * for a product, and put a label with spaces in quotes." if is_glued else ""
             hint = (
                 " The bar means 'given' and stands once, inside P(...) or E(...)." if found == "|" else hint
             )
@@ -205,6 +206,8 @@ class Parser:
         if name in ("Cov", "Corr", "SD", "Std"):
             self.fail(f"{name} is not linear in the cells", " State the means, and E(x*y) or Var(x).")
         if name not in NAMES and name not in ("P", "E", "Var", "Mean"):
+            if (found := re.fullmatch(r"([\d.]+)(\w+)", name)) and found[2] in (*NAMES, "P", "E", "Var"):
+                self.fail(f"{name!r} is no function", f" Write * for a product, as in {found[1]}*{found[2]}.")
             self.fail(f"{name!r} is no function", " " + suggestion(name, ["P", "E", "Var", *NAMES]))
         self.index += 1
         if name in NAMES:

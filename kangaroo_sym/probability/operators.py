@@ -10,10 +10,11 @@ import sympy as sp
 from sympy.core.basic import Atom
 from sympy.core.relational import Relational
 
-from kangaroo_sym.errors import InputError
+from kangaroo_sym.errors import InputError, UnsupportedError
 from kangaroo_sym.exact.reading import read_number, read_scalar
-from kangaroo_sym.exact.scalars import each, scalar
+from kangaroo_sym.exact.scalars import Real, each, scalar
 from kangaroo_sym.exact.typeset import Style
+from kangaroo_sym.probability.cells import has_labels
 from kangaroo_sym.probability.grammar import Parser, Tree, number, parse
 from kangaroo_sym.probability.space import Trait, label
 from kangaroo_sym.probability.writing import write
@@ -36,8 +37,10 @@ class Written(Atom):
     def __getnewargs__(self) -> tuple[Tree]:
         return (self.tree,)
 
-    def _hashable_content(self) -> tuple[str]:
-        return (self.text,)
+    def _hashable_content(self) -> tuple[str, ...]:
+        """The text shows only the first digits of an implicit number."""
+        numbers = [part[1] for part in subtrees(self.tree) if part[0] == "number"]
+        return (self.text, *(number.identity.digest for number in numbers if isinstance(number, Real)))
 
     def _sympystr(self, printer: Any) -> str:
         return self.text
@@ -105,7 +108,7 @@ def tree_of(value: Any) -> Tree:
         return parse(value)
     if isinstance(value, Written | _Operator):
         return value.tree
-    if isinstance(value, list | tuple | range | np.ndarray | sp.Tuple | sp.MatrixBase):
+    if isinstance(value, list | tuple | range | sp.Tuple | sp.MatrixBase | sp.NDimArray) or _is_array(value):
         cells = _cells(value)
         return ("values", cells if cells.dtype == bool else each(lambda v: scalar(read_scalar(v)), cells))
     if isinstance(value, sp.Symbol):
@@ -113,7 +116,7 @@ def tree_of(value: Any) -> Tree:
     if value is sp.true or value is sp.false:
         return ("compare", ("=",), number(1), number(int(bool(value))))
     if not isinstance(value, sp.Basic) or (value.is_number and value.is_Atom):
-        return number(value if value in (sp.oo, -sp.oo) else scalar(read_scalar(value)))
+        return number(value if _is_infinite(value) else scalar(read_scalar(value)))
     if isinstance(value, Relational):
         return ("compare", (value.rel_op.replace("==", "="),), *map(tree_of, value.args))
     if isinstance(value, sp.Piecewise):
@@ -133,7 +136,7 @@ def tree_of(value: Any) -> Tree:
         return ("call", value.func, *map(tree_of, value.args))
     if value.is_number:
         return number(scalar(read_number(value)))
-    raise InputError(f"{type(value).__name__} is not supported in a feature or statement: {value}")
+    raise UnsupportedError(f"{type(value).__name__} is not supported in a feature or statement: {value}")
 
 
 def cell_event(traits: Sequence[Trait], values: Sequence[Any]) -> Tree:
@@ -161,7 +164,20 @@ def symbols_in(*values: Any) -> set[sp.Symbol]:
     return {symbol for value in values if isinstance(value, sp.Basic) for symbol in value.atoms(sp.Symbol)}
 
 
+def _is_infinite(value: Any) -> bool:
+    return isinstance(value, float | sp.Basic) and value in (sp.oo, -sp.oo)
+
+
+def _is_array(value: Any) -> bool:
+    """Whether `value` is a NumPy array or its kin, such as a pandas Series."""
+    return hasattr(value, "__array__") and getattr(value, "ndim", 0) > 0
+
+
 def _cells(values: Any) -> np.ndarray:
-    if isinstance(values, np.ndarray):
-        return values
+    if has_labels(values):
+        raise InputError("values with labels cannot stand here. Use .to_numpy() to go by position.")
+    if isinstance(values, sp.NDimArray):
+        values = values.tolist()
+    if _is_array(values) and not isinstance(values, sp.MatrixBase):
+        return np.asarray(values)
     return np.array(list(values) if isinstance(values, sp.MatrixBase) else values, dtype=object)

@@ -17,7 +17,7 @@ from flint import fmpq
 
 from kangaroo_sym import limits
 from kangaroo_sym.caching import Lazy, cached
-from kangaroo_sym.errors import InputError
+from kangaroo_sym.errors import InputError, UnsupportedError
 from kangaroo_sym.exact.reading import read_number
 from kangaroo_sym.exact.scalars import objects, scalar
 from kangaroo_sym.exact.typeset import Shown, Style
@@ -161,7 +161,9 @@ class Space(Lazy, Shown):
         """Refuse `what` by name unless the space has finitely many cells."""
         for trait in self.traits:
             if trait.support is not None:
-                raise InputError(f"{what} is not supported here: {trait.name} takes infinitely many values.")
+                raise UnsupportedError(
+                    f"{what} is not supported here: {trait.name} takes infinitely many values."
+                )
 
     def layout(self, style: Style) -> str:
         def values(trait: Trait) -> str:
@@ -208,11 +210,17 @@ def _trait(name: Any, values: Any) -> Trait:
         raise InputError(
             f"trait {name!r} needs an ordered list of values, a range or an interval, not {values!r:.60}."
         )
+    if isinstance(values, sp.Range):
+        if values.free_symbols:
+            raise UnsupportedError(f"trait {name!r} needs a range with numbers at its ends, not {values}.")
+        values = range(int(values.start), int(values.stop), int(values.step))
     if isinstance(values, range):
         limits.check((values.stop - values.start) // values.step, limits.CELLS, f"values of {name}")
         listed = tuple(values)
     else:
-        listed = tuple(map(_value, itertools.islice(values, limits.CELLS + 1)))
+        given = list(itertools.islice(values, limits.CELLS + 1))
+        limits.check(len(given), limits.CELLS, f"or more values of {name}")
+        listed = tuple(map(_value, given))
         _refuse_repeats(listed, f"the values of {name}")
     if not listed:
         raise InputError(f"trait {name!r} has no values.")
@@ -228,8 +236,6 @@ def _value(value: Any) -> Any:
         return str(value)
     if isinstance(value, bool | np.bool_) or value is sp.true or value is sp.false:
         return bool(value)
-    if isinstance(value, float) and math.isclose(short := float(f"{value:.12g}"), value, rel_tol=1e-15):
-        value = short  # a point of a computed grid, such as 0.30000000000000004, is meant as the decimal
     number = read_number(value)
     return int(number) if number.is_Integer else number
 

@@ -15,10 +15,10 @@ import sympy as sp
 from flint import fmpq
 
 from kangaroo_sym import limits
-from kangaroo_sym.errors import InputError, LimitError
+from kangaroo_sym.errors import InputError, LimitError, UnsupportedError
 from kangaroo_sym.exact.reading import rounding
 from kangaroo_sym.exact.scalars import Scalar, expression
-from kangaroo_sym.exact.typeset import Shown, Style
+from kangaroo_sym.exact.typeset import PlainPrinter, Shown, Style
 from kangaroo_sym.probability.arithmetic import bounded
 from kangaroo_sym.probability.features import Feature, condition
 from kangaroo_sym.probability.grammar import CONSTANTS, Tree
@@ -69,7 +69,7 @@ class Quantity:
             if kind == "Var":
                 mean = None if given else fixed_mean(feature)
                 if mean is None:
-                    raise InputError(
+                    raise UnsupportedError(
                         f"{write(tree)} is not linear in the cells unless E({feature}) is fixed too."
                     )
                 feature = Feature(space, ("^", (feature - mean).tree, ("number", fmpq(2), "2")))
@@ -86,7 +86,7 @@ class Quantity:
                 return varying[0] * reduce(
                     lambda a, b: bounded(a * b), factors, fmpq(-1 if kind == "neg" else 1)
                 )
-        raise InputError(f"{write(tree)} is not linear in the cells.")
+        raise UnsupportedError(f"{write(tree)} is not linear in the cells.")
 
     def __add__(self, other: Quantity) -> Quantity:
         return Quantity(self.terms + other.terms, self.offset + other.offset)
@@ -189,7 +189,7 @@ def blaming(source: Any) -> Iterator[None]:
     except (InputError, LimitError) as error:
         message = str(error)
         if not message.startswith("cannot read"):
-            text = " ".join(str(source)[:400].split())
+            text = " ".join(PlainPrinter().doprint(source)[:400].split())
             message = f"in {text[:100]}{'...' * (len(text) > 100)}: {message}"
         named = type(error)(message)
         named.source = source  # type: ignore[union-attr]
@@ -256,7 +256,7 @@ def _comparisons(tree: Tree) -> list[tuple[Tree, str, Tree]]:
         raise InputError("a statement compares two things, as in P(a) = 1/2 or E(x) <= 3.")
     _, signs, *sides = tree
     if "!=" in signs:
-        raise InputError("a statement with != is not supported: it does not describe a convex set.")
+        raise UnsupportedError("a statement with != is not supported: it does not describe a convex set.")
     if signs == ("=",) and "±" in (sides[0][0], sides[1][0]):
         quantity, (_, centre, radius) = sides if sides[1][0] == "±" else sides[::-1]
         signs, sides = ("<=", "<="), [("+", centre, ("neg", radius)), quantity, ("+", centre, radius)]
@@ -278,7 +278,7 @@ def _constraint(left: Quantity, sign: str, right: Quantity) -> Constraint:
     difference = left + right * -1
     given, *others = difference.conditions
     if others:
-        raise InputError(
+        raise UnsupportedError(
             "this is not linear in the cells: its terms have different conditions. "
             "If P(b) is known, write P(a | b) as P(a & b) over that number."
         )

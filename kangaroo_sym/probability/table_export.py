@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import csv
 import io
+import itertools
+import math
 import os
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +17,16 @@ import numpy as np
 import sympy as sp
 
 from kangaroo_sym.errors import InputError
-from kangaroo_sym.exact.scalars import expression
+from kangaroo_sym.exact.identity import is_proved
+from kangaroo_sym.exact.numbers import decimal
+from kangaroo_sym.exact.scalars import expression, is_rational
 from kangaroo_sym.exact.typeset import Style
 from kangaroo_sym.probability.distribution import Distribution
 from kangaroo_sym.probability.space import Trait, label
 
 _PLAIN = Style(latex=False)
+_DIGITS = 12
+_WIDE = Context(Emin=MIN_EMIN, Emax=MAX_EMAX)
 
 
 def to_dataframe(p: Distribution) -> Any:
@@ -39,14 +46,18 @@ def to_dataframe(p: Distribution) -> Any:
 
 def to_csv(p: Distribution, path: Any = None) -> str | None:
     """The same columns as `to_dataframe`, written to `path` or else returned."""
-    columns = {name: map(_field, values) for name, values in _number_columns(p).items()}
-    if p.digits and not p.free_symbols:
-        columns[next(name for name in columns if name.startswith("probability"))] = map(
-            _PLAIN, p.probabilities
-        )
+    numbers = _number_columns(p)
+    columns: dict[str, Iterator[str]] = {name: map(_field, values) for name, values in numbers.items()}
+    if not p.free_symbols:
+        decimals = map(_PLAIN, p.probabilities) if p.digits else _decimals(p, sp.S.One)
+        columns[_heading("probability", p)] = decimals
+        if isinstance(numbers.get(_heading("count", p)), np.ndarray):
+            columns[_heading("count", p)] = _decimals(p, p.total)
     labels = [np.array([_field(label(v)) for v in trait.values], dtype=object) for trait in p.space.traits]
     text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
+    # Python leaves a carriage return unquoted, unless it ends the lines or all is quoted.
+    has_return = any("\r" in name for name in itertools.chain(p.space.names, *labels))
+    writer = csv.writer(text, lineterminator="\n", quoting=csv.QUOTE_ALL if has_return else csv.QUOTE_MINIMAL)
     writer.writerow(map(_field, [*p.space.names, *columns]))
     writer.writerows(
         zip(*(grid.flat for grid in np.meshgrid(*labels, indexing="ij", copy=False)), *columns.values())
@@ -92,7 +103,45 @@ def _number_columns(p: Distribution) -> dict[str, Sequence[Any]]:
         columns["probability"] = floats
     if not law.is_implicit or p.free_symbols:
         columns["exact"] = [expression(cell) for cell in law.cells.flat]
-    return {name + "_" * (name in p.space.names): values for name, values in columns.items()}
+    if not has_proof(p):
+        columns["proved"] = [False] * math.prod(law.shape)
+    return {_heading(name, p): values for name, values in columns.items()}
+
+
+def has_proof(p: Distribution) -> bool:
+    """Whether the cells or the density rest on no number whose digits are only confirmed."""
+    if not p.space.is_finite:
+        return is_proved(Distribution.of(p.law, p.space).density)
+    law = p.finite_law("a table of cells")
+    if law.is_implicit and not p.free_symbols:
+        return law.identity.proved
+    return is_rational(law.cells) or all(is_proved(expression(cell)) for cell in law.cells.flat)
+
+
+def _heading(name: str, p: Distribution) -> str:
+    return name + "_" if name in p.space.names else name
+
+
+def _decimals(p: Distribution, scale: sp.Expr) -> Iterator[str]:
+    """The cells times `scale`, rounded once. A float serves where its error cannot change a digit."""
+    law = p.finite_law("a table of cells")
+    cells = law.balls(64).astype(float) if law.is_implicit else np.asarray(p)
+    floats = cells.ravel() * float(scale)
+    with np.errstate(all="ignore"):
+        units = floats * 10 ** (_DIGITS - 1 - np.floor(np.log10(floats)))
+        is_sure = (np.abs(units % 1 - 0.5) > 0.002) & (cells.ravel() > 1e-280)
+    is_sure |= ~law.support.ravel()
+    for k, (value, sure) in enumerate(zip(floats.tolist(), is_sure.tolist())):
+        if sure:
+            yield f"{value:.{_DIGITS}g}"
+        else:
+            cell = expression(law.cell(tuple(map(int, np.unravel_index(k, law.shape)))))
+            number = Decimal(_PLAIN(decimal(cell * scale, _DIGITS)))
+            yield (
+                f"{float(number):.{_DIGITS}g}"
+                if -300 < number.adjusted() < 300
+                else f"{number.normalize(_WIDE):e}"
+            )
 
 
 def _frame_values(trait: Trait) -> list[Any]:
@@ -101,8 +150,8 @@ def _frame_values(trait: Trait) -> list[Any]:
 
 def _field(value: Any) -> str:
     """A number, or text with an apostrophe in front if a spreadsheet would take it for a formula."""
-    if isinstance(value, float):
-        return f"{value:.12g}"
+    if isinstance(value, bool):
+        return label(value)
     if isinstance(value, int | sp.Integer):
         return _PLAIN(sp.Integer(value))
     text = _PLAIN(value)

@@ -56,7 +56,7 @@ def choose_layout(sheet: Sheet, form: str | None, count: str | None, traits: Seq
     if traits is not None:
         chosen = [_position(sheet, name) for name in traits]
     else:
-        chosen = [k for k in used if k != counted and (counted is None or not _is_share(head[k]))]
+        chosen = [k for k in used if k != counted and (counted is None or not _is_derived(head[k]))]
         chosen = chosen[1:] if chosen[1:] and _is_index(head[chosen[0]]) else chosen
     if not chosen or counted in chosen:
         raise InputError("the table needs a column of labels besides its counts.")
@@ -147,6 +147,11 @@ def _is_count(column: Column) -> bool:
 def _is_share(column: Column) -> bool:
     is_formulas = folded(column.name) == "exact" and all(re.search(r"\d|^$", text) for text in column.texts)
     return is_formulas or (folded(column.name) in _SHARES[1:] and is_mostly_numeric(column))
+
+
+def _is_derived(column: Column) -> bool:
+    """Whether a column beside the counts says more about them, as those of `to_csv` do, and is no trait."""
+    return _is_share(column) or (column.name == "proved" and [folded(t) for t in column.texts] == ["false"])
 
 
 def _is_index(column: Column) -> bool:

@@ -28,6 +28,7 @@ _FEW_FLOATS = 128  # the simplest fractions of more have no common denominator o
 _NO_NAME = re.compile(r"Unnamed: \d+|\.\.\.\d+|rownames")  # what pandas and R put for an empty name
 _NOT_TEXT = re.compile("[\x00-\x08\x0e-\x1b\x7f\ud800-\udfff\ufffd]")
 PIVOT_VALUES = re.compile(r"(count|sum) of .+", re.IGNORECASE)  # a spreadsheet's name for what it added up
+_LONE_RETURN = re.compile(r"(?<=\S)\r(?=\S)")
 _GUARDED = re.compile(r"^'(?=[=+\-@])")
 
 Row = tuple[int, tuple[str, ...]]  # a line's number and its fields
@@ -67,6 +68,8 @@ class Column:
 
 def clean(text: str) -> str:
     """A field without stray spaces, with its accents composed, and without the guard that `to_csv` adds."""
+    if "\r" in text:  # one that stands alone inside a label is no line end
+        return "\r".join(clean(part.replace("\r", " ")) for part in _LONE_RETURN.split(text))
     text = " ".join(text.split())
     return (
         _GUARDED.sub("", unicodedata.normalize("NFC", text))

@@ -11,12 +11,12 @@ from flint import fmpq
 from kangaroo_sym.errors import InputError
 from kangaroo_sym.exact.scalars import expression
 from kangaroo_sym.probability.table_sheet import Column
-from kangaroo_sym.probability.table_values import folded, is_numeric, read_counts
+from kangaroo_sym.probability.table_values import folded, is_numeric, read_counts, rounding_units
 
 _TOTAL = re.compile(r"\(?((grand|sub|row|col|column)[ _-]?)?(totals?|sums?)\)?:?|total .+|.+ total|σ|∑")
 _PERHAPS_TOTAL = re.compile(r"\(?(all|overall|margin)\)?:?|all .+|")  # only where the sums bear it out
 _FILLERS = ("", "-", "–", "—", "*", "all", "All")  # beside a label that says `Total`
-_ROUNDING = fmpq(1, 50)  # by which printed decimals may miss their total
+_FLOAT_NOISE = 1e-9  # by which a total that was added up in floats may miss
 _NO_ACCIDENT = 20  # a smaller count may equal the sum of the others by chance
 
 
@@ -38,10 +38,15 @@ def total_rows(traits: list[Column], count: Column, has_decimal_point: bool) -> 
     stated = ~summed.any(axis=0) | count.where(bool)
     filled = count.only(stated)
     counts = np.full(len(stated), None)
-    counts[stated] = read_counts(filled, has_decimal_point)[filled.codes]
-    if _first_wrong_total(traits, summed, counts) is not None:
+    values = read_counts(filled, has_decimal_point)
+    counts[stated] = values[filled.codes]
+    slack = np.zeros(len(stated))
+    if any(value.q > 1 for value in counts[stated & ~summed.any(axis=0)]):  # whole counts are not rounded
+        sizes = np.array([float(min(value, fmpq(10**200))) for value in values])
+        slack[stated] = (rounding_units(filled.texts, sizes) / 2 + sizes * _FLOAT_NOISE)[filled.codes]
+    if _first_wrong_total(traits, summed, counts, slack) is not None:
         summed = certain  # so `All` is a category, and an empty label is a missing one
-        if wrong := _first_wrong_total(traits, summed, counts):
+        if wrong := _first_wrong_total(traits, summed, counts, slack):
             row, expected = wrong
             labels = ", ".join(filter(None, (column.text(row) for column in traits)))
             raise InputError(
@@ -52,20 +57,26 @@ def total_rows(traits: list[Column], count: Column, has_decimal_point: bool) -> 
 
 
 def _first_wrong_total(
-    traits: list[Column], summed: np.ndarray, counts: np.ndarray
+    traits: list[Column], summed: np.ndarray, counts: np.ndarray, slack: np.ndarray
 ) -> tuple[int, fmpq] | None:
-    """A row that is not the sum over the traits that `summed` marks in it, and that sum."""
+    """A row that is not the sum over the traits that `summed` marks in it, and that sum.
+
+    Each count may be off by its `slack`, the rounding of its printed digits.
+    """
     marked, stated = summed.any(axis=0), np.not_equal(counts, None)  # type: ignore[call-overload]
     codes = np.array([column.codes for column in traits])
     data = np.flatnonzero(~marked & stated)
-    is_rounded = any(count.q > 1 for count in counts[data])
     for pattern in np.unique(summed[:, marked], axis=1).T:
         keys = [tuple(key) for key in codes[~pattern].T.tolist()]
         sums: dict[tuple[int, ...], fmpq] = defaultdict(fmpq)
+        slacks: dict[tuple[int, ...], float] = defaultdict(float)
         for row in data:
             sums[keys[row]] += counts[row]
+            slacks[keys[row]] += slack[row]
         for row in np.flatnonzero((pattern == summed.T).all(axis=1) & stated):
-            if abs(sums[keys[row]] - counts[row]) > counts[row] * _ROUNDING * int(is_rounded):
+            if abs(sums[keys[row]] - counts[row]) > fmpq(
+                *float(slacks[keys[row]] + slack[row]).as_integer_ratio()
+            ):
                 return int(row), sums[keys[row]]
     return None
 

@@ -72,7 +72,7 @@ def require_whole(shares: Column, has_decimal_point: bool) -> None:
     values = read_counts(shares, has_decimal_point)
     values = np.array([float(min(value, fmpq(10**200))) for value in values])
     total = values[shares.codes].sum()
-    slack = _rounding_units(shares.texts, values)[shares.codes].sum() / 2
+    slack = rounding_units(shares.texts, values)[shares.codes].sum() / 2
     whole = 100 if total > 10 else 1
     miss = total - whole
     # Halves are rounded up, so the slack is reached only from above: 12.5 and 87.5 print as 13 and 88.
@@ -86,7 +86,7 @@ def require_whole(shares: Column, has_decimal_point: bool) -> None:
         )
 
 
-def _rounding_units(texts: list[str], values: np.ndarray) -> np.ndarray:
+def rounding_units(texts: list[str], values: np.ndarray) -> np.ndarray:
     """The unit to which each number was rounded, whether to decimal places or to significant digits.
 
     Programs drop final zeros, so the longest number shows how many there were. A fraction is not rounded.

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 import operator
+import re
 from functools import partial, reduce
 from typing import Any
 
@@ -128,8 +129,15 @@ def check_parameter(name: str) -> None:
     """Refuse a name that is surely a slip, and no parameter."""
     if name.lower() in ("nan", "inf", "infinity", "none", "null", "true", "false") or name == "NA":
         raise InputError(f"{name} is not a finite number.")
+    refuse_bare_product(name)
+
+
+def refuse_bare_product(name: str) -> None:
+    """Refuse an unknown name such as `2x`."""
     if name[0].isdigit():
-        raise InputError(f"{name!r} is no number, trait or value. Write * for a product, as in 2*x.")
+        found = re.fullmatch(r"([\d.]+)([^\W\d]\w*)", name)
+        example = f"{found[1]}*{found[2]}" if found else "2*x"
+        raise InputError(f"{name!r} is no number, trait or value. Write * for a product, as in {example}.")
 
 
 def _array(values: Any, space: Space) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Our numbers inside a user's formula, as SymPy's `evalf` sees them.
+"""Our numbers inside a user's formula, as SymPy's machinery sees them. This relies on its private interface.
 
 `evalf` looks each class up in a table of evaluators, which take a precision and the options of that one call. Only
 our own classes are entered, so a formula without them is evaluated as ever.
@@ -7,6 +7,8 @@ our own classes are entered, so a formula without them is evaluated as ever.
 from __future__ import annotations
 
 import importlib
+import inspect
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
@@ -21,7 +23,7 @@ from kangaroo_sym.numeric.precision import bits_for, precision
 
 _SIGN_BITS = 32  # SymPy asks for fewer where it only wants a sign
 _SYMPY_REACH = 333  # bits of cancellation that SymPy makes up for by itself
-_REACH = 700
+_REACH = 1100  # a smaller difference is 0.0 as a float
 _LONGEST_FLOAT = 2**24  # bits
 
 
@@ -31,6 +33,26 @@ def register(kind: type) -> None:
     if not module.evalf_table:
         module._create_evalf_table()
     module.evalf_table[kind] = _evaluate
+
+
+def on_arithmetic(kind: type, rewrite: Callable[[sp.Expr], sp.Expr]) -> None:
+    """Have `rewrite` applied to each sum and product that holds a number of this class."""
+
+    def apply(value: sp.Expr) -> sp.Expr:
+        # SymPy calls this under `evaluate=False` too, where it goes on to read the arguments that it gave.
+        constructor = inspect.currentframe().f_back.f_back  # type: ignore[union-attr]
+        is_literal = constructor and constructor.f_locals.get("evaluate") is False
+        return value if is_literal else rewrite(value)
+
+    sp.Basic._constructor_postprocessor_mapping[kind] = {"Add": [apply], "Mul": [apply]}
+
+
+def is_sympys_own_doit() -> bool:
+    """`simplify` ends by calling `doit`, just as a user does. Only the caller tells the two apart."""
+    frame = inspect.currentframe()
+    while frame and frame.f_code.co_name in ("is_sympys_own_doit", "doit", "<listcomp>", "<genexpr>"):
+        frame = frame.f_back
+    return bool(frame and frame.f_globals.get("__name__", "").startswith(("sympy.simplify", "sympy.solvers")))
 
 
 def check_bits(number: sp.Expr, bits: int) -> None:
