@@ -6,6 +6,7 @@ answer uses it. A class takes part here by defining `_ball()`, which works at FL
 
 from __future__ import annotations
 
+import itertools
 import operator
 from collections.abc import Iterator
 from functools import reduce
@@ -15,6 +16,8 @@ import sympy as sp
 from flint import acb_series, arb, fmpq, fmpz_poly
 from mpmath.libmp import from_man_exp
 from sympy.core.traversal import iterargs
+from sympy.functions.elementary.hyperbolic import HyperbolicFunction
+from sympy.functions.elementary.trigonometric import TrigonometricFunction
 
 from kangaroo_sym.errors import InputError, PrecisionError
 from kangaroo_sym.exact.functions import function_of
@@ -24,6 +27,7 @@ from kangaroo_sym.numeric.precision import doubling, precision
 
 EXTRA_BITS = 60_000  # of cancellation that a formula may have
 EXTRA_BITS_IMPLICIT = 2_000  # fewer, where each try is a solve
+_FEW_TERMS = 200
 
 _CONSTANTS = {sp.pi: arb.pi, sp.E: arb.const_e, sp.EulerGamma: arb.const_euler, sp.Catalan: arb.const_catalan}
 _CONSTANTS[sp.GoldenRatio] = lambda: (1 + arb(5).sqrt()) / 2
@@ -163,13 +167,18 @@ def bare(value: sp.Expr) -> sp.Expr:
 
 
 def is_identically_zero(value: sp.Expr) -> bool:
-    """Whether algebra alone shows that `value` is 0. Only rewritings that are cheap and sure are tried."""
-    from kangaroo_sym.exact.scalars import normal
+    """Whether algebra alone shows that `value` is 0. False proves nothing: only cheap rewritings are tried."""
+    from kangaroo_sym.exact.normal_form import MOST_TERMS, normal
 
     value = bare(value)
-    if sp.count_ops(value) > 400:
+    if sum(1 for _ in itertools.islice(iterargs(value), 20 * MOST_TERMS)) == 20 * MOST_TERMS:
         return False
-    value = normal(value)
+    value = sp.numer(top) if (top := normal(value)).is_Mul else top
+    waves = value.atoms(TrigonometricFunction, HyperbolicFunction)
+    if waves and len(value.args) <= _FEW_TERMS:  # their addition theorems are the exponential's
+        return bool(normal(value.xreplace({wave: wave.rewrite(sp.exp) for wave in waves})) == 0)
+    if len(value.args) > _FEW_TERMS:
+        return False
     radicals = {power for power in value.atoms(sp.Pow) if not power.exp.is_Integer}
     degree = sp.prod([r.exp.q if r.exp.is_Rational else 99 for r in radicals])
     degree *= sp.prod([root.poly.degree() for root in value.atoms(sp.CRootOf)])

@@ -19,7 +19,7 @@ _FACTORED_OPERATIONS = 200  # SymPy's factoring is slow on larger formulas
 def plain(value: Any) -> Any:
     """A scalar or an expression as a FLINT rational if it is rational, else as an expression."""
     if isinstance(value, Real):
-        return value.value
+        value = value.value
     if isinstance(value, sp.Basic):
         return fmpq(value.p, value.q) if value.is_Rational else value
     return fmpq(value)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from functools import lru_cache
 
 import sympy as sp
@@ -16,7 +17,7 @@ _LOST_IN_FLOATS = 20  # bits, of the 53 that `lambdify` or a product with a floa
 _LOST_IN_A_FUNCTION = 12  # SymPy makes up for none, and takes signs from 2 digits
 _FLOAT_RANGE = 2.0**1000
 _LONG = 64  # bits of a fraction
-_COMBINED_LOGS = 20_000  # bits of the number that `simplify` makes of a sum of logarithms
+_COMBINED_LOGS = 14_000  # bits of a power that `simplify` makes of a logarithm: it cannot print more
 
 
 def is_fragile(value: sp.Expr) -> bool:
@@ -87,6 +88,12 @@ def _has_close_neighbours(value: sp.Expr, known: dict[sp.Expr, arb]) -> bool:
 
 def _stalls(known: dict[sp.Expr, arb]) -> bool:
     """`simplify` writes `n*log(p)` as `log(p**n)`, after taking out the common denominator."""
-    terms = [part for part in known if part.is_Mul and any(isinstance(f, sp.log) for f in part.args)]
-    weights = [term.as_coeff_Mul(rational=True)[0] for term in terms]
-    return any(max(abs(weight.p), weight.q) > _COMBINED_LOGS for weight in weights)
+    terms = [
+        (part.as_coeff_Mul(rational=True)[0], factor.args[0])
+        for part in known
+        if part.is_Mul
+        for factor in part.args
+        if isinstance(factor, sp.log) and factor.args[0].is_Rational
+    ]
+    common = math.lcm(*(weight.q for weight, _ in terms))
+    return any(abs(w.p) * (common // w.q) * max(n.p, n.q).bit_length() > _COMBINED_LOGS for w, n in terms)

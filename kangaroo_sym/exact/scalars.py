@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import itertools
 import math
+import operator
 from collections.abc import Callable
 from typing import Any
 
@@ -16,69 +17,82 @@ import sympy as sp
 from flint import arb, fmpq, fmpz
 
 from kangaroo_sym.exact.algebraic import adopt
-from kangaroo_sym.exact.balls import ball, bare, nearest_float, sign
+from kangaroo_sym.exact.balls import ball, ends, is_identically_zero, nearest_float, sign
 from kangaroo_sym.exact.identity import Identity, fingerprint
-from kangaroo_sym.exact.logarithms import canonical_logs
-from kangaroo_sym.exact.numbers import BallFormula
-from kangaroo_sym.exact.quotients import lowest_terms
-from kangaroo_sym.exact.reading import rational
+from kangaroo_sym.exact.normal_form import is_easy_divisor, normal
+from kangaroo_sym.exact.quotients import Quotient
+from kangaroo_sym.exact.reading import rational, simplest_between
 from kangaroo_sym.exact.typeset import PlainPrinter
+from kangaroo_sym.numeric.precision import precision
 
 Scalar = Any  # int, fmpq or Real
 
 
-def normal(value: sp.Expr) -> sp.Expr:
-    """A form of `value` in which a true zero is nearly always the literal 0."""
-    if value.is_Atom and not isinstance(value, BallFormula):
-        return value
-    value = canonical_logs(bare(value))
-    powers = value.atoms(sp.Pow)
-    if any(p.exp.is_negative and p.base.is_Add for p in powers) and _is_plain(value, powers):
-        return lowest_terms(value)
-    value = sp.expand(value, log=False, power_base=False, power_exp=False)
-    denominators = [p.base for p in value.atoms(sp.Pow) if p.exp.is_negative and p.base.is_Add]
-    if not denominators:
-        return value
-    if all(part.is_number and not part.atoms(sp.Function, sp.NumberSymbol) for part in denominators):
-        return sp.expand(sp.radsimp(value))
-    return sp.cancel(value)
+_BITS = 160  # of the ball that a quotient carries along
+_SHORT = 64  # terms of a quotient that is worth writing in normal form
 
 
-def _is_plain(value: sp.Expr, powers: set[sp.Pow]) -> bool:
-    """Whether no products of the parts of `value` combine, as radicals, roots and exponentials do."""
-    logs_of_numbers = all(f.func is sp.log and f.args[0].is_Integer for f in value.atoms(sp.Function))
-    return (
-        logs_of_numbers
-        and all(p.exp.is_Integer for p in powers)
-        and not value.has(sp.CRootOf, sp.E, sp.Float)
-    )
-
-
-def _arithmetic(operation: Callable[[sp.Expr, sp.Expr], sp.Expr]) -> Callable[[Real, Any], Scalar]:
+def _arithmetic(
+    operation: Callable[[Any, Any], Any], reflected: bool = False
+) -> Callable[[Real, Any], Scalar]:
     def method(self: Real, other: Any) -> Scalar:
         if isinstance(other, np.ndarray):
             return NotImplemented
-        return scalar(operation(self.value, expression(other)))
+        left, right = (other, self) if reflected else (self, other)
+        if _stays_in_flint(operation, left, right):
+            return _Fraction.of(left).combined(operation, _Fraction.of(right))
+        return scalar(operation(expression(left), expression(right)))
 
     return method
 
 
+def _is_constant(value: Any) -> bool:
+    return isinstance(value, _Fraction) or bool(expression(value).is_number)
+
+
+def _stays_in_flint(operation: Callable[[Any, Any], Any], left: Any, right: Any) -> bool:
+    """Whether this is a step among constants that SymPy would make longer and longer."""
+    if not (isinstance(left, _Fraction) or isinstance(right, _Fraction)):
+        is_product = operation is operator.mul and isinstance(left, Real) and isinstance(right, Real)
+        if not (is_product or (operation is operator.truediv and isinstance(right, Real))):
+            return False
+        sides = [expression(left), expression(right)]
+        # Two roots of one field collapse, and so does all that is made of one square root.
+        if all(side.is_Atom for side in sides) or is_easy_divisor(*sides, most=1):
+            return False
+    return _is_constant(left) and _is_constant(right)
+
+
 def _comparison(*signs: int) -> Callable[[Real, Any], bool]:
-    return lambda self, other: sign(expression(self - other) if other != 0 else self.value) in signs
+    def method(self: Real, other: Any) -> bool:
+        if isinstance(self, _Fraction) and _is_constant(other):
+            with precision(_BITS):
+                gap = self.enclosure - (
+                    other.enclosure if isinstance(other, _Fraction) else scalar_ball(other)
+                )
+            if not gap.contains(0):
+                return (1 if gap > 0 else -1) in signs
+        return sign(expression(self - other) if other != 0 else self.value) in signs
+
+    return method
 
 
 class Real:
     """An irrational constant or a formula in parameters. Only a constant can be compared."""
 
-    __slots__ = ("value",)
+    __slots__ = ("_value",)
 
     def __init__(self, value: sp.Expr) -> None:
-        self.value = value
+        self._value = value
 
-    __add__ = __radd__ = _arithmetic(lambda a, b: a + b)
-    __mul__ = __rmul__ = _arithmetic(lambda a, b: a * b)
-    __sub__, __rsub__ = _arithmetic(lambda a, b: a - b), _arithmetic(lambda a, b: b - a)
-    __truediv__, __rtruediv__ = _arithmetic(lambda a, b: a / b), _arithmetic(lambda a, b: b / a)
+    @property
+    def value(self) -> sp.Expr:
+        return self._value
+
+    __add__ = __radd__ = _arithmetic(operator.add)
+    __mul__ = __rmul__ = _arithmetic(operator.mul)
+    __sub__, __rsub__ = _arithmetic(operator.sub), _arithmetic(operator.sub, reflected=True)
+    __truediv__, __rtruediv__ = _arithmetic(operator.truediv), _arithmetic(operator.truediv, reflected=True)
     __lt__, __le__, __gt__, __ge__ = _comparison(-1), _comparison(-1, 0), _comparison(1), _comparison(0, 1)
 
     def __neg__(self) -> Scalar:
@@ -97,6 +111,9 @@ class Real:
     def __hash__(self) -> int:
         return hash(self.value)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Real, (self.value,)
+
     def __float__(self) -> float:
         return nearest_float(self.value)
 
@@ -106,6 +123,70 @@ class Real:
     @property
     def identity(self) -> Identity:
         return fingerprint(self.value)
+
+
+class _Fraction(Real):
+    """A product or quotient of irrational constants. It stays in FLINT until someone looks at its `value`.
+
+    SymPy would combine `sqrt(2)*sqrt(3)` after each step. That hides the factors which cancel in elimination, so
+    that the terms would grow without bound.
+    """
+
+    __slots__ = ("enclosure", "quotient")
+
+    def __init__(self, quotient: Quotient, enclosure: arb) -> None:
+        self._value, self.quotient, self.enclosure = None, quotient, enclosure
+
+    @classmethod
+    def of(cls, value: Scalar) -> _Fraction:
+        if isinstance(value, _Fraction):
+            return value
+        with precision(_BITS):
+            return cls(Quotient.of(expression(value)), scalar_ball(value))
+
+    @property
+    def value(self) -> sp.Expr:
+        if self._value is None:
+            written = self.quotient.expression()
+            is_short = self.quotient.size <= _SHORT or is_easy_divisor(written)
+            self._value = normal(written) if is_short else written
+        return self._value
+
+    def combined(self, operation: Callable[[Any, Any], Any], other: _Fraction) -> Scalar:
+        quotient = operation(self.quotient, other.quotient)
+        if quotient.bottom.is_constant() and quotient.top.total_degree() <= 1:
+            return scalar(quotient.expression())
+        with precision(_BITS):
+            enclosure = operation(self.enclosure, other.enclosure)
+        guess = _simple_fraction(enclosure)
+        if guess is not None and is_identically_zero(
+            (quotient - Quotient.of(rational(guess))).numerator_expression()
+        ):
+            return guess
+        result = _Fraction(quotient, enclosure)
+        if enclosure.rel_accuracy_bits() < _BITS // 4:
+            with precision(2 * _BITS):
+                result.enclosure = ball(result.value)
+        return result
+
+    def __bool__(self) -> bool:
+        return not self.enclosure.contains(0) or super().__bool__()
+
+    def __float__(self) -> float:
+        return float(self.enclosure) if self.enclosure.rel_accuracy_bits() > 60 else super().__float__()
+
+
+def _simple_fraction(enclosure: arb) -> fmpq | None:
+    """A fraction in the ball that is too short to be there by chance."""
+    if not enclosure.is_finite() or abs(enclosure.mid().man_exp()[1]) > 10 * _BITS:
+        return None
+    if enclosure.contains(0):
+        return fmpq(0)
+    if enclosure.is_exact():
+        return enclosure.fmpq()
+    low, high = sorted(map(abs, ends(enclosure)))
+    guess = simplest_between(low, high)
+    return guess * (1 if enclosure > 0 else -1) if guess.q**2 * (high - low) * 2**24 < 1 else None
 
 
 def scalar(value: Any) -> Scalar:
@@ -184,6 +265,8 @@ def floats(values: np.ndarray) -> np.ndarray:
 def cleared(values: np.ndarray) -> tuple[np.ndarray, Scalar]:
     """Numbers over a common positive denominator. Their numerators are much quicker to add."""
     if not is_rational(values):
+        if any(isinstance(value, _Fraction) for value in values.flat):
+            return values, 1  # these add as quickly as their numerators
         common = scalar(sp.Mul(*{sp.denom(expression(value)).as_coeff_Mul()[1] for value in values.flat}))
         return values * abs(common), abs(common)
     denominator = math.lcm(*{int(value.denominator) for value in values.flat})
