@@ -84,7 +84,7 @@ def returned_numbers():
         yield f"bits {places}", lambda p=p, c=cells: (entropy(p, base=2), reference_entropy(c) / MP.log(2))
     for places in (2, 4, 30):
         mean = 1 + R(1, 10**places)
-        yield f"cell {places}", lambda m=mean: (die(m, 9)[0], reference_die(m, 9)[0])
+        yield f"cell {places}", lambda m=mean: (die(m)[0], reference_die(m)[0])
         yield f"root {places}", lambda m=mean: (die(m, 4).closed_form()[0], reference_die(m, 4)[0])
     zipf = MP.zeta(30, 101) / MP.zeta(30)
     yield "zipf", lambda: (solved("k: 1..oo; prior: k^(-30)").probability("k > 100"), zipf)
@@ -131,7 +131,7 @@ def test_the_difference_of_close_implicit_numbers(places):
 
 
 def test_equal_numbers_are_within_any_tolerance():
-    p = die(4, 9)
+    p = die(4)
     assert abs(sum(p) - 1) < 1e-40 and float(sum(p) - 1) == 0
     with pytest.raises(sp.PrecisionExhausted):
         (sum(p) - 1).evalf(strict=True)
