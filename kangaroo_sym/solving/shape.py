@@ -233,5 +233,7 @@ class Shape(Unknowns):
         left, right = ({k: c * sign / scale for k, c in form.items() if c * sign > 0} for sign in (1, -1))
         if CONSTANT in left and not right:
             right[CONSTANT] = -left.pop(CONSTANT)
+        elif CONSTANT in right and not left:
+            left[CONSTANT] = -right.pop(CONSTANT)
         relation = sp.Rel(self.expression(left), self.expression(right), sign)
         return relation.reversed if relation.is_Relational and relation.lhs.is_number else relation

@@ -170,12 +170,22 @@ class SymbolicBlocks(Blocks):
         shapes = [block.shape for _, block in self.parts if isinstance(block, SymbolicBlock)]
         if any(shape is not None and shape.polyhedron.is_empty for shape in shapes):
             return False
+        products = [{*shape.products} for shape in shapes if shape is not None]
+        if not self.assumptions and _are_apart(products):
+            return True
         return not is_impossible([*(s.conditions() for s in shapes if s is not None), *self.assumptions])
 
     def conditions(self) -> sp.Basic:
         """Where the rows can hold. Raises Contradiction if those without parameters cannot."""
         self.check()
         return sp.And(*(block.conditions() for _, block in self.parts if isinstance(block, SymbolicBlock)))
+
+
+def _are_apart(products: Sequence[set[sp.Expr]]) -> bool:
+    """Whether the blocks share no parameter, and hold no power or function of one. Their shapes then say it all."""
+    symbols = [symbol for own in products for symbol in sp.Tuple(*own).free_symbols]
+    factors = (factor for own in products for product in own for factor in sp.Mul.make_args(product))
+    return len(symbols) == len(set(symbols)) and all(factor.is_Symbol for factor in factors)
 
 
 def _shape(system: System, assumptions: Sequence[sp.Basic]) -> Shape:

@@ -1,7 +1,8 @@
 """Conditions on real parameters: proofs that some cannot hold together, and a form with no redundant part.
 
 Linear relations are decided by their polyhedron, and rational ones in a single parameter by their real roots.
-Any other product of parameters is an unknown of its own, so there a redundant part may go unnoticed.
+Any other product of parameters is an unknown of its own, bounded by the signs of its factors and by products of
+pairs of linear relations. There a redundant part may go unnoticed.
 """
 
 from __future__ import annotations
@@ -22,6 +23,7 @@ from kangaroo_sym.solving.system import System
 Clause = tuple[Relational, ...]  # one of these must hold
 
 _MOST_PARAMETERS = 10  # in one polyhedron, whose vertices can double with each
+_MOST_CHOICES = 8  # clauses that are compared with each other, pair by pair
 _SIGNS = {"<": {-1}, "<=": {-1, 0}, "==": {0}, "!=": {-1, 1}, ">=": {0, 1}, ">": {1}}
 
 
@@ -47,6 +49,7 @@ def real_domain(formulas: Iterable[sp.Basic]) -> sp.Basic:
     return sp.And(*needs, *(log.args[0] > 0 for log in whole.atoms(sp.log) if log.free_symbols))
 
 
+@sp.cacheit
 def _gap(relation: Relational) -> sp.Expr:
     return relation.lhs - relation.rhs
 
@@ -115,6 +118,7 @@ def _possible_signs(formula: sp.Expr, known: Sequence[Relational]) -> set[int]:
     return {side for side, answer in answers.items() if answer is not False}
 
 
+@sp.cacheit
 def _is_linear(relation: Relational) -> bool:
     return all(product == 1 or product.is_Symbol for product in monomials(_gap(relation)))
 
@@ -183,13 +187,36 @@ def _is_too_wide(relations: Sequence[sp.Basic]) -> bool:
     return len(sp.Tuple(*relations).free_symbols) > _MOST_PARAMETERS
 
 
+def _has_wrong_sign(relations: Sequence[Relational]) -> bool:
+    """Whether the signs of the parameters alone refute a relation that is not linear."""
+    curved = (one for one in relations if not _is_linear(one))
+    return any(not _possible_signs(_gap(one), relations) & _SIGNS[one.rel_op] for one in curved)
+
+
+def _on_products(relations: Sequence[Relational]) -> list[Relational]:
+    """What the linear relations imply for the products of parameters that the others hold (McCormick)."""
+    products = {product for one in relations for product in monomials(_gap(one)) if not product.is_Atom}
+    found = []
+    for product in sp.ordered(products):
+        signs = _possible_signs(product, relations)
+        found += [
+            sp.Rel(product, 0, op, evaluate=False) for op in (">", ">=", "<", "<=") if signs == _SIGNS[op]
+        ]
+    linear = [one for one in relations if products and _is_linear(one) and one.rel_op[0] in "<>"]
+    for pair in itertools.combinations_with_replacement(linear, 2):
+        both = sp.expand(sp.Mul(*(one.gts - one.lts for one in pair)))
+        if all(product.is_Atom or product in products for product in monomials(both)):
+            is_strict = all(0 not in _SIGNS[one.rel_op] for one in pair)
+            found.append(sp.Rel(both, 0, ">" if is_strict else ">=", evaluate=False))
+    return found
+
+
 def _is_empty(relations: Sequence[Relational]) -> bool:
     if not relations or _is_too_wide(relations):
         return False
-    curved = [one for one in relations if not _is_linear(one)]
-    if any(not _possible_signs(_gap(one), relations) & _SIGNS[one.rel_op] for one in curved):
+    if _has_wrong_sign(relations):
         return True
-    shape = _shape(relations)
+    shape = _shape([*relations, *_on_products(relations)])
     # A convex set that some hyperplanes cover lies in one of them.
     return shape.polyhedron.is_empty or any(
         not any(shape.polyhedron.reduced(shape.form(scalar(_gap(one)))).values()) for one in shape.unused
@@ -199,26 +226,94 @@ def _is_empty(relations: Sequence[Relational]) -> bool:
 def _shortened(clauses: Sequence[Clause]) -> sp.Basic:
     if _is_too_wide([one for clause in clauses for one in clause]):
         return sp.And(*(sp.Or(*clause) for clause in clauses))
-    known = [one for one in _units(clauses) if one.rel_op != "!="]
-    pending = [clause for clause in clauses if len(clause) > 1 or clause[0].rel_op == "!="]
+    known: list[Relational] = []
+    pending = list(clauses)
     while True:
-        pending = [_narrowed(clause, known) for clause in pending if not _follows(clause, known)]
-        if () in pending or _is_empty(known):
-            return sp.false
         fresh = [one for one in _units(pending) if one.rel_op != "!="]
-        if not fresh:
+        pending = [clause for clause in pending if len(clause) > 1 or clause[0] not in fresh]
+        before, known = known, known + fresh
+        if _is_empty(known):
+            return sp.false
+        known = [
+            _sharpened(_plain(one, [k for k in known if _is_linear(k)]), known, pending) for one in known
+        ]
+        pending = [_narrowed(clause, known) for clause in pending if not _follows(clause, known)]
+        if () in pending:
+            return sp.false
+        if all(one.rel_op == "!=" for one in _units(pending)) and (known == before or not pending):
             break
-        known += fresh
     curved = list(dict.fromkeys(one for one in known if not _is_linear(one)))
-    flat = _shape([one for one in known if one not in curved]).conditions()
+    flat = _shape(
+        [*(one for one in known if one not in curved), *(_shadow(known) if curved else ())]
+    ).conditions()
     if flat is sp.false:
         return sp.false
     facets = [*(one for one in sp.ordered(sp.And.make_args(flat)) if one is not sp.true), *curved]
-    for one in facets[::-1] if curved else ():
-        others = [other for other in facets if other is not one]
-        facets = others if _follows((one,), others) else facets
-    choices = {frozenset(one.canonical for one in clause) for clause in pending}
-    return sp.And(*facets, *(sp.Or(*one) for one in choices if not any(other < one for other in choices)))
+    facets = _needed(facets) if curved else facets
+    return sp.And(*facets, *(sp.Or(*clause) for clause in _distinct(pending, known)))
+
+
+def _shadow(relations: Sequence[Relational]) -> list[Relational]:
+    """The linear bounds that follow from relations with products. They may make the longer ones redundant."""
+    shape = _shape(relations)
+    bounds = shape.polyhedron.projected_bounds(sum(product.is_Symbol for product in shape.products))
+    found = (shape.relation(one.form, ">" if one.strict else ">=") for one in bounds)
+    return [one for one in found if one.is_Relational]
+
+
+def _plain(relation: Relational, known: Sequence[Relational]) -> Relational:
+    """Without the factors whose strict sign is known, and with an equation's repeated factors once."""
+    if _is_linear(relation):
+        return relation
+    kept, side = [], 1
+    for factor in sp.Mul.make_args(sp.factor(_gap(relation))):
+        signs = _possible_signs(factor, known) if factor.free_symbols else {sign(factor)}
+        if signs in ({1}, {-1}):
+            side *= min(signs)
+        else:
+            is_repeated = relation.rel_op in ("==", "!=") and factor.is_Pow and factor.exp.is_positive
+            kept.append(factor.base if is_repeated else factor)
+    shorter = sp.Rel(side * sp.Mul(*kept), 0, relation.rel_op, evaluate=False)
+    return _written(shorter) if shorter.free_symbols and _is_linear(shorter) else relation
+
+
+def _written(relation: Relational) -> Relational:
+    """A linear relation as a person would write it."""
+    shape, is_below = _shape([relation]), relation.rel_op[0] == "<"
+    form = shape.form(scalar(-_gap(relation) if is_below else _gap(relation)))
+    written = shape.relation(form, relation.rel_op.replace("<", ">"))
+    return written if written.is_Relational else relation
+
+
+def _sharpened(relation: Relational, known: Sequence[Relational], clauses: Sequence[Clause]) -> Relational:
+    """A weak inequality as a strict one, if some clause fails wherever it is an equation."""
+    if relation.rel_op not in ("<=", ">=") or len(clauses) > _MOST_CHOICES:
+        return relation
+    edge = [*known, sp.Eq(*relation.args, evaluate=False)]
+    is_strict = any(all(_is_empty([*edge, one]) for one in clause) for clause in clauses)
+    return sp.Rel(*relation.args, relation.rel_op[0], evaluate=False) if is_strict else relation
+
+
+def _distinct(clauses: list[Clause], known: Sequence[Relational]) -> list[Clause]:
+    """Without the clauses that another one implies."""
+
+    def implies(first: Clause, second: Clause) -> bool:
+        is_cheap = len(clauses) <= _MOST_CHOICES
+        return all(one in second or (is_cheap and _follows(second, [*known, one])) for one in first)
+
+    clauses = list(dict.fromkeys(clauses))
+    for clause in sorted(clauses, key=len, reverse=True):
+        if any(implies(other, clause) for other in clauses if other != clause):
+            clauses.remove(clause)
+    return clauses
+
+
+def _needed(relations: list[Relational]) -> list[Relational]:
+    """Relations with products of parameters, as they were written, without those that follow from the rest."""
+    for one in relations[::-1]:
+        others = [other for other in relations if other is not one]
+        relations = others if _follows((one,), others) else relations
+    return relations
 
 
 def _follows(clause: Clause, known: Sequence[Relational]) -> bool:
@@ -228,8 +323,8 @@ def _follows(clause: Clause, known: Sequence[Relational]) -> bool:
 def _narrowed(clause: Clause, known: Sequence[Relational]) -> Clause:
     """Without the choices that `known` rules out."""
     kept = []
-    for one in clause:
+    for one in (_plain(choice, known) for choice in clause):
         sides = [sp.Rel(*one.args, op, evaluate=False) for op in "<>"] if one.rel_op == "!=" else [one]
         possible = [side for side in sides if not _is_empty([*known, side])]
         kept += [one] if len(possible) == 2 else possible
-    return tuple(kept)
+    return tuple(dict.fromkeys(_written(one) if _is_linear(one) else one for one in kept))
