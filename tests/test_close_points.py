@@ -47,6 +47,7 @@ def test_a_short_geodesic_has_its_points():
         (lambda h: Metric([[1 / x**2]], [x]).distance(1, 1 + h), 1),
         (lambda h: Metric([[1 / x]], [x]).distance(4, 4 + h), HALF),
         (lambda h: Metric([[1 / (1 + x**2) ** 2]], [x]).distance(1, 1 + h), HALF),
+        (lambda h: Family(Space(k=[0, 1]), "k").distance(0, h), HALF),
         (lambda h: Family(Space(k=range(5)), "k", prior=[1, 4, 6, 4, 1]).distance(0, h), 1),
         (lambda h: Family(Space(k=sp.S.Naturals0), "k", prior="1/k!").distance(0, h), 1),
     ],

@@ -50,7 +50,11 @@ class GreatCircle(Route):
 
     @property
     def length(self) -> sp.Expr:
-        return 2 * self.arc.angle
+        ends = sp.Tuple(*self.start, *self.end)
+        # In the change of a single multiplier nothing cancels, as it would in that of the cells.
+        is_line = len(ends) == 2 and ends.free_symbols and not ends.has(sp.oo, -sp.oo, sp.log)
+        closed = self.family.closed_length(*ends) if is_line else None
+        return 2 * self.arc.angle if closed is None else closed
 
     def law(self, t: sp.Expr) -> FiniteLaw:
         return self.arc.law_at(t)
