@@ -9,6 +9,7 @@ from decimal import ROUND_HALF_UP, Context, Decimal
 import mpmath
 import pytest
 import sympy as sp
+from flint import arb
 
 from kangaroo_sym import (
     Curve,
@@ -27,7 +28,8 @@ from kangaroo_sym import (
     to_latex,
     to_wolfram,
 )
-from kangaroo_sym.exact.numbers import decimal, trusted
+from kangaroo_sym.exact.identity import fingerprint
+from kangaroo_sym.exact.numbers import ImplicitNumber, decimal, trusted
 from kangaroo_sym.export.problem_report import solve_report
 
 R, X, Z = sp.Rational, sp.Symbol("x"), sp.Symbol("z")
@@ -139,6 +141,13 @@ def test_equal_numbers_are_within_any_tolerance():
     assert abs(undecided) < 1e-40 and undecided.evalf(chop=True) == 0
     with pytest.raises(PrecisionError):
         undecided.evalf()
+
+
+def test_a_logarithm_that_is_out_of_reach_is_no_zero():
+    one = ImplicitNumber(fingerprint("one"), lambda bits: arb(1, arb(2) ** -bits))
+    assert (2 * one).evalf() == 2.0 and "log(1.0" in str(sp.log(one) + Z)
+    with pytest.raises(PrecisionError):
+        sp.log(one).evalf()
 
 
 def test_close_implicit_numbers_are_different_targets():

@@ -17,7 +17,7 @@ from mpmath.libmp import from_man_exp
 
 from kangaroo_sym import limits
 from kangaroo_sym.errors import LimitError, PrecisionError
-from kangaroo_sym.exact.balls import accurate, narrowing, to_float
+from kangaroo_sym.exact.balls import accurate, is_identically_zero, narrowing, to_float
 from kangaroo_sym.exact.identity import identities
 from kangaroo_sym.numeric.precision import bits_for, precision
 
@@ -49,10 +49,16 @@ def on_arithmetic(kind: type, rewrite: Callable[[sp.Expr], sp.Expr]) -> None:
 
 def is_sympys_own_doit() -> bool:
     """`simplify` ends by calling `doit`, just as a user does. Only the caller tells the two apart."""
+    module, _ = _caller("is_sympys_own_doit", "doit", "<listcomp>", "<genexpr>")
+    return module.startswith(("sympy.simplify", "sympy.solvers"))
+
+
+def _caller(*passed: str) -> tuple[str, str]:
+    """The module and the name of the nearest calling function that is not among those `passed`."""
     frame = inspect.currentframe()
-    while frame and frame.f_code.co_name in ("is_sympys_own_doit", "doit", "<listcomp>", "<genexpr>"):
+    while frame and frame.f_code.co_name in ("_caller", *passed):
         frame = frame.f_back
-    return bool(frame and frame.f_globals.get("__name__", "").startswith(("sympy.simplify", "sympy.solvers")))
+    return (frame.f_globals.get("__name__", ""), frame.f_code.co_name) if frame else ("", "")
 
 
 def check_bits(number: sp.Expr, bits: int) -> None:
@@ -74,7 +80,15 @@ def _evaluate(number: sp.Expr, bits: int, options: dict[str, Any]) -> tuple[Any,
         is_near_one = abs(abs(enclosure) - 1) < 2.0**-8
     if is_near_one and (longer := _beside_one(number, 1 if enclosure > 0 else -1, bits)):
         return longer[0], None, longer[1], None
+    # SymPy reports a logarithm's digits as right, however few its argument had.
+    is_inside_log = is_near_one and _caller("_evaluate", "evalf")[1] == "evalf_log"
+    if is_inside_log and wants_digits and not is_identically_zero(number - 1):
+        raise _NoDigits("this number cannot be told from 1, so no digit of its logarithm can be proved.")
     return to_float(enclosure, bits)._mpf_, None, bits, None
+
+
+class _NoDigits(PrecisionError, ValueError):
+    """SymPy's printers evaluate terms to sort them, and go on after a ValueError."""
 
 
 def _reach(number: sp.Expr, wants_digits: bool) -> int:

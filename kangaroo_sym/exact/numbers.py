@@ -14,7 +14,7 @@ from sympy.core.relational import _eval_is_ge
 from sympy.printing.precedence import PRECEDENCE, precedence
 
 from kangaroo_sym import limits
-from kangaroo_sym.errors import InputError, PrecisionError
+from kangaroo_sym.errors import PrecisionError
 from kangaroo_sym.exact import hooks
 from kangaroo_sym.exact.balls import (
     accurate,
@@ -34,6 +34,7 @@ from kangaroo_sym.exact.reading import rational, read_number
 from kangaroo_sym.numeric.precision import bits_for
 
 SHOWN_DIGITS = 12
+_NOT_REAL = (sp.oo, -sp.oo, sp.nan, sp.zoo, sp.I)
 
 
 class BallNumber(sp.Expr):
@@ -293,14 +294,14 @@ def _absorb(value: sp.Expr) -> sp.Expr:
         return value
     if value.is_Mul and not (len(value.args) == 2 and value.args[0].is_Rational):
         return value
-    if value.has(sp.oo, -sp.oo, sp.nan, sp.zoo, sp.I, sp.Float):
+    if value.has(*_NOT_REAL, sp.Float):
         return value
     whole = value.func(*(part.formula if isinstance(part, BallFormula) else part for part in value.args))
     if whole.is_Atom or identities(whole):
         return guarded(whole)
     try:
         return sp.S.Zero if is_hidden_zero(whole) else trusted(whole)
-    except (InputError, PrecisionError):  # the other terms have no balls
+    except PrecisionError:  # the other terms have no balls
         return value
 
 
@@ -329,8 +330,8 @@ def _constants(value: sp.Basic) -> Iterator[sp.Expr]:
 def _cancels(constant: sp.Expr) -> bool:
     """A constant without balls, such as an infinite or a complex one, is left to SymPy."""
     try:
-        return not identities(constant) and loses_digits(constant)
-    except (InputError, PrecisionError):
+        return not constant.has(*_NOT_REAL) and not identities(constant) and loses_digits(constant)
+    except PrecisionError:
         return False
 
 

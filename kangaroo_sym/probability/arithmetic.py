@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
@@ -47,6 +48,10 @@ def apply(function: Any, *arguments: sp.Expr) -> sp.Expr:
         limits.check(int(sizes[0] / 2.31), limits.NUMBER_DIGITS, _WHAT)
     elif function in _STEEP:
         limits.check(int(max(sizes)), _LARGEST_ARGUMENT, f"is the argument of {function.__name__}")
+        if function in (sp.zeta, sp.harmonic, sp.polygamma) and all(a.is_Rational for a in arguments):
+            limits.check(
+                int(math.prod(sizes) / 2.31), limits.NUMBER_DIGITS, _WHAT
+            )  # SymPy adds up the powers
     try:
         result = power(*arguments) if function is sp.Pow else function(*arguments)
     except (ValueError, TypeError, ZeroDivisionError, sp.PrecisionExhausted) as error:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Iterable, Iterator, Mapping, Set
 from dataclasses import dataclass
 from typing import Any
 
@@ -91,8 +91,7 @@ def probabilities(cells: np.ndarray, rounded: Rounding) -> np.ndarray:
         if _is_zero(excess):
             return cells
     elif abs(excess) < 1 and float(abs(excess)) <= rounded.error * (8 + 2 * np.log2(cells.size)):
-        # Typed decimals stay as typed if they can. But 1 - 1e-17 is the float 1.0, which only looks typed.
-        for bearers in (rounded.is_long, _largest(cells, rounded.is_float)):
+        for bearers in _bearers(cells, rounded):
             mass = total(cells[bearers]) if bearers.any() else 0
             if isinstance(mass, fmpq) and abs(excess) < mass * _SLIGHT:
                 return np.where(bearers, cells * (1 - excess / mass), cells)
@@ -103,12 +102,13 @@ def probabilities(cells: np.ndarray, rounded: Rounding) -> np.ndarray:
     )
 
 
-def _largest(cells: np.ndarray, among: np.ndarray) -> np.ndarray:
-    """Those `among` the cells that are at least half as large as any of them."""
-    chosen = among.copy()
-    if among.any():
-        chosen[among] = 2 * cells[among] >= cells[among].max()
-    return chosen
+def _bearers(cells: np.ndarray, rounded: Rounding) -> Iterator[np.ndarray]:
+    """The cells that may be moved: long floats, or else the largest. 1 - 1e-17 is 1.0, which only looks typed."""
+    yield rounded.is_long
+    if rounded.is_float.any():
+        largest, floats = rounded.is_float.copy(), cells[rounded.is_float]
+        largest[rounded.is_float] = 2 * floats >= floats.max()
+        yield largest
 
 
 @quietly
