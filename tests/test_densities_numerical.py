@@ -12,7 +12,6 @@ from kangaroo_sym import (
     InputError,
     Mean,
     NoMaximumError,
-    PrecisionError,
     Problem,
     Space,
     enclose,
@@ -259,18 +258,11 @@ def test_inequalities():
         problem(LINE, "E(x^2) = 1", "E(x) >= m").solve()
 
 
-def test_a_tail_with_no_proof_is_confirmed_and_marked():
+def test_a_feature_that_outgrows_every_power_has_a_proved_multiplier():
     (value,) = problem(HALF, "E(exp(x^2)) = 3").multipliers()
     theta, points = mp.mpf(str(value.evalf(30))), [0, 1, 2, 3]
     gap = mp.quad(lambda t: (mp.exp(t * t) - 3) * mp.exp(theta * mp.exp(t * t)), points)
-    assert abs(gap) < 1e-26 and not value.proved
-    with pytest.raises(PrecisionError, match="not proved"):
-        enclose(value)
-
-
-def test_digits_that_cannot_be_confirmed_are_refused():
-    with pytest.raises(PrecisionError, match="may diverge"):
-        problem(HALF, "E(x) = 1").solve().mean("gamma(x + 1)")
+    assert abs(gap) < 1e-26 and value.proved
 
 
 def test_a_series_that_barely_converges():

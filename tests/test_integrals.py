@@ -9,7 +9,7 @@ from kangaroo_sym.exact.balls import ball
 from kangaroo_sym.numeric.precision import precision
 from kangaroo_sym.numeric.quadrature import Integrator
 from kangaroo_sym.solving.continuous.charts import charts_of
-from kangaroo_sym.solving.continuous.forms import open_conditions
+from kangaroo_sym.solving.continuous.conditions import NOTHING
 from kangaroo_sym.solving.continuous.integrals import closed_integral
 from kangaroo_sym.solving.continuous.pieces import Piece
 from kangaroo_sym.solving.continuous.terms import log_terms
@@ -70,7 +70,7 @@ TABLE = [
 @pytest.mark.parametrize(("region", "weight", "factor"), TABLE, ids=str)
 def test_the_table_agrees_with_quadrature(region, weight, factor):
     closed = closed_integral(region, log_terms(weight, region), S(factor))
-    assert open_conditions([*closed.positive, *closed.provided]) == ()
+    assert not NOTHING & [*closed.positive, *closed.provided, *closed.assumed]
     exponent = sp.Add(*(c * term for term, c in log_terms(weight, region).items()))
     found = quadrature(region, exponent, factor)
     with precision(200):
@@ -93,7 +93,7 @@ def test_the_table_agrees_with_quadrature(region, weight, factor):
     ids=str,
 )
 def test_the_table_knows_what_diverges(region, weight):
-    assert open_conditions(closed_integral(region, log_terms(weight, region)).positive) is None
+    assert (NOTHING & closed_integral(region, log_terms(weight, region)).positive).is_impossible
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,8 @@ import sympy as sp
 
 from kangaroo_sym import Family, Problem, Space
 from kangaroo_sym.exact.balls import sign
-from kangaroo_sym.exact.scalars import expression, normal, scalar
+from kangaroo_sym.exact.normal_form import normal
+from kangaroo_sym.exact.scalars import expression, scalar
 
 R = sp.Rational
 

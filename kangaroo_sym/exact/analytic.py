@@ -9,9 +9,11 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TypeAlias
 
+import flint
 from flint import acb, acb_series, arb
 
 Value: TypeAlias = arb | acb | acb_series
+_QUICK_ORDER = 20  # of a polygamma function that is taken from the series of loggamma
 
 
 def leading(z: Value) -> arb | acb:
@@ -166,6 +168,15 @@ def zeta(s: Value, a: Value | None = None) -> Value:
     return s.zeta(a)
 
 
+def _slopes_of_loggamma(at: acb, count: int) -> acb_series:
+    """Stirling's series gives them all at once, a hundred times as quickly as Hurwitz's zeta on a wide ball."""
+    saved, flint.ctx.cap = flint.ctx.cap, count
+    try:
+        return acb_series([at, 1], prec=count).lgamma()
+    finally:
+        flint.ctx.cap = saved
+
+
 def polygamma(order: Value, z: Value) -> Value:
     """For an order that is no natural number this is Espinosa and Moll's function, as in SymPy."""
     if not isinstance(order, arb):
@@ -174,6 +185,13 @@ def polygamma(order: Value, z: Value) -> Value:
         value = method("polygamma", order)(acb(right(z)) if isinstance(z, arb) else right(z))
         return value.real if isinstance(z, arb) else value
     n = int(order.unique_fmpz())
+    if (n or not isinstance(z, arb)) and leading(z).real > 0 and n < _QUICK_ORDER:
+        slopes = _slopes_of_loggamma(acb(leading(z)), n + 1 + (z.prec if isinstance(z, acb_series) else 1))
+        value = _taylor(z, lambda k, _: slopes[n + k + 1] * arb.fac_ui(n + k + 1) / arb.fac_ui(k))
+        return value.real if isinstance(z, arb) else value
+
+    if not leading(z).real > 0 and leading(z).real.rad() > 0.5:  # it meets a pole, or nearly
+        raise ValueError
 
     def coefficient(k: int, at: arb | acb) -> arb | acb:
         if n + k == 0:

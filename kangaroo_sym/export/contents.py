@@ -30,7 +30,6 @@ from kangaroo_sym.inference.region import Region
 from kangaroo_sym.inference.result_table import ResultTable
 from kangaroo_sym.probability.distribution import Distribution
 from kangaroo_sym.probability.space import Space
-from kangaroo_sym.probability.table_export import has_proof
 from kangaroo_sym.solving.shape import Bounded
 
 
@@ -84,7 +83,7 @@ def _distribution(p: Distribution) -> Any:
     parts |= {"probabilities": p.probabilities} if p.space.is_finite else {"density": p.density}
     if p.total is not None:
         parts["total"] = p.total
-    if not has_proof(p):
+    if not p.proved:
         parts["proved"] = False
     return parts
 

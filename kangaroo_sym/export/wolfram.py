@@ -22,6 +22,7 @@ from kangaroo_sym.exact.numbers import BallFormula, ImplicitNumber
 from kangaroo_sym.exact.typeset import PlainPrinter
 from kangaroo_sym.export.contents import as_result, contents
 from kangaroo_sym.export.report import ZERO_PLACES, proved_decimal
+from kangaroo_sym.inference.ranges import VaryingInterval
 from kangaroo_sym.probability.operators import Mean, P
 from kangaroo_sym.solving.symbolic.waiting import Waiting
 
@@ -144,7 +145,7 @@ class _Wolfram(PlainPrinter):
                 if not any(is_open and not end.is_infinite for end, is_open in ends):
                     return self._call("Interval", value.args[:2])
                 return self._region(value)
-            case sp.Union() | sp.Range():
+            case sp.Union() | sp.Range() | VaryingInterval():
                 return self._region(value)
             case sp.Contains():
                 return self._print(value.args[1].as_relational(value.args[0]))

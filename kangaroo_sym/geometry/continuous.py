@@ -10,9 +10,10 @@ import numpy as np
 import sympy as sp
 
 from kangaroo_sym.caching import cached
-from kangaroo_sym.errors import InputError
+from kangaroo_sym.errors import InputError, UnsupportedError
 from kangaroo_sym.exact.identity import Identity, fingerprint
-from kangaroo_sym.exact.scalars import normal, objects
+from kangaroo_sym.exact.normal_form import normal
+from kangaroo_sym.exact.scalars import objects
 from kangaroo_sym.geometry.charts import Chart, Coordinates, FormulaChart
 from kangaroo_sym.geometry.contraction import inverse, lowest, product
 from kangaroo_sym.geometry.evaluation import Components, evaluate, for_exp, for_powers, shortened
@@ -22,6 +23,7 @@ from kangaroo_sym.geometry.model import Model, Point
 from kangaroo_sym.geometry.routes import Hyperbolic, Route
 from kangaroo_sym.probability.features import Feature
 from kangaroo_sym.probability.space import Space
+from kangaroo_sym.solving.continuous import ends
 from kangaroo_sym.solving.continuous.family import ContinuousFamily
 from kangaroo_sym.solving.continuous.law import Density
 from kangaroo_sym.solving.continuous.pieces import Piece
@@ -52,7 +54,16 @@ class DensityFamily(Model):
             value, condition = next(piece for piece in pieces if not isinstance(piece[1], sp.Eq))
             return value if condition is sp.true or isinstance(condition, sp.Ne) else sp.Piecewise(*pieces)
 
+        if self.is_empty:
+            raise InputError("the family is empty: Z is infinite for all multipliers.")
         return self.partition.replace(sp.Piecewise, generic)
+
+    @property
+    def is_empty(self) -> bool:
+        if self.partition is sp.oo:
+            return True
+        is_open = self.partition.has(sp.Integral, sp.Sum)
+        return is_open and ends.domain(self.inner.system, self.parameters) is sp.false
 
     @cached
     def has_closed_partition(self) -> bool:
@@ -132,7 +143,7 @@ class DensityFamily(Model):
         multipliers = tuple(span.coordinates(vector))
         if law.zeros != 1 or self.inner.prior.has(sp.Piecewise):
             member = self.law(multipliers)
-            if any(p.mean_log(p, q, None) is sp.oo for p, q in ((member, law), (law, member))):
+            if any(p.mean_log(p, q, None).has(sp.oo) for p, q in ((member, law), (law, member))):
                 return None
         return multipliers
 
@@ -165,7 +176,9 @@ class DensityFamily(Model):
                 [metric, derivative(metric, objects(self.parameters))], self.parameters, start, positive
             )
         if len(self.space.traits) > 1:
-            raise InputError("a geodesic of several joined traits is supported only if Z has a closed form.")
+            raise UnsupportedError(
+                "a geodesic of several joined traits is supported only if Z has a closed form."
+            )
         system = self.inner.system
         pieces = [
             (region, system.formulas(k))
@@ -233,11 +246,11 @@ class _Normal(Route):
         slopes: sp.Matrix,
     ) -> None:
         super().__init__(start, end)
-        ends = [
+        moments = [
             [normal(part.xreplace(dict(zip(symbols, point)))) for part in (mean, variance)]
             for point in (start, end)
         ]
-        a, b = ((m, sp.sqrt(v)) for m, v in ends)
+        a, b = ((m, sp.sqrt(v)) for m, v in moments)
         self.slopes, self.arc = slopes, Hyperbolic(a, b, sp.diag(1, 2), 1)
 
     @property

@@ -9,7 +9,8 @@ import numpy as np
 import sympy as sp
 from sympy.core.relational import Relational
 
-from kangaroo_sym.errors import InputError
+from kangaroo_sym.errors import InputError, UnsupportedError
+from kangaroo_sym.exact.normal_form import normal
 from kangaroo_sym.exact.scalars import objects
 from kangaroo_sym.geometry.contraction import product
 from kangaroo_sym.geometry.evaluation import written
@@ -69,7 +70,7 @@ def _of_density(source: Any, coordinates: Any, space: Space) -> Information:
             )
     steps = weight.atoms(sp.sign, sp.Heaviside, sp.floor, sp.ceiling, Relational)
     if law.zeros.has(*symbols) or any(step.has(*symbols) and step.has(*law.variables) for step in steps):
-        raise InputError(
+        raise UnsupportedError(
             "a Fisher metric is not supported in a parameter that moves the places where the density "
             "is 0, jumps or changes its piece."
         )
@@ -78,16 +79,24 @@ def _of_density(source: Any, coordinates: Any, space: Space) -> Information:
     entries = _covariances(law, scores)
     if sp.Tuple(*entries.values()).has(sp.Integral):
         entries = _standardised(law, scores) or entries
-    if any(entry.is_infinite or entry.has(sp.nan) for entry in entries.values()):
+    if any(entry in (sp.oo, -sp.oo, sp.nan) for entry in entries.values()):
         raise InputError("the Fisher information of this density is infinite.")
-    field = Field(entries.values())
-    return symmetric(len(symbols), lambda index: field.expression(field(entries[index]))), symbols
+    field = Field(entry for entry in entries.values() if not entry.is_Piecewise)
+
+    def shortened(index: tuple[int, ...]) -> sp.Expr:
+        """An entry that is finite for only some parameters has no piece for the others."""
+        if (entry := entries[index]).is_Piecewise:
+            return sp.Piecewise(*(piece for piece in entry.args if piece.expr is not sp.nan))
+        return field.expression(field(entry)) if (short := _by_signs(entry)) is None else short
+
+    return symmetric(len(symbols), shortened), symbols
 
 
 def _covariances(law: Density, scores: list[sp.Expr]) -> dict[tuple[int, ...], sp.Expr]:
     means = list(map(law.expect, scores))
     pairs = itertools.combinations_with_replacement(range(len(scores)), 2)
-    return {(i, j): law.expect(scores[i] * scores[j]) - means[i] * means[j] for i, j in pairs}
+    entries = {(i, j): law.expect(scores[i] * scores[j]) - means[i] * means[j] for i, j in pairs}
+    return {index: sp.piecewise_fold(entry) for index, entry in entries.items()}
 
 
 def _standardised(law: Density, scores: list[sp.Expr]) -> dict[tuple[int, ...], sp.Expr] | None:
@@ -143,6 +152,20 @@ def _by_terms(law: Density, scores: list[sp.Expr]) -> dict[tuple[int, ...], sp.E
     for (m, (i, a, _)), (n, (j, b, _)) in itertools.product(enumerate(terms), repeat=2):
         entries[i, j] += a * b * found[min(m, n), max(m, n)]
     return entries
+
+
+def _by_signs(formula: sp.Expr) -> sp.Expr | None:
+    """A formula with a root of a parameter's square, shortened for each sign of that parameter."""
+    roots = (p.base for p in formula.atoms(sp.Pow) if not p.exp.is_Integer and p.base.is_Pow)
+    symbols = {base.base for base in roots if base.base.is_Symbol and base.exp.is_even}
+    if not symbols:
+        return None
+    symbol, size = min(symbols, key=str), sp.Dummy(positive=True)
+    cases = (formula.xreplace({symbol: side * size}) for side in (1, -1))
+    above, below = (_reduced(case) if (short := _by_signs(case)) is None else short for case in cases)
+    if normal(above - below.xreplace({size: -size})) == 0:
+        return above.xreplace({size: symbol})
+    return above.xreplace({size: abs(symbol)}) if normal(above - below) == 0 else None
 
 
 def _reduced(formula: sp.Expr) -> sp.Expr:

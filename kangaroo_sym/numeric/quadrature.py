@@ -55,6 +55,9 @@ class Chart(Protocol):
     def is_below(self, start: fmpq, weights: Sequence[arb], level: arb) -> bool:
         """Whether `w . h` is proved to stay below `level` beyond `start`."""
 
+    def is_regular(self, start: fmpq) -> bool:
+        """Whether every function is proved to be real and finite beyond `start`."""
+
 
 class _Panel:
     """A part of a chart, with all that does not depend on the weights."""
@@ -187,6 +190,12 @@ class Integrator:
             else:
                 height, sizes = panel.bound(row, False)
                 mass, sizes = 2 * panel.half * height.exp(), [arb(1), *sizes]
+                if (
+                    not mass.is_finite() and panel.chart.high is None
+                ):  # all beyond its start may be negligible
+                    rest, bounds = panel.chart.tail(panel.low, weights, degree)
+                    if rest.is_finite() and tally.excess(rest, bounds, tally.scales) <= 0:
+                        mass, sizes = rest, bounds
             queue.push(mass, panel, sizes)
 
         for panel in self.panels:
@@ -223,6 +232,21 @@ class Integrator:
             for half in panel.halves():
                 push(half)
         return True
+
+    def is_regular(self, functions: int, panels: int) -> bool:
+        """Whether every function is real and finite everywhere, as far as so many panels can prove it."""
+        row, pending = arb_mat([[1] * functions]), list(self.panels)
+        for _ in range(panels):
+            if not pending:
+                return True
+            panel = pending.pop()
+            if panel.high is None:
+                pending += [] if panel.chart.is_regular(panel.low) else panel.halves()
+            elif not panel.bound(row, False)[0].is_finite():
+                if panel.is_short:
+                    return False
+                pending += panel.halves()
+        return False
 
 
 class _Queue:

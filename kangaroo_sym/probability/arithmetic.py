@@ -21,18 +21,11 @@ _WHAT = "digits in one number"
 _LARGEST_ARGUMENT = 1_400  # of a function that grows like a factorial: 1400! has 3,800 digits
 # SymPy works these out at whole numbers, or they grow as fast as an exponential.
 _STEEP = {sp.factorial, sp.binomial, sp.gamma, sp.loggamma, sp.beta, sp.RisingFactorial, sp.FallingFactorial}
-_STEEP |= {
-    sp.digamma,
-    sp.trigamma,
-    sp.polygamma,
-    sp.harmonic,
-    sp.zeta,
-    sp.polylog,
-    sp.lowergamma,
-    sp.uppergamma,
-}
-_STEEP |= {sp.expint, sp.besseli, sp.besselk, sp.erfi, sp.Ei, sp.Shi, sp.Chi, sp.airybi, sp.airybiprime}
-_LARGEST_POWER = 64  # of a sum, which is multiplied out
+_STEEP |= {sp.digamma, sp.trigamma, sp.polygamma, sp.harmonic, sp.zeta, sp.polylog, sp.expint}
+_STEEP |= {sp.lowergamma, sp.uppergamma, sp.besseli, sp.besselk, sp.erfi, sp.Ei, sp.Shi, sp.Chi}
+_STEEP |= {sp.airybi, sp.airybiprime}
+LARGEST_POWER = 64  # of a sum, which is multiplied out
+_LARGEST_SIMPLE_POWER = 500  # of two terms in one symbol
 
 
 def apply(function: Any, *arguments: sp.Expr) -> sp.Expr:
@@ -49,16 +42,20 @@ def apply(function: Any, *arguments: sp.Expr) -> sp.Expr:
     elif function in _STEEP:
         limits.check(int(max(sizes)), _LARGEST_ARGUMENT, f"is the argument of {function.__name__}")
         if function in (sp.zeta, sp.harmonic, sp.polygamma) and all(a.is_Rational for a in arguments):
-            limits.check(
-                int(math.prod(sizes) / 2.31), limits.NUMBER_DIGITS, _WHAT
-            )  # SymPy adds up the powers
+            # SymPy adds up the powers.
+            limits.check(int(math.prod(sizes) / 2.31), limits.NUMBER_DIGITS, _WHAT)
     try:
         result = power(*arguments) if function is sp.Pow else function(*arguments)
     except (ValueError, TypeError, ZeroDivisionError, sp.PrecisionExhausted) as error:
         raise InputError(f"{function.__name__}{arguments} has no real value.") from error
-    if result.is_Pow and result.base.is_Add and result.exp.is_Rational:
-        limits.check(abs(result.exp.p) // result.exp.q, _LARGEST_POWER, "is the power of a sum")
+    is_simple = result.is_Pow and len(result.base.args) == 2 and len(result.free_symbols) == 1
+    check_power(result, _LARGEST_SIMPLE_POWER if is_simple and result.base.is_polynomial() else LARGEST_POWER)
     return result
+
+
+def check_power(value: sp.Expr, most: int) -> None:
+    if value.is_Pow and value.base.is_Add and value.exp.is_Rational:
+        limits.check(abs(value.exp.p) // value.exp.q, most, "is the power of a sum")
 
 
 def call(function: Any, *arguments: Scalar) -> Scalar:

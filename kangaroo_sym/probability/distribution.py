@@ -87,6 +87,11 @@ class Distribution(Lazy, Shown):
         """The parameters."""
         return self.law.parameters | self.origin_parameters
 
+    @property
+    def proved(self) -> bool:
+        """False if the cells or the density rest on a number whose digits are only confirmed."""
+        return self.law.proved
+
     def probability(self, event: Any) -> sp.Expr:
         """The probability of an event. Text may have a condition, as in `"blue | left"`."""
         return self._mean(event, is_event=True)
@@ -235,7 +240,8 @@ class Distribution(Lazy, Shown):
         return hash(self.space)
 
     def layout(self, style: Style) -> str:
-        return self.law.layout(self.space, style, self.finish)
+        shown = self.law.layout(self.space, style, self.finish)
+        return shown if self.digits is None or self.proved else style.lines([shown, style("(unproved)")])
 
     def finish(self, value: sp.Expr) -> sp.Expr:
         """A computed value as it is handed out: safe to evaluate, and rounded if `evalf` asked for that."""

@@ -43,6 +43,10 @@ WRITTEN_OUT = 2_000  # distinct cells, past which a measure is an implicit numbe
 class Law(Lazy):
     """A probability measure on a space. Axes are positions of traits."""
 
+    @property
+    def proved(self) -> bool:
+        raise NotImplementedError
+
     def mean(self, feature: Feature) -> sp.Expr:
         raise NotImplementedError
 
@@ -118,6 +122,10 @@ class FiniteLaw(Law):
     @cached
     def identity(self) -> Identity:
         return fingerprint(self.cells)
+
+    @property
+    def proved(self) -> bool:
+        return (not self.is_implicit and is_rational(self.cells)) or self.identity.proved
 
     def balls(self, bits: int) -> np.ndarray:
         with precision(bits):

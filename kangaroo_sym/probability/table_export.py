@@ -17,9 +17,8 @@ import numpy as np
 import sympy as sp
 
 from kangaroo_sym.errors import InputError
-from kangaroo_sym.exact.identity import is_proved
 from kangaroo_sym.exact.numbers import decimal
-from kangaroo_sym.exact.scalars import expression, is_rational
+from kangaroo_sym.exact.scalars import expression
 from kangaroo_sym.exact.typeset import Style
 from kangaroo_sym.probability.distribution import Distribution
 from kangaroo_sym.probability.space import Trait, label
@@ -103,19 +102,9 @@ def _number_columns(p: Distribution) -> dict[str, Sequence[Any]]:
         columns["probability"] = floats
     if not law.is_implicit or p.free_symbols:
         columns["exact"] = [expression(cell) for cell in law.cells.flat]
-    if not has_proof(p):
+    if not p.proved:
         columns["proved"] = [False] * math.prod(law.shape)
     return {_heading(name, p): values for name, values in columns.items()}
-
-
-def has_proof(p: Distribution) -> bool:
-    """Whether the cells or the density rest on no number whose digits are only confirmed."""
-    if not p.space.is_finite:
-        return is_proved(Distribution.of(p.law, p.space).density)
-    law = p.finite_law("a table of cells")
-    if law.is_implicit and not p.free_symbols:
-        return law.identity.proved
-    return is_rational(law.cells) or all(is_proved(expression(cell)) for cell in law.cells.flat)
 
 
 def _heading(name: str, p: Distribution) -> str:

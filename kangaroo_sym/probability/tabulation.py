@@ -19,7 +19,14 @@ from flint import fmpq
 from kangaroo_sym.errors import InputError
 from kangaroo_sym.exact.scalars import Scalar, each, exactly, expression, objects, parameters_in, scalar
 from kangaroo_sym.numeric.precision import quietly
-from kangaroo_sym.probability.arithmetic import bounded, call, reciprocal, small_power
+from kangaroo_sym.probability.arithmetic import (
+    LARGEST_POWER,
+    bounded,
+    call,
+    check_power,
+    reciprocal,
+    small_power,
+)
 from kangaroo_sym.probability.grammar import CONSTANTS, Tree
 from kangaroo_sym.probability.space import Space, Trait, label, suggestion
 from kangaroo_sym.probability.writing import write
@@ -82,6 +89,8 @@ def _values(tree: Tree, space: Space, in_cells: bool) -> Any:
         raise InputError(f"{write(tree)} cannot stand here.")
     if kind in ("+", "*", "neg", "inv", "^", "call"):
         operands = [_values(part, space, in_cells) for part in parts[kind == "call" :]]
+        if kind == "^" and not in_cells:  # a target is factored and solved for
+            check_power(sp.Pow(*map(expression, operands), evaluate=False), LARGEST_POWER)
         return _arithmetic(tree, [exactly(o) if isinstance(o, np.ndarray) else o for o in operands])
     if not in_cells:
         raise InputError(f"{write(tree)} depends on the cell, so it must stand inside P(...) or E(...).")

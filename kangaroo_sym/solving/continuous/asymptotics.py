@@ -1,31 +1,41 @@
 """How formulas behave towards an infinite or singular end, as identities that ball arithmetic can bound.
 
-The end is sent to `t = oo`, with `u = exp(t)`. A formula is then rewritten exactly as a sum of coefficients
-times monomials `exp(a u) u^b t^c log(t)^d`, whose order is `(a, b, c, d)`. A coefficient stays bounded: it is
-built from `Small` monomials, which fall to 0, and `Far` functions, which level off.
+The end is sent to `t = oo`. A formula is then rewritten exactly as a sum of coefficients times monomials (see
+`orders`). A coefficient stays bounded: it is built from `Small` monomials, which fall to 0, `Far` functions, which
+level off, and the `Remainder`s of asymptotic formulas.
 """
 
 from __future__ import annotations
 
-from functools import cmp_to_key, reduce
+from collections.abc import Callable
+from contextlib import suppress
+from functools import lru_cache, reduce
 
 import sympy as sp
+from flint import arb
 
-from kangaroo_sym.exact.balls import sign
+from kangaroo_sym.exact.balls import ball, sign
+from kangaroo_sym.exact.functions import DEFINITIONS
+from kangaroo_sym.numeric.precision import precision
+from kangaroo_sym.solving.continuous.orders import (
+    CONSTANT,
+    DOUBLE_LOGARITHM,
+    LOGARITHM,
+    POWER,
+    SLOWEST,
+    Order,
+    T,
+    by_growth,
+    compare,
+    shifted,
+)
 from kangaroo_sym.solving.continuous.programs import FLAT, Ratio
+from kangaroo_sym.solving.continuous.tails import TAILS, Remainder
 from kangaroo_sym.solving.continuous.terms import ONE, loggamma
 
-Order = tuple[sp.Expr, ...]
 Expansion = dict[Order, sp.Expr]
-
-T = sp.Dummy("t")
 _0 = sp.S.Zero
-CONSTANT: Order = (_0, _0, _0, _0)
-POWER: Order = (_0, ONE, _0, _0)
-LOGARITHM: Order = (_0, _0, ONE, _0)
-DOUBLE_LOGARITHM: Order = (_0, _0, _0, ONE)
-_SCALE = (POWER, LOGARITHM, DOUBLE_LOGARITHM)  # the logarithms of exp(u), u and t
-_FADING = 8  # a faster decay than any order can express is counted as this power
+_FADING = 8  # a decay that is faster than any power, and is no monomial, is counted as this power
 LEVELLING = (sp.exp, sp.atan, sp.tanh, sp.erf, sp.erfc, sp.sin, sp.cos)  # the last two swing within [-1, 1]
 
 
@@ -38,70 +48,115 @@ class _Varying(sp.Function):
 
 
 class Small(_Varying):
-    """The monomial of the order in its arguments, which is negative."""
+    """The monomial of an order that falls."""
 
 
 class Far(_Varying):
-    """`LEVELLING[k]` of a coefficient times a growing monomial: `Far(k, coefficient, *order)`."""
-
-
-class Stirling(sp.Function):
-    """The remainder of Stirling's formula for `loggamma(1 / s)`, which lies between 0 and `s / 12`."""
-
-
-def compare(first: Order, second: Order) -> int:
-    return next((side for a, b in zip(first, second) if a != b and (side := sign(a - b))), 0)
-
-
-by_growth = cmp_to_key(compare)
-
-
-def monomial(order: Order) -> sp.Expr:
-    a, b, c, d = order
-    return sp.exp(a * sp.exp(T) + b * T) * T**c * sp.log(T) ** d
+    """`LEVELLING[k]` of a coefficient times a growing monomial: `Far(k, coefficient, order)`."""
 
 
 def log_monomial(order: Order) -> Expansion:
     """A bound on a monomial's logarithm, which is exact but for `log(log(t)) <= log(t)`."""
-    return total(dict(zip(_SCALE, order)), {DOUBLE_LOGARITHM: abs(order[3])})
+    return total(
+        *({DOUBLE_LOGARITHM: abs(c)} if key == SLOWEST else {key: c} for key, c in order.logarithm.items())
+    )
 
 
 def in_t(expansion: Expansion) -> sp.Expr:
     """The formula in `T` that an expansion stands for."""
-    formula = sp.Add(*(coefficient * monomial(order) for order, coefficient in expansion.items()))
-    formula = formula.replace(Small, lambda *order: monomial(order))
-    formula = formula.replace(Far, lambda k, inner, *order: LEVELLING[k](inner * monomial(order)))
-    return formula.replace(Stirling, lambda s: sp.loggamma(1 / s) - _stirling(1 / s))
+
+    formula = sp.Add(*(coefficient * order.formula for order, coefficient in expansion.items()))
+    formula = formula.replace(Small, lambda order: order.formula)
+    return formula.replace(Far, lambda k, inner, order: LEVELLING[k](inner * order.formula))
 
 
 def limit(coefficient: sp.Expr) -> sp.Expr | None:
     """A coefficient's limit, if it has one."""
-    value = coefficient.replace(Small, lambda *_: _0).replace(Stirling, lambda _: _0)
+    if not _in_the_limit(coefficient).is_finite():
+        return None
+    value = coefficient.replace(lambda part: isinstance(part, Small | Remainder), lambda _: _0)
     value = value.replace(lambda part: isinstance(part, Ratio) and part.args[0] == 0, lambda _: ONE)
-    value = value.replace(Far, lambda k, inner, *_: LEVELLING[k](sp.oo * sign(inner)))
+    value = value.replace(Far, lambda k, inner, _: LEVELLING[k](sp.oo * sign(inner)))
     return None if value.has(sp.AccumBounds, sp.nan, sp.zoo, sp.oo, -sp.oo) else value
 
 
-def expand(formula: sp.Expr, x: sp.Symbol, point: Expansion) -> Expansion:
-    """The expansion of a smooth formula, given that of `x`."""
+@lru_cache(maxsize=1024)
+def _in_the_limit(coefficient: sp.Expr) -> arb:
+    """A ball that holds every value that a coefficient keeps coming near. It is not finite if that may grow."""
+    known: dict[sp.Expr, arb] = {}
+    with precision(128):
+        for part in sp.postorder_traversal(coefficient):
+            if isinstance(part, Small):
+                known[part] = arb(0)
+            elif isinstance(part, Remainder | Ratio):
+                is_zero = ball(part.args[isinstance(part, Remainder)], known).is_zero()
+                known[part] = arb(isinstance(part, Ratio)) if is_zero else arb.nan()
+            elif isinstance(part, Far):
+                function, inner = LEVELLING[part.args[0]], ball(part.args[1], known)
+                level = function(((inner > 0) - (inner < 0)) * sp.oo)
+                known[part] = arb(0, 1) if function in (sp.sin, sp.cos) else _level(level)
+        return ball(coefficient, known)
+
+
+def _level(value: sp.Expr) -> arb:
+    return ball(value) if value.is_finite else arb.nan()
+
+
+def expansion_of(formula: sp.Expr, x: sp.Symbol, point: Expansion) -> Expansion:
+    """The expansion of a smooth formula, given that of `x`. Raises NoExpansion."""
+    for sharp in (False, True):
+        with suppress(NoExpansion):
+            found = _expand(formula, x, point, sharp)
+            if all(_in_the_limit(coefficient).is_finite() for coefficient in found.values()):
+                return found
+    raise NoExpansion
+
+
+def _expand(formula: sp.Expr, x: sp.Symbol, point: Expansion, sharp: bool = False) -> Expansion:
+    """If `sharp`, functions that level off are expanded about their levels, which may then cancel."""
     if not formula.has(x):
         return total({CONSTANT: formula})
     if formula == x:
         return point
     if formula.is_Pow and formula.exp.has(x):
-        return expand(sp.exp(formula.exp * sp.log(formula.base), evaluate=False), x, point)
+        return _exp(
+            _product(_expand(formula.exp, x, point, sharp), _log(_expand(formula.base, x, point, sharp)))
+        )
     if isinstance(formula, sp.log) and (softened := _softplus(formula.args[0], x, point)) is not None:
         return softened
-    if formula.func in _REWRITTEN:
-        return expand(_REWRITTEN[formula.func](*formula.args), x, point)
-    parts = [expand(argument, x, point) for argument in formula.args]
+    if formula.func in _REWRITTEN and formula.func not in _RULES:
+        return _expand(_REWRITTEN[formula.func](*formula.args), x, point, sharp)
+    parts = [_expand(argument, x, point, sharp) for argument in formula.args]
     if formula.is_Add or formula.is_Mul:
         return total(*parts) if formula.is_Add else reduce(_product, parts)
     if formula.is_Pow:
         return _power(parts[0], formula.exp)
     if formula.func in _RULES:
-        return _RULES[formula.func](parts[0])
+        return _RULES[formula.func](*parts)
+    if sharp and formula.func in LEVELLING and (side := _direction(parts[0])):
+        return _levelling_off(formula.func, parts[0], side)
     return _function(formula.func, *parts)
+
+
+def _levelling_off(function: sp.FunctionClass, argument: Expansion, side: int) -> Expansion:
+    if function is sp.tanh:
+        return _expand(side * (1 - 2 / (1 + sp.exp(2 * side * T))), T, argument)
+    if function is sp.atan:
+        return _expand(side * sp.pi / 2 - sp.atan(1 / T), T, argument)
+    rest = _tail(sp.erfc, _scaled(argument, side * ONE))
+    return total(
+        {CONSTANT: function(side * sp.oo)}, _scaled(rest, side * (-ONE if function is sp.erf else ONE))
+    )
+
+
+def _tail(function: object, argument: Expansion) -> Expansion:
+    if _direction(argument) != 1:
+        raise NoExpansion
+    k, tail = next((k, tail) for k, tail in enumerate(TAILS) if tail.function is function)
+    remainder = Remainder(k, _over(_power(argument, -ONE), CONSTANT))
+    return total(
+        _expand(tail.leading(T), T, argument), _scaled(_expand(tail.unit(T), T, argument), remainder)
+    )
 
 
 def total(*parts: Expansion) -> Expansion:
@@ -120,10 +175,6 @@ def _scaled(expansion: Expansion, factor: sp.Expr) -> Expansion:
     return _product(expansion, {CONSTANT: factor})
 
 
-def shifted(order: Order, other: Order, times: sp.Expr | int) -> Order:
-    return tuple(a + times * b for a, b in zip(order, other))
-
-
 def top_order(expansion: Expansion) -> Order:
     return max(expansion, key=by_growth, default=CONSTANT)
 
@@ -131,7 +182,7 @@ def top_order(expansion: Expansion) -> Order:
 def _over(expansion: Expansion, order: Order) -> sp.Expr:
     """An expansion divided by a monomial that none of its own outgrows, as a coefficient."""
     return sp.Add(
-        *(c if own == order else c * Small(*shifted(own, order, -1)) for own, c in expansion.items())
+        *(c if own == order else c * Small(shifted(own, order, -1)) for own, c in expansion.items())
     )
 
 
@@ -164,16 +215,15 @@ def _log_of_rest(expansion: Expansion, top: Order) -> Expansion:
 
 def _log(argument: Expansion) -> Expansion:
     top = top_order(argument)
-    if top[3] != 0:
+    if not argument or SLOWEST in top.logarithm:
         raise NoExpansion
-    return total(dict(zip(_SCALE, top)), {CONSTANT: sp.log(argument[top])}, _log_of_rest(argument, top))
+    return total(top.logarithm, {CONSTANT: sp.log(argument[top])}, _log_of_rest(argument, top))
 
 
 def _exp(argument: Expansion) -> Expansion:
     large, constant, small = _split(argument)
-    if all(order in _SCALE and not c.has(Small, Far) for order, c in large.items()):
-        order = (*(large.get(order, _0) for order in _SCALE), _0)
-        return _product({order: sp.exp(constant)}, total({CONSTANT: ONE}, _flat(FLAT[1], small)))
+    if not any(coefficient.has(_Varying, Remainder) for coefficient in large.values()):
+        return _product({Order(large): sp.exp(constant)}, total({CONSTANT: ONE}, _flat(FLAT[1], small)))
     if _direction(argument) != -1 or compare(top_order(argument), LOGARITHM) <= 0:
         raise NoExpansion
     return {shifted(CONSTANT, POWER, -_FADING): _far(sp.exp, total(argument, {LOGARITHM: _FADING * ONE}))}
@@ -188,16 +238,16 @@ def _direction(expansion: Expansion) -> int:
 
 def _far(function: object, argument: Expansion) -> sp.Expr:
     top = top_order(argument)
-    return Far(LEVELLING.index(function), _over(argument, top), *top)
+    return Far(LEVELLING.index(function), _over(argument, top), top)
 
 
 def _softplus(argument: sp.Expr, x: sp.Symbol, point: Expansion) -> Expansion | None:
-    """`log(1 + exp(z))` for a `z` that may grow faster than any order."""
+    """`log(1 + exp(z))` for a `z` whose exponential may be no monomial."""
     factors = sp.Mul.make_args(argument - 1)
     if not any(isinstance(factor, sp.exp) for factor in factors) or any(f.is_negative for f in factors):
         return None
     logs = (f.args[0] if isinstance(f, sp.exp) else sp.log(f, evaluate=False) for f in factors)
-    z = total(*(expand(log, x, point) for log in logs))
+    z = total(*(_expand(log, x, point) for log in logs))
     return total(z, _log(total({CONSTANT: ONE}, _exp(_scaled(z, -ONE))))) if _direction(z) > 0 else None
 
 
@@ -211,18 +261,38 @@ def _sine(argument: Expansion, phase: sp.Expr = _0) -> Expansion:
     return total(_scaled(cosine, sp.sin(angle)), _scaled(_flat(sp.sin, small), sp.cos(angle)))
 
 
-def _stirling(z: sp.Expr) -> sp.Expr:
-    return (z - sp.S.Half) * sp.log(z) - z + sp.log(2 * sp.pi) / 2
-
-
 def _loggamma(argument: Expansion) -> Expansion:
     large, constant, small = _split(argument)
     if large:
-        remainder = Stirling(_over(_power(argument, -ONE), CONSTANT))
-        return total(expand(_stirling(T), T, argument), {CONSTANT: remainder})
+        return _tail(loggamma, argument)
     if small and constant == 0:
         return total(_function(sp.loggamma, total(small, {CONSTANT: ONE})), _scaled(_log(small), -ONE))
     return _function(sp.loggamma, argument)
+
+
+def _gamma(argument: Expansion) -> Expansion:
+    large, constant, small = _split(argument)
+    if small and not large and constant == 0:
+        return _product(_function(sp.gamma, total(small, {CONSTANT: ONE})), _power(small, -ONE))
+    return _exp(_loggamma(argument)) if large else _function(sp.gamma, argument)
+
+
+def _asinh(argument: Expansion) -> Expansion:
+    """It is odd, and its logarithm does not cancel on the positive side."""
+    side = _direction(argument) or 1
+    return _expand(side * DEFINITIONS[sp.asinh](side * T), T, argument)
+
+
+def _polygamma(order: Expansion, argument: Expansion) -> Expansion:
+    large, constant, small = _split(argument)
+    n = order.get(CONSTANT, _0)
+    if order.keys() <= {CONSTANT} and n in (0, 1):
+        if large:
+            return _tail((sp.digamma, sp.trigamma)[n], argument)
+        if small and constant == 0:
+            pole = _scaled(_power(small, -n - 1), 2 * n - 1)
+            return total(_function(sp.polygamma, order, total(small, {CONSTANT: ONE})), pole)
+    return _function(sp.polygamma, order, argument)
 
 
 def _function(function: sp.FunctionClass, *arguments: Expansion) -> Expansion:
@@ -236,17 +306,18 @@ def _function(function: sp.FunctionClass, *arguments: Expansion) -> Expansion:
     return {CONSTANT: function(*(_over(argument, CONSTANT) for argument in arguments))}
 
 
-_RULES = {
+_RULES: dict[object, Callable[..., Expansion]] = {
     sp.log: _log,
     sp.exp: _exp,
     sp.sin: _sine,
     sp.cos: lambda argument: _sine(argument, sp.pi / 2),
-    loggamma: _loggamma,
+    **dict.fromkeys([loggamma, sp.loggamma], _loggamma),
+    sp.gamma: _gamma,
+    sp.asinh: _asinh,
+    sp.polygamma: _polygamma,
 }
-_REWRITTEN = {
-    sp.asin: lambda z: 2 * sp.atan(z / (1 + sp.sqrt(1 - z**2))),
-    sp.acos: lambda z: sp.pi / 2 - sp.asin(z),
-    sp.tan: lambda z: sp.sin(z) / sp.cos(z),
-    sp.sinh: lambda z: (sp.exp(z) - sp.exp(-z)) / 2,
-    sp.cosh: lambda z: (sp.exp(z) + sp.exp(-z)) / 2,
+_REWRITTEN: dict[type, Callable[..., sp.Expr]] = DEFINITIONS | {
+    sp.factorial: lambda z: sp.gamma(z + 1, evaluate=False),
+    sp.binomial: lambda n, k: sp.gamma(n + 1) / (sp.gamma(k + 1) * sp.gamma(n - k + 1)),
+    sp.beta: lambda a, b: sp.gamma(a) * sp.gamma(b) / sp.gamma(a + b),
 }

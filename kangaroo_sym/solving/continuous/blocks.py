@@ -3,32 +3,36 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cache
+from dataclasses import replace
+from functools import cache, partial
 
 import sympy as sp
 from sympy.core.relational import Relational
 
 from kangaroo_sym.caching import Lazy, cached
-from kangaroo_sym.errors import InputError
+from kangaroo_sym.errors import InputError, UnsupportedError
 from kangaroo_sym.exact.numbers import ImplicitNumber
-from kangaroo_sym.solving.continuous.forms import as_condition, neat, open_conditions
-from kangaroo_sym.solving.continuous.integration import integrate, quotient
+from kangaroo_sym.solving.continuous.alternating import as_power_series, by_parity
+from kangaroo_sym.solving.continuous.conditions import NOTHING, Conditions
+from kangaroo_sym.solving.continuous.cutting import alternating
+from kangaroo_sym.solving.continuous.forms import neat
+from kangaroo_sym.solving.continuous.integration import Part, Total, finite_where, integrate, quotient
 from kangaroo_sym.solving.continuous.pieces import Piece, Plane, Region
 from kangaroo_sym.solving.continuous.quadratic import ZERO, inverse, quadratic_form, short
 from kangaroo_sym.solving.continuous.symmetry import symmetrised
-from kangaroo_sym.solving.continuous.system import on, vector_of, weighted_pieces
-from kangaroo_sym.solving.continuous.terms import ONE, Terms, formula_of, log_terms, terms_of
+from kangaroo_sym.solving.continuous.system import Vector, on, vector_of, weighted_pieces
+from kangaroo_sym.solving.continuous.terms import ONE, Terms, formula_of, log_terms
+from kangaroo_sym.solving.symbolic.waiting import Waiting
 
 
 class Block(Lazy):
-    """The density `weight / total` on a support. `positive` are formulas that are known to be."""
+    """The density `weight / total` on a support."""
 
-    def __init__(self, support: Region, weight: sp.Expr, positive: Sequence[sp.Expr]) -> None:
-        self.support, self.weight, self.positive = support, weight, tuple(positive)
-        self.variables = support.variables
+    def __init__(self, support: Region, weight: sp.Expr) -> None:
+        self.support, self.weight, self.variables = support, weight, support.variables
 
     @cached
-    def parts(self) -> list[tuple[Region, dict[sp.Expr, sp.Expr], sp.Expr]]:
+    def parts(self) -> list[Part]:
         return [
             (region, exponent, ONE) for region, exponent, _ in weighted_pieces(self.support, self.weight, [])
         ]
@@ -38,15 +42,35 @@ class Block(Lazy):
         """The pieces of one trait on which the weight is not 0, each with its logarithm."""
         return [(region, exponent) for region, exponent, _ in self.parts if isinstance(region, Piece)]
 
+    @property
+    def indicator(self) -> sp.Expr:
+        """1 where the weight is not 0."""
+        runs: list[Piece] = []
+        for piece, _ in self.pieces:
+            if runs and runs[-1].high + int(piece.discrete) == piece.low:
+                runs[-1] = replace(runs[-1], high=piece.high)
+            else:
+                runs.append(piece)
+        if not runs or replace(runs[0], known=self.support.known) == self.support:
+            return ONE
+        return sp.Piecewise((1, sp.Or(*(run.event for run in runs))), (0, True))
+
     @cached
-    def normaliser(self) -> tuple[sp.Expr, tuple[sp.Expr, ...]]:
-        """The integral of the weight, and all that is positive if it is finite."""
-        closed = integrate(self.parts, self.positive)
-        return quotient(closed.value, ONE), self.positive + closed.positive
+    def _normaliser(self) -> Total:
+        value, conditions = integrate(self.parts, assuming=True)
+        if value.has(sp.Integral, sp.Sum) and not value.has(Waiting):
+            conditions &= [finite_where(self.parts, value)]
+        return Total(sp.oo if conditions.is_impossible else quotient(value, ONE), conditions)
 
     @property
     def total(self) -> sp.Expr:
-        return self.normaliser[0]
+        """The integral of the weight."""
+        return self._normaliser.value
+
+    @cached
+    def conditions(self) -> Conditions:
+        """All that holds of the parameters where this is a density."""
+        return self.parts[0][0].known & self._normaliser.conditions
 
     def expect(self, formula: sp.Expr) -> sp.Expr:
         raise NotImplementedError
@@ -59,32 +83,56 @@ class Block(Lazy):
 class Single(Block):
     """One trait."""
 
-    def expect(self, formula: sp.Expr) -> sp.Expr:
-        found = weighted_pieces(self.support, self.weight, [formula])
-        regions, exponent = [part[0] for part in found], vector_of(part[1] for part in found)
-        factor = vector_of(terms_of(branch, region) for region, _, (branch,) in found)
-        result = self._integrate(regions, exponent, factor)
-        if result.has(ImplicitNumber) and (even := symmetrised(regions, exponent, factor)) != factor:
-            return self._integrate(regions, exponent, even)
-        return result
+    support: Piece
 
-    def _integrate(self, regions: Sequence[Region], exponent: dict, factor: dict) -> sp.Expr:
-        factors = [formula_of(on(factor, index)) for index in range(len(regions))]
-        if len(set(factors)) == 1 and not factors[0].has(*self.variables):
-            return factors[0]
-        parts = [(r, on(exponent, i), f) for i, (r, f) in enumerate(zip(regions, factors)) if f != 0]
-        closed = integrate(parts, self.normaliser[1])
-        if closed.value is sp.nan:
+    def expect(self, formula: sp.Expr) -> sp.Expr:
+        support = replace(self.support, known=self.conditions)
+        if support.discrete and (powers := alternating(formula, support)):
+            value, conditions = self._alternating(support, formula, [power.base for power in powers])
+        else:
+            value, conditions = self._share(support, self.weight, formula)
+        if value is sp.nan:
             raise InputError(
                 "this mean does not exist: its integral runs to oo at one end and to -oo at another."
             )
-        if closed.value.is_infinite:
-            return closed.value
-        value = quotient(closed.value, self.total)
-        return (
-            sp.Piecewise((value, as_condition(open_conditions(closed.positive))), (sp.nan, True))
-            if closed.positive
-            else value
+        if conditions := self.conditions.beyond(conditions):
+            return sp.Piecewise((value, conditions.truth), (sp.nan, True))
+        return value
+
+    def _share(self, support: Piece, weight: sp.Expr, formula: sp.Expr, is_whole: bool = True) -> Total:
+        """The integral of `weight * formula` over the block's total. `is_whole` if that is the weight's."""
+        found = weighted_pieces(support, weight, [formula])
+        regions, exponent = [part[0] for part in found], vector_of(part[1] for part in found)
+
+        def share(factor: Vector) -> Total:
+            factors = [formula_of(on(factor, index)) for index in range(len(regions))]
+            if is_whole and len(set(factors)) == 1 and not factors[0].has(support.x):
+                return Total(factors[0], regions[0].known)
+            value, conditions = integrate([(r, on(exponent, i), factors[i]) for i, r in enumerate(regions)])
+            value = value if value in (sp.oo, -sp.oo, sp.nan) else quotient(value, self.total)
+            return Total(value, regions[0].known & conditions if regions else NOTHING)
+
+        factor = vector_of(terms for _, _, (terms,) in found)
+        result = share(factor)
+        if result.value.has(ImplicitNumber) and (even := symmetrised(regions, exponent, factor)) != factor:
+            return share(even)
+        return result
+
+    def _alternating(self, support: Piece, formula: sp.Expr, bases: Sequence[sp.Expr]) -> Total:
+        x = support.x
+        exponents = [power.exp for power in alternating(formula, support)]
+        if not all(e.diff(x).is_Integer and e.xreplace({x: ZERO}).is_Integer for e in exponents):
+            return self._share(support, self.weight, formula)  # which needs the bases to be positive
+        if found := as_power_series(formula, bases, partial(self._share, support, self.weight)):
+            return found
+        if not all(base.is_number for base in bases):
+            return Total(sp.Sum(formula * self.weight / self.total, (x, support.low, support.high)))
+        halves = [
+            self._share(half, weight, own, is_whole=False)
+            for half, (weight, own) in by_parity(support, self.weight, formula)
+        ]
+        return Total(
+            sp.Add(*(half.value for half in halves)), NOTHING & (c for h in halves for c in h.conditions)
         )
 
 
@@ -143,8 +191,8 @@ class Normal(Block):
             if not changed.has(*xs):
                 mean, variance = slopes.dot(self.moments[0]), short((slopes.T * self.moments[1] * slopes)[0])
                 weight = sp.exp(-((z - short(mean)) ** 2) / (2 * variance))
-                return neat(Single(Piece(z, -sp.oo, sp.oo), weight, self.normaliser[1]).expect(changed))
-        raise InputError(
+                return neat(Single(Piece(z, -sp.oo, sp.oo, known=self.conditions), weight).expect(changed))
+        raise UnsupportedError(
             f"the mean of {formula} is not supported: over joined traits it must be a polynomial, "
             "or a function of one linear combination."
         )
@@ -154,5 +202,5 @@ def _lowered(powers: tuple[int, ...], index: int) -> tuple[int, ...]:
     return tuple(n - (k == index) for k, n in enumerate(powers))
 
 
-def block_of(support: Region, weight: sp.Expr, positive: Sequence[sp.Expr]) -> Block:
-    return (Normal if isinstance(support, Plane) else Single)(support, weight, positive)
+def block_of(support: Region, weight: sp.Expr) -> Block:
+    return (Normal if isinstance(support, Plane) else Single)(support, weight)

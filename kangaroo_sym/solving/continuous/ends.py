@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -10,10 +9,20 @@ import sympy as sp
 
 from kangaroo_sym.exact.balls import sign
 from kangaroo_sym.solving.continuous import asymptotics as at
-from kangaroo_sym.solving.continuous.charts import End, ends_of
-from kangaroo_sym.solving.continuous.forms import as_condition, open_conditions
+from kangaroo_sym.solving.continuous.charts import End, ends_of, is_regular
+from kangaroo_sym.solving.continuous.conditions import NONNEGATIVE, NOTHING, Condition
+from kangaroo_sym.solving.continuous.orders import (
+    CONSTANT,
+    DOUBLE_LOGARITHM,
+    LOGARITHM,
+    SLOWEST,
+    Order,
+    by_growth,
+    compare,
+)
 from kangaroo_sym.solving.continuous.pieces import Piece
-from kangaroo_sym.solving.continuous.system import System
+from kangaroo_sym.solving.continuous.system import System, Vector, on
+from kangaroo_sym.solving.continuous.terms import ONE, formula_of
 
 
 @dataclass(frozen=True)
@@ -21,32 +30,31 @@ class Edge:
     """The integral to `x = place` converges if `row . (1, theta) < 0`, and diverges if that is above 0."""
 
     x: sp.Symbol
+    region: int
     place: sp.Expr
-    order: at.Order
+    order: Order
     row: tuple[sp.Expr, ...]
     is_last: bool  # nothing else grows there, so the integral also diverges at 0
 
     @property
     def is_steep(self) -> bool:
         """Whether the means blow up on the way to the edge, so that no maximum can lie on it."""
-        return at.compare(self.order, at.LOGARITHM) <= 0
+        return compare(self.order, LOGARITHM) <= 0
 
     def slope(self, thetas: Sequence[sp.Expr]) -> sp.Expr:
         return sp.Add(self.row[0], *(a * theta for a, theta in zip(self.row[1:], thetas)))
 
 
-def growth(end: End) -> list[tuple[at.Order, tuple[sp.Expr, ...]]] | None:
+def growth(end: End) -> list[tuple[Order, tuple[sp.Expr, ...]]] | None:
     """From the highest growing order down, each formula's coefficient in the limit.
 
     The list stops with an empty row where the limits tell nothing. It is None if that is at once.
     """
     if not end.expansions:
         return None
-    orders = {
-        order for expansion in end.expansions for order in expansion if at.compare(order, at.CONSTANT) > 0
-    }
-    rows: list[tuple[at.Order, tuple[sp.Expr, ...]]] = []
-    for order in sorted(orders, key=at.by_growth, reverse=True):
+    orders = {order for expansion in end.expansions for order in expansion if compare(order, CONSTANT) > 0}
+    rows: list[tuple[Order, tuple[sp.Expr, ...]]] = []
+    for order in sorted(orders, key=by_growth, reverse=True):
         row = tuple(at.limit(expansion.get(order, sp.S.Zero)) for expansion in end.expansions)
         if None in row or all(sign(value) == 0 for value in row):
             return [*rows, (order, ())] if rows else None
@@ -57,72 +65,104 @@ def growth(end: End) -> list[tuple[at.Order, tuple[sp.Expr, ...]]] | None:
 def edges_of(system: System) -> list[Edge]:
     """The conditions for convergence, as far as the leading terms give them."""
     edges = []
-    for x, end in _ends(system):
+    for index, end in _ends(system):
+        (x,) = system.regions[index].variables
         rows = growth(end)
         if rows == []:
-            edges.append(Edge(x, end.place, at.LOGARITHM, (sp.S.Zero,) * len(end.expansions), is_last=True))
-        elif rows and at.compare(rows[0][0], at.LOGARITHM) >= 0:
-            edges.append(Edge(x, end.place, *rows[0], is_last=len(rows) == 1))
+            edges.append(
+                Edge(x, index, end.place, LOGARITHM, (sp.S.Zero,) * len(end.expansions), is_last=True)
+            )
+        elif rows and compare(rows[0][0], LOGARITHM) >= 0:
+            edges.append(Edge(x, index, end.place, *rows[0], is_last=len(rows) == 1))
     return edges
 
 
-def has_proofs(system: System) -> bool:
-    """Whether every end has expansions, from which the tails are proved."""
-    return all(end.expansions for _, end in _ends(system))
-
-
-def _ends(system: System) -> Iterator[tuple[sp.Symbol, End]]:
+def _ends(system: System) -> Iterator[tuple[int, End]]:
     for index, region in enumerate(system.regions):
         if isinstance(region, Piece):
-            yield from ((region.x, end) for end in ends_of(region, system.formulas(index)))
+            yield from ((index, end) for end in ends_of(region, system.formulas(index)))
 
 
 def divergence(piece: Piece, exponent: sp.Expr, factor: sp.Expr) -> list[sp.Expr]:
-    """For each end at which `factor * exp(exponent)` is proved not integrable: oo or -oo."""
-    values = []
-    for end in (end for end in ends_of(piece, (exponent, factor)) if end.expansions):
-        own, multiplier = end.expansions
-        top = at.top_order(multiplier)
-        leading = at.limit(multiplier[top]) if multiplier else sp.S.Zero
-        if leading is None or sign(leading) == 0 or top[3] != 0:
-            continue
-        rows = growth(End(end.place, end.side, (at.total(own, at.log_monomial(top)),), end.point))
-        if rows is not None and (not rows or sign(rows[0][1][0]) > 0):
-            values.append(sign(leading) * sp.oo)
-    return values
+    """For each end, what `factor * exp(exponent)` adds up to there: oo, -oo, or 0 for anything finite.
+
+    Where that is not known, it is 1 or -1 if the integrand has that sign, and otherwise NaN.
+    """
+    return [_at_an_end(end) for end in ends_of(piece, (exponent, factor))]
+
+
+def _at_an_end(end: End) -> sp.Expr:
+    if not end.expansions:
+        return sp.nan
+    own, multiplier = end.expansions
+    top = at.top_order(multiplier)
+    leading = at.limit(multiplier[top]) if multiplier else None
+    side = sp.nan if leading is None or sign(leading) == 0 else sp.Integer(sign(leading))
+    ladder = _ladder(End(end.place, end.side, (at.total(own, at.log_monomial(top)),), end.point), [])
+    first = next((form for form in ladder if form is sp.nan or sign(form)), ONE)
+    if first is not sp.nan and sign(first) < 0:
+        return sp.S.Zero
+    return side if first is sp.nan or SLOWEST in top.logarithm else side * sp.oo
+
+
+def coefficient_at(system: System, edge: Edge, vector: Vector) -> sp.Expr:
+    """The coefficient of an edge's monomial in a function. NaN if the function outgrows that."""
+    piece = system.regions[edge.region]
+    formulas = (*system.formulas(edge.region), formula_of(on(vector, edge.region)))
+    (end,) = (end for end in ends_of(piece, formulas) if end.place == edge.place)
+    if not end.expansions or compare(at.top_order(end.expansions[-1]), edge.order) > 0:
+        return sp.nan
+    value = at.limit(end.expansions[-1].get(edge.order, sp.S.Zero))
+    return sp.nan if value is None else value
+
+
+def _ladder(end: End, thetas: Sequence[sp.Expr]) -> list[sp.Expr]:
+    """The integral to an end converges if the first of these that is not 0 is negative. NaN is unknown."""
+    if (rows := growth(end)) is None:
+        return [sp.nan]
+    ladder: list[sp.Expr] = []
+    for order, row in rows:
+        side = compare(order, DOUBLE_LOGARITHM)
+        if not row or side < 0:
+            return [*ladder, sp.nan]
+        # t^c is integrable for c < -1
+        ladder.append(sp.Add(row[0], int(side == 0), *(a * b for a, b in zip(row[1:], thetas))))
+    return ladder
 
 
 def domain(system: System, thetas: Sequence[sp.Expr]) -> sp.Basic | None:
-    """The condition for convergence. At each end, the first coefficient that is not 0 must be negative."""
-    ladders = []
-    for _, end in _ends(system):
-        if (rows := growth(end)) is None:
-            return None
-        ladder = []
-        for order, row in itertools.takewhile(lambda entry: entry[1], rows):
-            if (side := at.compare(order, at.DOUBLE_LOGARITHM)) >= 0:  # t^c is integrable for c < -1
-                ladder.append(sp.Add(row[0], int(side == 0), *(a * b for a, b in zip(row[1:], thetas))))
-        ladders.append(ladder)
-    return _descend(ladders, [])
+    """The condition for convergence, if the ends decide it."""
+    if system.has_symbolic_terms or not all(
+        isinstance(region, Piece) and is_regular(region, system.formulas(index))
+        for index, region in enumerate(system.regions)
+    ):
+        return None
+    symbols = [sp.Dummy(f"theta_{k}") for k in range(len(thetas))]
+    found = _descend([_ladder(end, symbols) for _, end in _ends(system)], [])
+    return None if found is None else found.xreplace(dict(zip(symbols, thetas)))
 
 
-def _descend(ladders: list[list[sp.Expr]], negative: list[sp.Expr]) -> sp.Basic:
-    if not ladders:
-        return as_condition(open_conditions(-form for form in negative))
+def _descend(ladders: list[list[sp.Expr]], negative: list[sp.Expr]) -> sp.Basic | None:
+    conditions = NOTHING & (-form for form in negative)
+    if not ladders or conditions.is_impossible:
+        return conditions.truth
     (first, *others) = ladders
     if not first:
         return sp.false
     form, *lower = first
-    if form == 0:
+    if form is sp.nan:
+        return None
+    if form.is_number and sign(form) == 0:
         return _descend([lower, *others], negative)
-    inside = (
-        _descend(others, [*negative, form])
-        if open_conditions(-f for f in [*negative, form]) is not None
-        else sp.false
-    )
-    if form.is_number:
+    inside = _descend(others, [*negative, form])
+    if form.is_number or inside is None:
         return inside
     unknown = min(form.free_symbols, key=str)
     value = {unknown: sp.expand(unknown - form / form.diff(unknown))}
     on_edge = [[sp.expand(f.xreplace(value)) for f in forms] for forms in (negative, lower, *others)]
-    return inside | (sp.Eq(unknown, value[unknown]) & _descend(on_edge[1:], on_edge[0]))
+    rest = _descend(on_edge[1:], on_edge[0])
+    if rest is None:
+        return None
+    if rest is sp.true and inside == (NOTHING & [-form]).truth:
+        return Condition(-form, NONNEGATIVE).relation
+    return inside | (sp.Eq(unknown, value[unknown]) & rest)

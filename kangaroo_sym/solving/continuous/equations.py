@@ -3,32 +3,53 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import partial
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cmp_to_key, partial
 from typing import NamedTuple
 
 import sympy as sp
 
-from kangaroo_sym.errors import InfeasibleError, NoMaximumError
-from kangaroo_sym.exact.numbers import trusted
+from kangaroo_sym.errors import InfeasibleError, NoMaximumError, UnsupportedError
+from kangaroo_sym.exact.numbers import ImplicitNumber, trusted
 from kangaroo_sym.probability.space import Space
+from kangaroo_sym.solving.continuous.charts import ends_of
+from kangaroo_sym.solving.continuous.conditions import (
+    NONZERO,
+    NOTHING,
+    NULL,
+    Condition,
+    Conditions,
+    decided,
+    real_where,
+)
 from kangaroo_sym.solving.continuous.feasibility import forced_support
-from kangaroo_sym.solving.continuous.forms import neat, open_conditions, vanishes
+from kangaroo_sym.solving.continuous.forms import neat, vanishes
 from kangaroo_sym.solving.continuous.implicit import as_one_number
-from kangaroo_sym.solving.continuous.inversion import partition_functions
+from kangaroo_sym.solving.continuous.integral_checks import confirm_means
 from kangaroo_sym.solving.continuous.kernels import substituted
 from kangaroo_sym.solving.continuous.law import Density
-from kangaroo_sym.solving.continuous.maximum import Fit, NoFormula, maximise, supremum
-from kangaroo_sym.solving.continuous.pieces import decided
-from kangaroo_sym.solving.continuous.system import Layout, Span
+from kangaroo_sym.solving.continuous.maximum import Fit, NoFormula, escaped, maximise, supremum
+from kangaroo_sym.solving.continuous.pieces import Piece
+from kangaroo_sym.solving.continuous.requirements import extremes
+from kangaroo_sym.solving.continuous.system import Layout, Span, System, blocks_of
 from kangaroo_sym.solving.continuous.terms import combined
 from kangaroo_sym.solving.continuous.waiting import Unsolved
 from kangaroo_sym.solving.continuous.weights import weight_of
+from kangaroo_sym.solving.continuous.zeros import order
 
 
 class Equation(NamedTuple):
     formula: sp.Expr
     mean: sp.Expr
+
+    def at(self, values: dict[sp.Symbol, sp.Expr]) -> Equation:
+        """The equation at values of its parameters."""
+        put = partial(substituted, values)
+        formula, mean = map(put, self)
+        if formula.has(sp.nan, sp.zoo, sp.I) or (NOTHING & real_where(self.mean)).at(put).is_impossible:
+            raise InfeasibleError("A feature or a target is not a real number there.")
+        return Equation(formula, mean)
 
 
 @dataclass(frozen=True)
@@ -46,16 +67,17 @@ class Solution:
 
 
 def solve_equations(
-    space: Space, prior: sp.Expr, equations: Sequence[Equation], assumed: Sequence[sp.Basic] = ()
+    space: Space, prior: sp.Expr, equations: Sequence[Equation], known: Conditions = NOTHING
 ) -> Solution:
-    """Raises InfeasibleError, or NoMaximumError if the entropy has no bound. `assumed` are on parameters."""
+    """Raises InfeasibleError, or NoMaximumError if the entropy has no bound. `known` is about parameters."""
     formulas, means = [e.formula for e in equations], [e.mean for e in equations]
+    known &= real_where(sp.Tuple(*means))
     runaway: dict[int, sp.Expr] = {}
     while True:
-        layout = Layout(space, formulas, prior)
-        span = Span(layout.system.regions, layout.vectors, means)
-        clashes = [excess for excess in span.clashes.values() if excess != 0 and not vanishes(excess)]
-        if any(excess.is_number and decided(excess) for excess in clashes):
+        layout = Layout(space, formulas, prior, known)
+        span, known = Span(layout.system.regions, layout.vectors, means), layout.conditions
+        clashes = [Condition(excess, NULL) for excess in span.clashes.values() if not vanishes(excess, known)]
+        if (known & clashes).is_impossible:
             raise InfeasibleError("They give one mean two values.")
         if not (forced := forced_support(layout.system, span, layout.vectors)):
             break
@@ -63,28 +85,33 @@ def solve_equations(
             if side := decided(weight):
                 runaway.setdefault(index, -side * sp.oo)
         prior *= sp.Piecewise((1, forced[1]), (0, True))
+
     system = layout.system.fixing(layout.vectors, means)
+    known &= clashes
     try:
         fit = maximise(system)
-        finite = [neat(value) for value in span.coordinates(fit.tilt)]
     except NoFormula:
         finite = Unsolved(layout, prior, equations, span.clashes, solve_at).multipliers()
-        tilt = combined(zip(finite, layout.vectors))
-        fit = Fit(tilt, tuple(c for total in partition_functions(system, tilt) or () for c in total.positive))
-    strict = [a for a in assumed if isinstance(a, sp.StrictGreaterThan | sp.StrictLessThan)]
-    logged = [log.args[0] for log in sp.ordered(sp.Tuple(*means).atoms(sp.log)) if log.free_symbols]
-    positive = open_conditions([*(a.gts - a.lts for a in strict), *fit.positive, *logged])
-    if positive is None:
+        fit = Fit(combined(zip(finite, layout.vectors)), _solvable_where(system, finite))
+        known &= fit.conditions
+    else:
+        known = known & fit.conditions & (Condition(pivot, NONZERO) for pivot in span.pivots)
+        finite = [neat(known.resolved(value)) for value in span.coordinates(fit.tilt)]
+        if not known.is_impossible and not sp.Tuple(*finite).has(ImplicitNumber):
+            _confirm(
+                replace(layout.system, features=tuple(layout.vectors), targets=tuple(means)),
+                finite,
+                fit,
+                known,
+            )
+    if known.is_impossible:
         raise InfeasibleError("No values of the parameters allow them.")
-    others = sp.And(
-        *(a for a in assumed if a not in strict), *(sp.Eq(e, 0) for e in clashes if e.free_symbols)
-    )
-    law = Density(space, weight_of(layout, finite), () if fit.escapes else equations, positive, others)
+    law = Density(space, weight_of(layout, finite), () if fit.escapes else equations, known)
     multipliers = tuple(runaway.get(index, as_one_number(value)) for index, value in enumerate(finite))
     if not fit.escapes:
         return Solution(law.normalised(), multipliers)
     value = trusted(supremum(system, fit))
-    ends = " and ".join(dict.fromkeys(f"{edge.x} = {edge.place}" for edge in fit.escapes))
+    ends = " and ".join(dict.fromkeys(f"{edge.x} = {edge.place}" for edge, _ in fit.escapes))
     message = (
         f"there is no maximum: the entropy has the supremum {value}, which no density reaches. Densities "
         f"near it tend to {law.density}, and meet the remaining targets with ever less mass ever nearer to "
@@ -93,16 +120,29 @@ def solve_equations(
     return Solution(law, multipliers, NoMaximumError(message, value))
 
 
+def _confirm(stated: System, multipliers: Sequence[sp.Expr], fit: Fit, known: Conditions) -> None:
+    """That exact multipliers give the stated means, once the mass that escapes is counted."""
+    means = [(f, t - escaped(stated, fit, f)) for f, t in zip(stated.features, stated.targets)]
+    means = [(feature, mean) for feature, mean in means if not mean.has(sp.nan)]
+    if means:
+        features, targets = zip(*means)
+        confirm_means(replace(stated, features=features, targets=targets), stated.tilt(multipliers), known)
+
+
+def _solvable_where(system: System, multipliers: Sequence[sp.Expr]) -> Conditions:
+    """Where multipliers with no formula exist. For one bounded feature, that is inside its range."""
+    pieces = [(r, system.formulas(k)) for k, r in enumerate(system.regions) if isinstance(r, Piece)]
+    is_single = len(system.features) == len(blocks_of(system.regions)) == 1 and not system.has_symbolic_terms
+    if is_single and pieces and not any(piece.discrete or ends_of(piece, own) for piece, own in pieces):
+        with suppress(UnsupportedError):
+            values = [value for piece, (_, f) in pieces for value, _ in extremes(f, piece)]
+            low, *_, high = sorted(values, key=cmp_to_key(partial(order, pieces[0][0])))
+            return NOTHING & [system.targets[0] - low, high - system.targets[0]]
+    return NOTHING & (sp.Lt(sp.Abs(m), sp.oo, evaluate=False) for m in multipliers if m != 0)
+
+
 def solve_at(
-    space: Space,
-    prior: sp.Expr,
-    equations: Sequence[Equation],
-    values: dict[sp.Symbol, sp.Expr],
-    assumed: Sequence[sp.Basic] = (),
+    space: Space, prior: sp.Expr, equations: Sequence[Equation], values: dict[sp.Symbol, sp.Expr]
 ) -> Solution:
     """The solution at values of the parameters, on a space that has them already."""
-    put = partial(substituted, values)
-    equations, assumed = [Equation(*map(put, equation)) for equation in equations], list(map(put, assumed))
-    if sp.false in assumed or any(part.has(sp.nan, sp.zoo, sp.I) for pair in equations for part in pair):
-        raise InfeasibleError("A target is not a real number there, or an assumption fails.")
-    return solve_equations(space, put(prior), equations, assumed).attained()
+    return solve_equations(space, substituted(values, prior), [e.at(values) for e in equations]).attained()

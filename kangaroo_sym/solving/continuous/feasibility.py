@@ -5,16 +5,23 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from fractions import Fraction
 
 import sympy as sp
 
-from kangaroo_sym.errors import InfeasibleError, InputError, KangarooError
+from kangaroo_sym.errors import (
+    InfeasibleError,
+    LimitError,
+    PrecisionError,
+    UnsupportedError,
+)
 from kangaroo_sym.exact.balls import ball, sign
 from kangaroo_sym.numeric.precision import precision
-from kangaroo_sym.solving.continuous.pieces import Piece, ceiling, decided, signs
+from kangaroo_sym.solving.continuous.pieces import Piece, ceiling
 from kangaroo_sym.solving.continuous.quadratic import determinant
 from kangaroo_sym.solving.continuous.system import Span, System, Vector, blocks_of, on, vector_of
 from kangaroo_sym.solving.continuous.terms import ONE, combined, formula_of, terms_of
+from kangaroo_sym.solving.continuous.zeros import signs
 
 _FLATTENED = 24  # pieces, up to which each is searched for combinations that are constant on it
 
@@ -83,11 +90,13 @@ def _flat_on(index: int, piece: Piece, vectors: Sequence[Vector]) -> Iterator[Ve
 def _one_sided(pieces: dict[int, Piece], vector: Vector) -> tuple[int, list[Piece]] | None:
     """The one sign that a function takes besides 0, and the pieces on which it is 0."""
     formulas = [(piece, formula_of(on(vector, index))) for index, piece in pieces.items()]
+    if any(formula.free_symbols - {piece.x} for piece, formula in formulas):
+        return None
     try:
         if {-1, 1} <= {side for piece, formula in formulas for side in _sampled(piece, formula)}:
             return None
         parts = [part for piece, formula in formulas for part in signs(formula, piece)]
-    except KangarooError:
+    except (UnsupportedError, PrecisionError, LimitError):
         return None
     sides = {side for _, side in parts} - {0}
     return (sides.pop(), [piece for piece, side in parts if side == 0]) if len(sides) == 1 else None
@@ -95,8 +104,6 @@ def _one_sided(pieces: dict[int, Piece], vector: Vector) -> tuple[int, list[Piec
 
 def _sampled(piece: Piece, formula: sp.Expr) -> Iterator[int]:
     """Signs at a few points, which show for most functions that they take both."""
-    if formula.free_symbols - {piece.x}:
-        raise InputError("the sign depends on parameters.")
     if formula.is_number:
         yield sign(formula)
         return
@@ -141,7 +148,7 @@ def check_moments(system: System) -> None:
             moments.append(mean)
         for size in range(1, (len(moments) + 3) // 2):
             minor = determinant(sp.Matrix([moments[i : i + size] for i in range(size)]))
-            if (side := decided(minor)) == -1 or (side == 0 and not first.discrete):
+            if (side := system.known.sign(minor)) == -1 or (side == 0 and not first.discrete):
                 raise InfeasibleError(f"No density or series of {x} on this support has these moments.")
             if side != 1:
                 break
@@ -160,7 +167,7 @@ def check_tangents(system: System) -> None:
 def _touches(first: sp.Expr, second: sp.Expr, piece: Piece) -> bool:
     """Whether `second` stays on one side of a multiple of `first`: that with its slope where `first` is 0."""
     x = piece.x
-    with suppress(KangarooError):
+    with suppress(UnsupportedError, PrecisionError, LimitError):
         for point in [part.low for part, _ in signs(first, piece)[1:2]]:
             slopes = [formula.diff(x).xreplace({x: point}) for formula in (first, second)]
             gap = second * slopes[0] - first * slopes[1]
@@ -171,3 +178,20 @@ def _touches(first: sp.Expr, second: sp.Expr, piece: Piece) -> bool:
             sides = [side for _, side in signs(gap.diff(x), piece)]  # the one turning point is `point`
             return len(sides) == 2 and sides[0] == -sides[1] and sign(gap.xreplace({x: point})) != sides[0]
     return False
+
+
+def check_direction(system: System, direction: Sequence[float]) -> None:
+    """Raise InfeasibleError if simple fractions near a direction give a function that refutes the targets.
+
+    Newton's method runs off along such a direction where the targets lie on the edge of what is possible.
+    """
+    pieces = {i: region for i, region in enumerate(system.regions) if isinstance(region, Piece)}
+    if len(pieces) < len(system.regions) or len(blocks_of(system.regions)) > 1:
+        return
+    largest = max(map(abs, direction))
+    for most in (12, 1000):
+        weights = [sp.Rational(Fraction(value / largest).limit_denominator(most)) for value in direction]
+        mean = sp.Add(*(weight * target for weight, target in zip(weights, system.targets)))
+        centred = combined([(ONE, system.tilt(weights)), (-mean, {(index, ONE): ONE for index in pieces})])
+        if (found := _one_sided(pieces, centred)) and not found[1]:
+            raise InfeasibleError("A combination of the features lies on one side of its target.")

@@ -1,19 +1,17 @@
-"""Short forms of closed-form results, and the conditions on parameters that come with them."""
+"""Short forms of closed-form results, and the test of whether one is 0."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-
 import sympy as sp
 
-from kangaroo_sym.errors import KangarooError
-from kangaroo_sym.exact.balls import ball
 from kangaroo_sym.exact.formulas import factored, tidy
+from kangaroo_sym.exact.normal_form import normal
 from kangaroo_sym.exact.numbers import ImplicitNumber
-from kangaroo_sym.exact.scalars import expression, normal
+from kangaroo_sym.exact.scalars import expression
 from kangaroo_sym.numeric.precision import precision
-from kangaroo_sym.solving.continuous.pieces import decided, hiding
-from kangaroo_sym.solving.continuous.terms import ONE
+from kangaroo_sym.solving.continuous.checks import points_for
+from kangaroo_sym.solving.continuous.conditions import NOTHING, POSITIVE, Conditions, hiding
+from kangaroo_sym.solving.continuous.samples import BITS, balls, value_at
 
 
 def neat(value: sp.Expr) -> sp.Expr:
@@ -90,79 +88,37 @@ def _cancel_gammas(term: sp.Expr) -> sp.Expr:
     return term.xreplace(lowest)
 
 
-def vanishes(value: sp.Expr) -> bool:
-    """Whether algebra shows that a formula is 0 for positive values of its parameters."""
-    if not _may_vanish(value):
+def vanishes(value: sp.Expr, known: Conditions = NOTHING) -> bool:
+    """Whether algebra shows that a formula is 0 wherever some conditions hold."""
+    if value == 0:
+        return True
+    if not _may_vanish(value, known):
         return False
-    value = neat(value).xreplace(
-        {s: sp.Dummy(positive=True) for s in value.free_symbols if not s.is_negative}
+    value = known.resolved(neat(value))
+    sides = {s: known.sign(s) for s in value.free_symbols}
+    value = value.xreplace(
+        {s: k * sp.Dummy(positive=True) if k else sp.Dummy(real=True) for s, k in sides.items()}
     )
     value = normal(sp.expand_log(sp.expand_func(_pythagoras(normal(value)))))
     return bool(value == 0 or (not value.is_Number and hiding(sp.cancel, sp.powsimp(value)) == 0))
 
 
-def _may_vanish(value: sp.Expr) -> bool:
-    """A quick test at one point, which spares the algebra for most formulas that are not 0."""
-    point = {s: sp.Rational(19 + 6 * k, 7) for k, s in enumerate(sp.ordered(value.free_symbols))}
-    try:
-        with precision(128):
-            return bool(ball(value, {s: ball(v) for s, v in point.items()}).contains(0))
-    except KangarooError:
-        return True
+def vanishing(value: sp.Expr, known: Conditions) -> Conditions | None:
+    """The conditions, with as few parameters made positive as it takes to show that a formula is 0."""
+    free = [s for s in sp.ordered(value.free_symbols) if known.signs(s) > POSITIVE]
+    if not vanishes(value, known & free):
+        return known if free and vanishes(value, known) else None
+    for symbol in list(free):
+        if vanishes(value, known & (other for other in free if other != symbol)):
+            free.remove(symbol)
+    return known & free
 
 
-def open_conditions(positive: Iterable[sp.Expr], known: Sequence[sp.Expr] = ()) -> tuple[sp.Expr, ...] | None:
-    """Those formulas that must be positive and are not yet known to be. None if one of them cannot be."""
-    left: list[sp.Expr] = []
-    for formula in positive:
-        formula = _same_sign(formula, [*known, *left])
-        if (side := decided(formula)) is None:
-            left.append(formula)
-        elif side <= 0 or formula.is_nonpositive:
-            return None
-    for formula in list(left):
-        if decided(_same_sign(formula, [other for other in left if other != formula])) == 1:
-            left.remove(formula)
-    return tuple(left)
-
-
-def _same_sign(formula: sp.Expr, known: Sequence[sp.Expr]) -> sp.Expr:
-    """A simpler formula that is positive exactly where this one is."""
-    if formula.is_number:
-        return formula
-    if isinstance(formula, sp.log) or isinstance(-formula, sp.log):
-        unit = 1 if isinstance(formula, sp.log) else -1
-        return _same_sign(unit * ((unit * formula).args[0] - 1), known)
-    kept = ONE
-    for factor in sp.Mul.make_args(hiding(factored, formula)):
-        base, power = factor.as_base_exp()
-        side = decided(base) or next(filter(None, (_implied(base, other) for other in known)), None)
-        if power.is_Integer:
-            kept *= (side or base) ** (1 if power % 2 else 2)
-    kept = kept.as_content_primitive()[1] if kept != 0 else kept
-    if known and not kept.is_number and any(_implied(kept, other) == 1 for other in known):
-        return ONE
-    return kept
-
-
-def _implied(formula: sp.Expr, positive: sp.Expr) -> int | None:
-    """The sign of `a * positive + b`, if `a` and `b` are numbers whose signs agree."""
-    constant, rest = formula.as_independent(*formula.free_symbols, as_Add=True)
-    offset, varying = positive.as_independent(*positive.free_symbols, as_Add=True)
-    if not formula.free_symbols or formula.free_symbols != positive.free_symbols:
-        return None
-    ratio = hiding(sp.cancel, rest / varying)
-    if not ratio.is_number:
-        return None
-    side = decided(ratio)
-    return side if decided(constant - ratio * offset) in (0, side) else None
-
-
-def as_condition(positive: Iterable[sp.Expr] | None) -> sp.Basic:
-    """That formulas are positive, as a SymPy truth value."""
-
-    def relation(formula: sp.Expr) -> sp.Basic:
-        constant, rest = formula.as_independent(*formula.free_symbols, as_Add=True)
-        return -rest < constant if rest.could_extract_minus_sign() else rest > -constant
-
-    return sp.false if positive is None else sp.And(*map(relation, positive))
+def _may_vanish(value: sp.Expr, known: Conditions) -> bool:
+    """A test at a few points, which spares the algebra for most formulas that are not 0."""
+    points = points_for(known, [value], ())
+    for bits in (BITS,) if value.has(ImplicitNumber) else (BITS, 8 * BITS):
+        with precision(bits):
+            if not all(value_at(value, balls(point)).contains(0) for point in points):
+                return False
+    return True

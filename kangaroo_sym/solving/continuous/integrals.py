@@ -12,6 +12,7 @@ from dataclasses import replace
 import sympy as sp
 
 from kangaroo_sym.exact.numbers import ImplicitNumber
+from kangaroo_sym.solving.continuous.conditions import NONNEGATIVE, POSITIVE, decided
 from kangaroo_sym.solving.continuous.kernels import (
     INTEGRALS,
     POSITIVE_INTEGRALS,
@@ -28,7 +29,7 @@ from kangaroo_sym.solving.continuous.kernels import (
     settled_sign,
     substituted,
 )
-from kangaroo_sym.solving.continuous.pieces import EXACT_POWER, Piece, Plane, Region, decided
+from kangaroo_sym.solving.continuous.pieces import EXACT_POWER, Piece, Plane, Region
 from kangaroo_sym.solving.continuous.terms import (
     ONE,
     Terms,
@@ -53,6 +54,28 @@ def closed_integral(region: Region, exponent: Terms, factor: sp.Expr = ONE) -> C
                     break
         if found := Closed.sum(parts):
             return found
+    return _term_by_term(region, exponent, factor) if isinstance(region, Piece) else None
+
+
+def _term_by_term(piece: Piece, exponent: Terms, factor: sp.Expr) -> Closed | None:
+    """The integral against a weight with a sum among its factors, such as a mixture."""
+    for term, power in exponent.items():
+        if isinstance(term, sp.log) and (mixture := term.args[0]).is_Add and power == 1:
+            rest = {other: c for other, c in exponent.items() if other != term}
+            parts, is_positive = [], True
+            for part in mixture.args:
+                weight, kernel = part.as_independent(piece.x, as_Add=False)
+                is_positive &= piece.signs_of(part) == POSITIVE
+                if kernel != 1 and piece.signs_of(kernel) == POSITIVE:
+                    own = combined([(ONE, rest), (ONE, log_terms(kernel, piece))])
+                    parts.append((weight, closed_integral(piece, own, factor)))
+                else:
+                    parts.append((weight, closed_integral(piece, rest, factor * kernel)))
+                if parts[-1][1] is None:
+                    return None
+            if (found := Closed.sum(parts)) and not is_positive:  # parts that diverge may cancel
+                return replace(found, positive=(), assumed=found.assumed + found.positive)
+            return found
     return None
 
 
@@ -76,22 +99,25 @@ def _frames(region: Region, exponent: Terms) -> Iterator[list[Frame]]:
     if region.discrete:
         yield [(region, {}, ZERO)]
         if region.low.is_infinite and region.high.is_finite:
-            yield [(Piece(x, -region.high, sp.oo, True), {x: -x}, ZERO)]
+            yield [(replace(region, low=-region.high, high=sp.oo), {x: -x}, ZERO)]
         return
     yield [(region, {}, ZERO)]
     for centre in dict.fromkeys(_centres(region, exponent)):
         above, below = region.compare(centre, region.low), region.compare(centre, region.high)
         frames: list[Frame] = []
-        if above is None and isinstance(region.low, sp.Max) and centre in region.low.args:
-            above = -1
         if None in (above, below):
-            is_logged = sp.log(x - centre) in exponent  # which is real, so the piece is to the right
-            above, below = (-1, -1) if is_logged else (0, 0)
+            side = region.sign_of(x - centre)
+            above, below = (-side, -side) if side else (0, 0)
         if below == -1:
             start = ZERO if above == 1 else region.low - centre
             frames.append(
                 (
-                    Piece(Y, start, sp.oo if region.high.is_infinite else region.high - centre),
+                    Piece(
+                        Y,
+                        start,
+                        sp.oo if region.high.is_infinite else region.high - centre,
+                        known=region.known,
+                    ),
                     {x: centre + Y},
                     ZERO,
                 )
@@ -100,7 +126,9 @@ def _frames(region: Region, exponent: Terms) -> Iterator[list[Frame]]:
             start = ZERO if below == -1 else centre - region.high
             frames.append(
                 (
-                    Piece(Y, start, sp.oo if region.low.is_infinite else centre - region.low),
+                    Piece(
+                        Y, start, sp.oo if region.low.is_infinite else centre - region.low, known=region.known
+                    ),
                     {x: centre - Y},
                     ZERO,
                 )
@@ -109,14 +137,21 @@ def _frames(region: Region, exponent: Terms) -> Iterator[list[Frame]]:
             yield frames
     rates = {e.args[0].diff(x) for term in exponent for e in term.atoms(sp.exp) if e.has(x)}
     for rate in sorted(rates, key=sp.default_sort_key):
-        if not rate.has(x) and (side := decided(rate)):
-            ends = [
-                sp.exp(side * end if end.is_infinite else rate * end) for end in (region.low, region.high)
+        if not rate.has(x) and (side := region.known.sign(rate)):
+            ends = (region.low, region.high)[::side]
+            low, high = (sp.exp(side * end if end.is_infinite else rate * end) for end in ends)
+            yield [
+                (
+                    Piece(Y, low, high, known=region.known),
+                    {x: sp.log(Y) / rate},
+                    -sp.log(Y) - sp.log(side * rate),
+                )
             ]
-            yield [(Piece(Y, *ends[::side]), {x: sp.log(Y) / rate}, -sp.log(Y) - sp.log(side * rate))]
-        elif not rate.has(x) and region == Piece(x, -sp.oo, sp.oo):  # either sign gives the whole half-line
+        elif not rate.has(x) and region.is_line:  # either sign gives the whole half-line
             size = sp.Mul(*(sp.sqrt(b**2) ** n for b, n in rate.as_powers_dict().items()))
-            yield [(Piece(Y, ZERO, sp.oo), {x: sp.log(Y) / rate}, -sp.log(Y) - sp.log(size))]
+            yield [
+                (Piece(Y, ZERO, sp.oo, known=region.known), {x: sp.log(Y) / rate}, -sp.log(Y) - sp.log(size))
+            ]
 
 
 def _centres(piece: Piece, exponent: Terms) -> Iterator[sp.Expr]:
@@ -157,26 +192,25 @@ def _moment(
             else:
                 return None
         if found := _look_up(region, combined(inner)):
+            if any(c.is_number and decided(c) != 1 for c in map(settled, found.provided + found.assumed)):
+                continue
             if any(c.is_number and settled_sign(c) != 1 for c in map(settled, found.positive)):
                 if orders:
                     continue  # the factor that was to be brought down may vanish fast enough
-                return Closed(ONE, (ZERO,))
+                return replace(found, value=ONE, positive=(ZERO,))
             value = found.value.diff(*orders) if orders else found.value
             if value.has(sp.meijerg, sp.Derivative, sp.Subs):
                 continue
             value = substituted({nudge: ZERO for nudge, _ in orders}, value) if orders else value
             if not value.has(sp.nan, sp.zoo, sp.I):
-                return Closed(
-                    value, *(tuple(map(settled, part)) for part in (found.positive, found.provided))
-                )
+                conditions = (found.positive, found.provided, found.assumed)
+                return Closed(value, *(tuple(map(settled, part)) for part in conditions))
     return None
 
 
 def _is_positive(polynomial: sp.Expr, piece: Piece) -> bool:
-    if polynomial.diff(piece.x).has(piece.x):
-        return bool(polynomial.xreplace({piece.x: sp.Dummy(real=True)}).is_positive)
-    ends = [decided(polynomial.xreplace({piece.x: end})) for end in (piece.low, piece.high)]
-    return piece.x == Y == polynomial or all(end == 1 or (end == 0 and not piece.discrete) for end in ends)
+    allowed = POSITIVE if piece.discrete or polynomial.diff(piece.x).has(piece.x) else NONNEGATIVE
+    return piece.x == Y == polynomial or piece.signs_of(polynomial) <= allowed
 
 
 def _look_up(piece: Piece, exponent: Terms) -> Closed | None:
@@ -190,8 +224,22 @@ def _look_up(piece: Piece, exponent: Terms) -> Closed | None:
     entries = SUMS if piece.discrete else POSITIVE_INTEGRALS if piece.x == Y else INTEGRALS
     for entry in (*entries, _polynomial_weight):
         if found := entry(exponent, piece):
-            return replace(found, value=scale * found.value)
+            return replace(
+                found, value=scale * found.value, assumed=found.assumed + _clear_of_zero(piece, exponent)
+            )
     return None
+
+
+def _clear_of_zero(piece: Piece, exponent: Terms) -> tuple[sp.Expr, ...]:
+    """A lower end with parameters, which must be positive if the integral might not converge from 0."""
+    if piece.x != Y or not piece.low.free_symbols:
+        return ()
+    is_bounded = all(t == sp.log(Y) or t.xreplace({Y: ZERO}).is_finite is not False for t in exponent)
+    return (
+        ()
+        if is_bounded and piece.known.sign(settled(exponent.get(sp.log(Y), ZERO)) + 1) == 1
+        else (piece.low,)
+    )
 
 
 def _polynomial_weight(exponent: Terms, piece: Piece) -> Closed | None:

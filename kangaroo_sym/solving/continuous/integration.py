@@ -2,79 +2,125 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
+from typing import NamedTuple
 
 import sympy as sp
-from flint import arb
 
-from kangaroo_sym.errors import InputError
+from kangaroo_sym.errors import UnsupportedError
 from kangaroo_sym.exact.identity import fingerprint
 from kangaroo_sym.exact.numbers import ImplicitNumber
-from kangaroo_sym.numeric.precision import doubling, precision
-from kangaroo_sym.numeric.quadrature import Imprecise, Integrator
-from kangaroo_sym.solving.continuous.charts import charts_of, is_proved
-from kangaroo_sym.solving.continuous.ends import divergence
-from kangaroo_sym.solving.continuous.forms import neat, open_conditions
+from kangaroo_sym.solving.continuous.conditions import NOTHING, Conditions
+from kangaroo_sym.solving.continuous.ends import divergence, domain
+from kangaroo_sym.solving.continuous.forms import neat
 from kangaroo_sym.solving.continuous.implicit import as_one_number, derived
+from kangaroo_sym.solving.continuous.integral_checks import confirm_integral
 from kangaroo_sym.solving.continuous.integrals import closed_integral
 from kangaroo_sym.solving.continuous.kernels import Closed
-from kangaroo_sym.solving.continuous.pieces import Piece, Region, decided, signs
-from kangaroo_sym.solving.continuous.system import System, Vector
+from kangaroo_sym.solving.continuous.pieces import Piece, Region
+from kangaroo_sym.solving.continuous.proved import ProvedIntegral
+from kangaroo_sym.solving.continuous.system import System, Vector, vector_of
 from kangaroo_sym.solving.continuous.terms import ONE, Terms, formula_of, power_form, terms_of
+from kangaroo_sym.solving.continuous.zeros import signs
 
 Part = tuple[Region, Terms, sp.Expr]  # a region, the logarithm of the weight on it, and a factor
 _FIRST_BITS = 80
-GUARD_BITS = 64, 4096  # for cancellation in an exponent: to begin with, and at most
 
 
-def working_precision(bits: int, guard: int = GUARD_BITS[0]) -> int:
-    """The precision at which to integrate to `bits`. Gregory's weights cancel a quarter of them."""
-    return bits + bits // 4 + guard
+class Total(NamedTuple):
+    """An integral, which may be oo, -oo or nan, and the conditions that it adds to those that were known."""
+
+    value: sp.Expr
+    conditions: Conditions = NOTHING
 
 
 def closed_total(parts: Sequence[Part]) -> Closed | None:
     """The sum of the parts' integrals, if the table has them all."""
     total = Closed.sum([(ONE, closed_integral(*part)) for part in parts])
-    return total if total and open_conditions(total.provided) == () else None
+    return total if total and not parts[0][0].known.beyond(total.provided) else None
 
 
-def integrate(parts: Sequence[Part], known: Sequence[sp.Expr] = ()) -> Closed:
-    """The sum of the parts' integrals, which may be oo, -oo or nan. `known` are known to be positive."""
+def integrate(parts: Sequence[Part], known: Conditions = NOTHING, assuming: bool = False) -> Total:
+    """The sum of the parts' integrals. If `assuming`, a formula may ask more than that it converges."""
+    known &= (condition for region, _, _ in parts for condition in region.known)
     values: list[sp.Expr] = []
-    conditions: list[sp.Expr] = []
+    undecided: list[Callable[[], int | None]] = []  # the signs of the parts that are left standing
+    conditions = known
     numerical: dict[sp.Expr, list[tuple[Piece, sp.Expr, sp.Expr]]] = {}  # by the parameters in front
     for region, exponent, factor in (part for part in parts if part[2] != 0):
-        # SymPy asks for the signs of a function's arguments, and an implicit number may be 0 unprovably.
-        is_implicit = isinstance(region, Piece) and formula_of(exponent).has(ImplicitNumber)
-        is_implicit = is_implicit and not _parameters(region, formula_of(exponent), factor)  # type: ignore[arg-type]
-        closed = None if is_implicit else closed_integral(region, exponent, factor)
-        closed = closed if closed and open_conditions(closed.provided, known) == () else None
-        if closed and (needed := open_conditions(closed.positive, known)) is not None:
+        if closed := _from_the_table(region, exponent, factor, known, assuming):
             values.append(closed.value)
-            conditions += needed
-        elif closed and (side := _one_sign(factor, region)):
-            values.append(side * sp.oo)
+            conditions &= closed.conditions
         elif not isinstance(region, Piece):
-            raise InputError(f"the mean of {factor} over several joined traits is not supported.")
+            raise UnsupportedError(f"the mean of {factor} over several joined traits is not supported.")
         elif _parameters(region, formula_of(exponent), *terms_of(factor, region)):
             values.append(unevaluated(region, exponent, factor))
+            undecided.append(partial(_one_sign, factor, region))
         else:
             terms = terms_of(factor, region)
             fronts = {term: ONE if c.is_number else c for term, c in terms.items()}
             for front in dict.fromkeys(fronts.values()):
                 own = formula_of({term: c / front for term, c in terms.items() if fronts[term] == front})
                 numerical.setdefault(front, []).append((region, formula_of(exponent), own))
-    infinite = [front * end for front, own in numerical.items() for part in own for end in divergence(*part)]
-    if infinite := infinite + [value for value in values if value in (sp.oo, -sp.oo)]:
-        return Closed(sp.Add(*infinite))
+    ends = [front * end for front, own in numerical.items() for part in own for end in divergence(*part)]
+    if infinite := [
+        value for value in values + ends if value.has(sp.oo, -sp.oo) and not value.has(sp.Integral, sp.Sum)
+    ]:
+        ends += [sp.S(side() or sp.nan) for side in undecided]
+        return Total(_infinity(infinite, ends, known), known.beyond(conditions))
     for front, own in numerical.items():
-        integral = _Integral(own)
+        integral = ProvedIntegral(own)
         integral(_FIRST_BITS)  # so that a failure is raised here, and not when the number is printed
         source = sp.Tuple(*(formula for part in own for formula in part[1:]))
-        proved = all(is_proved(part[0], part[1:]) for part in own)
-        values.append(front * derived(fingerprint("integral", own, rigorous=proved), integral, source))
-    return Closed(sp.Add(*values), tuple(dict.fromkeys(conditions)))
+        values.append(front * derived(fingerprint("integral", own), integral, source))
+    if conditions.is_impossible:  # at any values, one part or another diverges
+        sides = {_one_sign(factor, region) for region, _, factor in parts if factor != 0}
+        if sides not in ({1}, {-1}):
+            raise UnsupportedError("this mean is finite for no values of the parameters. Give them values.")
+        return Total(sides.pop() * sp.oo)
+    return Total(sp.Add(*values), known.beyond(conditions))
+
+
+def _from_the_table(
+    region: Region, exponent: Terms, factor: sp.Expr, known: Conditions, assuming: bool
+) -> Total | None:
+    # SymPy asks for the signs of a function's arguments, and an implicit number may be 0 unprovably.
+    is_implicit = isinstance(region, Piece) and formula_of(exponent).has(ImplicitNumber)
+    if is_implicit and not _parameters(region, formula_of(exponent), factor):
+        return None
+    closed = closed_integral(region, exponent, factor)
+    if not closed or known.beyond(closed.provided + (() if assuming else closed.assumed)):
+        return None
+    if (assumed := known & closed.assumed).is_impossible:
+        return None
+    if (conditions := assumed & closed.positive).is_impossible:
+        side = None if known.beyond(assumed) else _one_sign(factor, region)
+        return Total(side * sp.oo) if side else None
+    confirm_integral(region, exponent, factor, closed.value, conditions)
+    return Total(closed.value, conditions)
+
+
+def _infinity(infinite: Sequence[sp.Expr], ends: Sequence[sp.Expr], known: Conditions) -> sp.Expr:
+    """The value of an integral with infinite parts. No end that is undecided may be able to cancel them."""
+    sides = {known.sign(value) for value in infinite}
+    if {1, -1} <= sides:
+        return sp.nan
+    others = {None if end is sp.nan else known.sign(end) for end in ends} - {0}
+    if None in sides or not others <= sides:
+        raise UnsupportedError("this mean is not finite, but whether it is oo, -oo or neither is not known.")
+    return sides.pop() * sp.oo
+
+
+def finite_where(parts: Sequence[Part], total: sp.Expr) -> sp.Basic:
+    """The condition under which the integral of a weight is finite, where it has no closed form."""
+    exponent = vector_of(terms for _, terms, _ in parts)
+    moving = {key: c for key, c in exponent.items() if c.free_symbols and key[1] != 1}
+    base = {key: c for key, c in exponent.items() if not c.free_symbols}
+    system = System(tuple(region for region, _, _ in parts), base, tuple({key: ONE} for key in moving))
+    found = domain(system, list(moving.values()))
+    return sp.Lt(total, sp.oo, evaluate=False) if found is None else found
 
 
 def unevaluated(region: Region, exponent: Terms, factor: sp.Expr) -> sp.Expr:
@@ -94,16 +140,16 @@ def mean_equations(system: System, thetas: Sequence[sp.Expr]) -> tuple[sp.Basic,
     return tuple(sp.Eq(mean, target, evaluate=False) for mean, target in zip(means, system.targets))
 
 
-def _parameters(piece: Piece, *formulas: sp.Expr) -> set[sp.Symbol]:
-    return piece.parameters | sp.Tuple(*formulas).free_symbols - {piece.x}
+def _parameters(piece: Region, *formulas: sp.Expr) -> set[sp.Symbol]:
+    return piece.parameters | sp.Tuple(*formulas).free_symbols - set(piece.variables)
 
 
 def _one_sign(factor: sp.Expr, region: Region) -> int | None:
     """The sign of a single term that keeps one, and whose divergence so cannot cancel."""
     if not factor.has(*region.variables):
-        return decided(factor)
+        return region.known.sign(factor)
     if isinstance(region, Piece) and len(terms_of(factor, region)) == 1:
-        with suppress(InputError):
+        with suppress(UnsupportedError):
             sides = {side for _, side in signs(factor, region)} - {0}
             return sides.pop() if len(sides) == 1 else None
     return None
@@ -117,32 +163,3 @@ def quotient(top: sp.Expr, bottom: sp.Expr) -> sp.Expr:
             return as_one_number(top / bottom)
         return sp.Add(*(as_one_number(number / bottom) * rest for number, rest in terms))
     return neat(sp.Add(*(term / bottom for term in sp.Add.make_args(top))))
-
-
-class _Integral:
-    """The sum of integrals of `factor * exp(exponent)`, remembered at the highest precision so far."""
-
-    def __init__(self, parts: Sequence[tuple[Piece, sp.Expr, sp.Expr]]) -> None:
-        self.parts = parts
-        self.best = (0, arb(0))
-
-    def __reduce__(self) -> tuple[type, tuple[object]]:
-        return _Integral, (self.parts,)
-
-    def __call__(self, bits: int) -> arb:
-        best = self.best
-        if best[0] < bits:
-            best = self.best = bits, self._compute(bits)
-        return best[1]
-
-    def _compute(self, bits: int) -> arb:
-        for guard in doubling(*GUARD_BITS):
-            with precision(working_precision(bits, guard)):
-                charts = [
-                    chart for piece, *formulas in self.parts for chart in charts_of(piece, tuple(formulas))
-                ]
-                try:
-                    return Integrator(charts).moments([arb(1), arb(0)], 1, bits)[0, 1]
-                except Imprecise as error:
-                    failure = error
-        raise failure

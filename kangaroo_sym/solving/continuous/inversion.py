@@ -7,30 +7,30 @@ is locked inside a special function, values are proposed for it, and kept only i
 from __future__ import annotations
 
 import itertools
-import random
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import sympy as sp
 
-from kangaroo_sym.errors import KangarooError
 from kangaroo_sym.exact.logarithms import canonical_logs
+from kangaroo_sym.exact.normal_form import normal
 from kangaroo_sym.exact.numbers import ImplicitNumber
-from kangaroo_sym.exact.scalars import normal
-from kangaroo_sym.solving.continuous.forms import neat, open_conditions, vanishes
+from kangaroo_sym.solving.continuous.conditions import NONZERO, NOTHING, Conditions, decided, needs_of
+from kangaroo_sym.solving.continuous.forms import neat, vanishes, vanishing
 from kangaroo_sym.solving.continuous.integration import closed_total, integrate
 from kangaroo_sym.solving.continuous.kernels import Closed
-from kangaroo_sym.solving.continuous.pieces import Plane
+from kangaroo_sym.solving.continuous.pieces import Piece, Plane, Region
 from kangaroo_sym.solving.continuous.quadratic import precision_matrix, short
+from kangaroo_sym.solving.continuous.samples import admissible
 from kangaroo_sym.solving.continuous.system import System, Vector
 from kangaroo_sym.solving.continuous.terms import ONE, combined, logarithm
 
 Values = dict[sp.Symbol, sp.Expr]
-Solution = tuple[list[sp.Expr], tuple[sp.Expr, ...]]  # the multipliers, and what must be positive
+Solution = tuple[list[sp.Expr], Conditions]  # the multipliers, and where they are right
 _UNKNOWNS = 6  # past which elimination is not tried
 _OPERATIONS = 400  # in one equation
 _SHAPES = [sp.Rational(n, 2) for n in range(1, 7)]
 _DEGREE = 8  # of one power of the unknowns, which are the dummies in an equation
-_SAMPLES = 40
 
 
 def partition_functions(system: System, tilt: Vector, factor: Vector | None = None) -> list[Closed] | None:
@@ -47,23 +47,23 @@ def invert(system: System, hints: Sequence[sp.Expr | None] = ()) -> Solution | N
     if len(unknowns) - len(given) * (not is_joint) > _UNKNOWNS:
         return None
     equations = _equations(system, unknowns, given)
-    if equations is None or any(equation.has(ImplicitNumber) for equation in equations):
+    if equations is None or any(equation.has(ImplicitNumber, sp.Max, sp.Min) for equation in equations):
         return None
     changes = {unknown: _change(equations, unknown) for unknown in unknowns if unknown not in given}
     changed = {unknown: value for unknown, (_, value) in changes.items()}
     equations = [sp.expand_power_exp(equation.xreplace(changed)) for equation in equations]
     found: list[Solution] = []
-    for values in itertools.islice(
+    for values, settled in itertools.islice(
         _solutions(equations, [w for w, _ in changes.values()], system.targets), 16
     ):
         values = {w: _short(value) for w, value in values.items()}
         thetas = [_short((given | changed)[unknown].xreplace(values)) for unknown in unknowns]
         positive = [value for w, value in values.items() if w.is_positive]
-        if (conditions := _conditions(system, thetas, positive)) is not None:
+        if (conditions := _conditions(system, thetas, positive, settled)) is not None:
             found.append((thetas, conditions))
-            if not conditions:
+            if not system.known.beyond(conditions):
                 return found[-1]
-    possible = [solution for solution in found if any(_samples(solution[1]))] if found[1:] else found
+    possible = [solution for solution in found if _has_points(solution[1])] if len(found) > 1 else found
     return possible[0] if len({tuple(thetas) for thetas, _ in possible}) == 1 else None
 
 
@@ -74,14 +74,14 @@ def _equations(system: System, unknowns: Sequence[sp.Symbol], given: Values) -> 
     tilt = system.tilt(given.get(unknown, unknown) for unknown in unknowns)
     if (totals := partition_functions(system, tilt)) is None:
         return None
-    if any(c.is_number and not c.is_positive for total in totals for c in total.positive):
+    if any(c.is_number and decided(c) != 1 for total in totals for c in total.positive + total.assumed):
         return None
     equations = []
     for unknown, feature, target in zip(unknowns, system.features, system.targets):
         if unknown not in given:
             mean = sp.Add(*(log_derivative(total.value, unknown) for total in totals))
         elif moments := partition_functions(system, tilt, feature):
-            if open_conditions(c for m in moments for c in m.positive if c.is_number) is None:
+            if any(c.is_number and decided(c) != 1 for m in moments for c in m.positive + m.assumed):
                 return None
             mean = neat(
                 sp.Add(*(t / z.value for m, z in zip(moments, totals) for t in sp.Add.make_args(m.value)))
@@ -101,38 +101,43 @@ def log_derivative(value: sp.Expr, symbol: sp.Symbol) -> sp.Expr:
 
 
 def _conditions(
-    system: System, thetas: Sequence[sp.Expr], positive: list[sp.Expr]
-) -> tuple[sp.Expr, ...] | None:
-    """What must be positive for these to be real, and for Z to be finite. None if that cannot be."""
+    system: System, thetas: Sequence[sp.Expr], positive: list[sp.Expr], settled: Sequence[sp.Expr]
+) -> Conditions | None:
+    """Where these are real, Z is finite and the `settled` equations hold. None if that is nowhere."""
     if any(theta.has(sp.nan, sp.zoo, sp.I, sp.oo, -sp.oo) for theta in thetas):
         return None
-    inner = positive + [part.args[0] for theta in thetas for part in sp.ordered(theta.atoms(sp.log))]
-    inner += [p.base for theta in thetas for p in sp.ordered(theta.atoms(sp.Pow)) if not p.exp.is_Integer]
-    try:
-        if open_conditions(part for part in inner if part.is_number) is None:
-            return None
-        totals = partition_functions(system, system.tilt(thetas))
-        return totals and open_conditions([*(neat(c) for total in totals for c in total.positive), *inner])  # type: ignore[return-value]
-    except KangarooError:
+    parts = (part for theta in thetas for part in sp.postorder_traversal(theta))
+    inner = [need.formula for part in parts for need in needs_of(part) if need.signs != NONZERO]
+    if (known := system.known & [*inner, *positive]).is_impossible:
         return None
+    if not (totals := partition_functions(system, system.tilt(thetas))):
+        return None
+    found: Conditions | None = known & (neat(c) for total in totals for c in total.assumed + total.positive)
+    for equation in (equation for equation in settled if equation.free_symbols):
+        found = found if found is None or found.is_impossible else vanishing(equation, found)
+    return None if found is None or found.is_impossible else found
 
 
 def _solutions(
     equations: list[sp.Expr], unknowns: list[sp.Symbol], targets: Sequence[sp.Expr]
-) -> Iterator[Values]:
+) -> Iterator[tuple[Values, list[sp.Expr]]]:
+    """Guesses, each with the equations that were left over. Those hold if the parameters are positive."""
     if any(equation.has(sp.nan, sp.zoo) for equation in equations):
         return
     settled = [equation for equation in equations if not equation.has(*unknowns)]
-    if not all(map(vanishes, settled)):
+    if not all(vanishes(equation, NOTHING & sp.ordered(equation.free_symbols)) for equation in settled):
         return
     equations = sorted((e for e in equations if e not in settled), key=sp.count_ops)
     if not unknowns:
-        yield {}
+        yield {}, settled
     if not equations or sp.count_ops(equations[0]) > _OPERATIONS:
         return
     for values, left, rest in _steps(equations, unknowns, targets):
-        for later in _solutions([equation.xreplace(values) for equation in left], rest, targets):
-            yield {unknown: value.xreplace(later) for unknown, value in values.items()} | later
+        for later, more in _solutions([equation.xreplace(values) for equation in left], rest, targets):
+            yield (
+                {unknown: value.xreplace(later) for unknown, value in values.items()} | later,
+                settled + more,
+            )
 
 
 def _steps(
@@ -220,13 +225,8 @@ def _proposals(
             return
 
 
-def _samples(conditions: Sequence[sp.Expr]) -> Iterator[bool]:
-    """Whether the conditions hold, at each of some scattered values of the parameters."""
-    symbols = list(sp.ordered(set().union(*(condition.free_symbols for condition in conditions))))
-    choice = random.Random(0).choice
-    for _ in range(_SAMPLES):
-        point = {s: choice((1, 1, -1)) * sp.Rational(7, 3) ** choice(range(-3, 4)) for s in symbols}
-        yield all(condition.xreplace(point).is_positive for condition in conditions)
+def _has_points(conditions: Conditions) -> bool:
+    return bool(admissible(conditions, conditions.truth.free_symbols))
 
 
 def invert_normal(system: System) -> Solution | None:
@@ -250,21 +250,33 @@ def invert_normal(system: System) -> Solution | None:
     matrix, minors = found
     tilt = {(0, xs[i] * xs[j]): -matrix[i, j] / (1 + (i == j)) for i, j in covariances}
     tilt |= {(0, x): short(value) for x, value in zip(xs, matrix * centre)}
-    return span.coordinates(tilt), open_conditions(minors) or ()
+    return span.coordinates(tilt), system.known & minors
 
 
-def invert_steps(system: System) -> tuple[Vector, tuple[sp.Expr, ...]] | None:
+def invert_steps(system: System) -> tuple[Vector, Conditions] | None:
     """The tilt and its conditions, if the statements fix each piece's probability and nothing else."""
     is_stepped = all(term == 1 for feature in system.features for _, term in feature)
     blocks, span = system.parts({}), system.span
     if not is_stepped or blocks[1:] or not 0 < len(system.features) == len(system.regions) - 1:
         return None
     shares = [span.mean({(index, ONE): ONE}) for index in range(len(system.regions))]
-    masses = [integrate([part]) for part in blocks[0]]
-    positive = open_conditions([*shares, *(c for mass in masses for c in mass.positive)])
-    if positive is None or any(mass.value.is_infinite for mass in masses):
+    lengths = [
+        p.high - p.low for p in system.regions if isinstance(p, Piece) and p.is_bounded and not p.discrete
+    ]
+    if (known := system.known & [*shares, *lengths]).is_impossible:
+        return None
+    masses = [integrate([(_settled(piece, known), log, ONE)], assuming=True) for piece, log, _ in blocks[0]]
+    known &= (condition for mass in masses for condition in mass.conditions)
+    if known.is_impossible or any(mass.value.is_infinite for mass in masses):
         return None
     logs = [
         canonical_logs(logarithm(share) - logarithm(neat(mass.value))) for share, mass in zip(shares, masses)
     ]
-    return combined([(ONE, {(index, ONE): log for index, log in enumerate(logs)})]), positive
+    return combined([(ONE, {(index, ONE): log for index, log in enumerate(logs)})]), known
+
+
+def _settled(region: Region, known: Conditions) -> Region:
+    """A piece whose ends no longer allow for its being empty."""
+    if isinstance(region, Plane):
+        return region
+    return replace(region, low=known.resolved(region.low), high=known.resolved(region.high), known=known)

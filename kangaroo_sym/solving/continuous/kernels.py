@@ -12,8 +12,11 @@ from typing import Any
 
 import sympy as sp
 
-from kangaroo_sym.exact.scalars import normal
-from kangaroo_sym.solving.continuous.pieces import Piece, Plane, decided
+from kangaroo_sym.exact.balls import ball
+from kangaroo_sym.exact.normal_form import normal
+from kangaroo_sym.numeric.precision import precision
+from kangaroo_sym.solving.continuous.conditions import decided
+from kangaroo_sym.solving.continuous.pieces import Piece, Plane
 from kangaroo_sym.solving.continuous.quadratic import (
     determinant,
     inverse,
@@ -31,8 +34,17 @@ from kangaroo_sym.solving.continuous.terms import (
 
 ZERO = sp.S.Zero
 WRITTEN_TERMS = 200  # of a finite sum that is written out
+_WRITTEN_SHAPE = 4  # up to which an incomplete gamma function of a parameter is written out
 _ROOT = 12  # the highest that is left to SymPy
 Y = sp.Dummy("y", positive=True)
+
+
+class lowergamma(sp.lowergamma):
+    """SymPy's own turns into a difference of nearly equal terms if its shape is whole."""
+
+    @classmethod
+    def eval(cls, shape: sp.Expr, x: sp.Expr) -> sp.Expr | None:
+        return sp.lowergamma(shape, x) if x.is_zero or x.is_infinite else None
 
 
 class Nudge(sp.Dummy):
@@ -41,14 +53,16 @@ class Nudge(sp.Dummy):
 
 @dataclass(frozen=True)
 class Closed:
-    """The value of an integral, which converges where all of `positive` are.
+    """The value of an integral, which converges where all of `positive` are, and nowhere else.
 
-    The formula is real only if all of `provided` are positive too.
+    That is so only if all of `provided` and `assumed` are positive. Otherwise nothing is claimed. The second are
+    those that a density's formula may take for granted, and record among its conditions.
     """
 
     value: sp.Expr
     positive: tuple[sp.Expr, ...] = ()
     provided: tuple[sp.Expr, ...] = ()
+    assumed: tuple[sp.Expr, ...] = ()
 
     @classmethod
     def sum(cls, parts: Sequence[tuple[sp.Expr, Closed | None]]) -> Closed | None:
@@ -60,6 +74,7 @@ class Closed:
             sp.Add(*(weight * part.value for weight, part in found)),
             tuple(dict.fromkeys(c for _, part in found for c in part.positive)),
             tuple(dict.fromkeys(c for _, part in found for c in part.provided)),
+            tuple(dict.fromkeys(c for _, part in found for c in part.assumed)),
         )
 
 
@@ -136,16 +151,24 @@ def _gaussian(exponent: Terms, piece: Piece) -> Closed | None:
     if (found := _only(exponent, x, x**2)) is None or settled_sign(found[1]) == 0:
         return None
     linear, square = found
-    side = (settled_sign(square) if piece.is_bounded else None) or -1
+    side = (piece.known.sign(settled(square)) if piece.is_bounded else None) or -1
     width = sp.sqrt(side / square)
     scale = sp.sqrt(sp.pi) * width * sp.exp(-(linear**2) / (4 * square)) / 2
     low, high = ((end + linear / (2 * square)) / width for end in (piece.low, piece.high))
     if piece.is_bounded:
-        error = sp.erf if side < 0 else sp.erfi
-        return Closed(scale * (error(high) - error(low)), (), (side * square,))
+        change = _erf_between(low, high) if side < 0 else sp.erfi(high) - sp.erfi(low)
+        return Closed(scale * change, (), (side * square,))
     if piece.low.is_infinite and piece.high.is_infinite:
         return Closed(2 * scale, (-square,))
     return Closed(scale * sp.erfc(low if piece.high.is_infinite else -high), (-square,))
+
+
+def _erf_between(low: sp.Expr, high: sp.Expr) -> sp.Expr:
+    """`erf(high) - erf(low)`. In a tail both are near 1, and their complements do not cancel."""
+    for near, far in ((low, high), (-high, -low)):
+        if settled_sign(near - 1) == 1:
+            return sp.erfc(near) - sp.erfc(far)
+    return sp.erf(high) - sp.erf(low)
 
 
 def _von_mises(exponent: Terms, piece: Piece) -> Closed | None:
@@ -172,6 +195,22 @@ def _power(exponent: Terms, piece: Piece) -> Closed | None:
     return Closed(sp.log(piece.high / piece.low)) if shape == 0 else None
 
 
+def _is_far_below(x: sp.Expr, shape: sp.Expr) -> bool:
+    """Whether the share of a gamma function's integral that lies below `x` is under a thousandth."""
+    if not (x.is_number and shape.is_number and decided(x) == decided(shape) == decided(shape - x) == 1):
+        return False
+    with precision(64):
+        return bool(ball(x).gamma_lower(ball(shape), 1) < 0.001)
+
+
+def lower_gamma(shape: sp.Expr, x: sp.Expr) -> sp.Expr:
+    """The lower incomplete gamma function, in elementary terms only where those are few or do not cancel."""
+    is_elementary = shape.is_Rational and shape.q <= 2 and shape > 2
+    if is_elementary and (_is_far_below(x, shape) if x.is_number else shape > _WRITTEN_SHAPE):
+        return lowergamma(shape, x)
+    return sp.lowergamma(shape, x)
+
+
 def _gamma(exponent: Terms, piece: Piece) -> Closed | None:
     """Euler's integral, whole or incomplete: y^(s-1) exp(-r y^p), for a power p of either sign."""
     others = exponent.keys() - {sp.log(Y)}
@@ -181,25 +220,28 @@ def _gamma(exponent: Terms, piece: Piece) -> Closed | None:
     base, power = term.as_base_exp()
     if base != Y or power.has(Y):
         return None
-    side, rate = decided(power) or 1, -exponent[term]
+    side, rate = piece.known.sign(power) or 1, -exponent[term]
     shape = (exponent.get(sp.log(Y), ZERO) + 1) / power
     near, far = (piece.low, piece.high)[::side]
     from_zero, to_infinity = near in (0, sp.oo), far in (0, sp.oo)
     if settled_sign(rate) == 0 or (settled_sign(rate) == -1 and not to_infinity):
         return None
     if from_zero:
-        value = sp.gamma(shape) if to_infinity else sp.lowergamma(shape, rate * raised(far, power))
+        value = sp.gamma(shape) if to_infinity else lower_gamma(shape, rate * raised(far, power))
+    elif not to_infinity and _is_far_below(rate * raised(far, power), shape):
+        value = lower_gamma(shape, rate * raised(far, power)) - lower_gamma(shape, rate * raised(near, power))
     else:
         beyond = ZERO if to_infinity else sp.uppergamma(shape, rate * raised(far, power))
         value = sp.uppergamma(shape, rate * raised(near, power)) - beyond
-    conditions = (side * power,) + (shape,) * from_zero + (rate,) * to_infinity
-    return Closed(value * raised(rate, -shape) / (side * power), conditions, () if to_infinity else (rate,))
+    positive = tuple(form for form, is_needed in ((shape, from_zero), (rate, to_infinity)) if is_needed)
+    value *= raised(rate, -shape) / (side * power)
+    return Closed(value, positive, () if to_infinity else (rate,), (side * power,))
 
 
 def _lognormal(exponent: Terms, piece: Piece) -> Closed | None:
     if (found := _only(exponent, sp.log(Y), sp.log(Y) ** 2)) is None:
         return None
-    line = Piece(Y, -sp.oo if piece.low == 0 else sp.log(piece.low), sp.log(piece.high))
+    line = replace(piece, low=-sp.oo if piece.low == 0 else sp.log(piece.low), high=sp.log(piece.high))
     return _gaussian({Y: found[0] + 1, Y**2: found[1]}, line)
 
 
@@ -211,12 +253,13 @@ def _beta(exponent: Terms, piece: Piece) -> Closed | None:
     constant, varying = formula_of(terms_of(term.args[0], piece)).as_independent(Y, as_Add=True)
     slope, varying = varying.as_independent(Y, as_Add=False)
     base, power = varying.as_base_exp()
-    if base != Y or decided(power) != 1 or constant == 0:
+    if base != Y or piece.known.sign(power) != 1 or constant == 0:
         return None
     s, t = exponent.get(sp.log(Y), ZERO) + 1, exponent[term]
-    if (s, t, power) == (1, -1, 2) and decided(constant / slope) == 1:
+    if (s, t, power) == (1, -1, 2) and piece.known.sign(constant / slope) == 1:
         width = sp.sqrt(constant / slope)
-        return Closed((sp.atan(piece.high / width) - sp.atan(piece.low / width)) / (slope * width))
+        far = sp.atan(piece.high / width) if piece.is_bounded else sp.pi / 2
+        return Closed((far - sp.atan(piece.low / width)) / (slope * width))
     a = s / power
     if piece.low == 0 and not piece.is_bounded:
         b, reach = -t - a, constant / slope
@@ -225,7 +268,7 @@ def _beta(exponent: Terms, piece: Piece) -> Closed | None:
     else:
         return None
     value = raised(constant, t) * raised(reach, a) * sp.gamma(a) * sp.gamma(b) / sp.gamma(a + b) / power
-    return Closed(value, (a, b, reach))
+    return Closed(value, (a, b), (), (reach,))
 
 
 def _inverse_gaussian(exponent: Terms, piece: Piece) -> Closed | None:
@@ -276,13 +319,19 @@ def _hypergeometric(exponent: Terms, piece: Piece) -> Closed | None:
     if not rest and isinstance(below[0], sp.log):
         whole = Closed(-sp.log(1 - ratio) / ratio, (-rate,))
     elif not rest:
+        if (skipped := piece.low - first) and (share := lower_gamma(skipped, ratio)).has(lowergamma):
+            return Closed(ratio**first * sp.exp(ratio) * share / sp.gamma(skipped))
         whole = Closed(sp.exp(ratio))
     else:
         above, weight = rest.popitem()
         if rest or weight != 1 or {above.func, below[0].func} != {loggamma} or (above.args[0] - k).has(k):
             return None
         order = above.args[0] - k + first
-        whole = Closed(sp.gamma(order) * raised(1 - ratio, -order), (-rate, order))
+        if rate == 0:  # the terms are the differences of a ratio of gamma functions
+            start = piece.low - first
+            value = sp.gamma(start + order) / (-order * sp.gamma(start)) if start else ONE
+            return Closed(value, (-order,) if start else (ZERO,), (start + order,))
+        whole = Closed(sp.gamma(order) * raised(1 - ratio, -order), (-rate,), (), (order,))
     head = _finite_sum(exponent, replace(piece, low=first, high=piece.low - 1))
     return head and replace(whole, value=ratio**first * whole.value - head.value)
 
@@ -298,7 +347,7 @@ def _zeta(exponent: Terms, piece: Piece) -> Closed | None:
     if settled_sign(power + 1) in (0, 1):
         return Closed(ONE, (ZERO,))
     value = sp.zeta(-power) if first == 1 else sp.zeta(-power, first, evaluate=False)
-    return Closed(value, (-power - 1,))
+    return Closed(value, (-power - 1,), (), (first,))
 
 
 def normal_moment(plane: Plane, exponent: Terms, term: sp.Expr) -> Closed | None:

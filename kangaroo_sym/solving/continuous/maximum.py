@@ -12,17 +12,20 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from typing import NamedTuple
 
 import sympy as sp
 
 from kangaroo_sym import limits
-from kangaroo_sym.errors import InputError, NoMaximumError, PrecisionError
+from kangaroo_sym.errors import NoMaximumError, PrecisionError, UnsupportedError
 from kangaroo_sym.exact.balls import sign
+from kangaroo_sym.exact.normal_form import normal
 from kangaroo_sym.exact.numbers import ImplicitNumber, decimal
-from kangaroo_sym.exact.scalars import normal
-from kangaroo_sym.solving.continuous.ends import Edge, edges_of
+from kangaroo_sym.numeric.precision import precision
+from kangaroo_sym.solving.continuous.conditions import NOTHING, Conditions
+from kangaroo_sym.solving.continuous.ends import Edge, coefficient_at, edges_of
 from kangaroo_sym.solving.continuous.feasibility import check_moments, check_tangents, is_plainly_feasible
-from kangaroo_sym.solving.continuous.forms import open_conditions, vanishes
+from kangaroo_sym.solving.continuous.forms import vanishes
 from kangaroo_sym.solving.continuous.implicit import as_one_number
 from kangaroo_sym.solving.continuous.integration import integrate, quotient
 from kangaroo_sym.solving.continuous.inversion import invert, invert_normal, invert_steps, partition_functions
@@ -39,20 +42,30 @@ _ZERO_BITS = 1024  # to which a multiplier that may be 0 is refined
 _DENOMINATOR = 10**6  # of a fraction that is tried in place of a numerical multiplier
 
 
-class NoFormula(InputError):
+class NoFormula(UnsupportedError):
     """The multipliers depend on parameters, and not in closed form."""
+
+
+class Escape(NamedTuple):
+    """Ever less mass ever nearer to an edge, which adds `amount` to the mean of the edge's monomial.
+
+    That is NaN where the mean does not exist.
+    """
+
+    edge: Edge
+    amount: sp.Expr
 
 
 @dataclass(frozen=True)
 class Fit:
-    """The minimiser of the dual: `theta . features`, valid where all of `positive` are.
+    """The minimiser of the dual, `theta . features`, and where it is valid.
 
-    Unless `escapes` is empty, its density misses some targets, and those are the edges at which it does.
+    Unless `escapes` is empty, its density misses some targets, and those make up the difference.
     """
 
     tilt: Vector
-    positive: tuple[sp.Expr, ...] = ()
-    escapes: tuple[Edge, ...] = ()
+    conditions: Conditions = NOTHING
+    escapes: tuple[Escape, ...] = ()
 
 
 def maximise(system: System) -> Fit:
@@ -89,8 +102,10 @@ def _fit(system: System) -> Fit:
         if fit := _on_an_edge(system, edges):
             return fit
     if system.is_symbolic:
-        if not system.features and _never_converges(system, []):
-            raise _unbounded(system)
+        if not system.features:
+            if _never_converges(system, []):
+                raise _unbounded(system)
+            return Fit({})
         raise NoFormula("the multipliers have no closed form that is known here. Give the parameters values.")
     return _inside(system, edges)
 
@@ -99,28 +114,41 @@ def _separately(parts: Sequence[tuple[list[int], System]]) -> Fit:
     fits = [(indexes, _fit(part)) for indexes, part in parts]
     return Fit(
         {(indexes[i], term): c for indexes, fit in fits for (i, term), c in fit.tilt.items()},
-        tuple(condition for _, fit in fits for condition in fit.positive),
-        tuple(edge for _, fit in fits for edge in fit.escapes),
+        NOTHING & (condition for _, fit in fits for condition in fit.conditions),
+        tuple(
+            Escape(replace(edge, region=indexes[edge.region]), amount)
+            for indexes, fit in fits
+            for edge, amount in fit.escapes
+        ),
     )
 
 
 def _integrals(system: System, tilt: Vector, factor: Vector | None = None) -> list[sp.Expr]:
-    return [integrate(parts).value for parts in system.parts(tilt, factor)]
+    return [integrate(parts, assuming=factor is None).value for parts in system.parts(tilt, factor)]
 
 
 def mean_under(system: System, tilt: Vector, feature: Vector) -> sp.Expr:
     moments = _integrals(system, tilt, feature)
     if any(moment.has(ImplicitNumber) for moment in moments):
         moments = _integrals(system, tilt, symmetrised(system.regions, system.exponent(tilt), feature))
+    if infinite := [moment for moment in moments if moment in (sp.oo, -sp.oo, sp.nan)]:
+        return sp.Add(*infinite)
     return sp.Add(*map(quotient, moments, _integrals(system, tilt)))
 
 
 def _with_odd_means(system: System, fit: Fit) -> Fit:
     """A symmetric fit gives each odd feature its mean only if that mean exists."""
-    moments = [integrate(parts, fit.positive) for f in system.features for parts in system.parts(fit.tilt, f)]
+    parts = [part for feature in system.features for part in system.parts(fit.tilt, feature)]
+    moments = [integrate(part, fit.conditions) for part in parts]
     if any(moment.value in (sp.nan, sp.oo, -sp.oo) for moment in moments):
-        return replace(fit, escapes=fit.escapes or tuple(edges_of(system)))
-    return replace(fit, positive=fit.positive + tuple(c for moment in moments for c in moment.positive))
+        return replace(fit, escapes=fit.escapes or tuple(Escape(edge, sp.nan) for edge in edges_of(system)))
+    return replace(fit, conditions=fit.conditions & (c for moment in moments for c in moment.conditions))
+
+
+def escaped(system: System, fit: Fit, feature: Vector) -> sp.Expr:
+    """What the mass that escapes adds to the mean of a function."""
+    shares = [(coefficient_at(system, edge, feature), amount) for edge, amount in fit.escapes]
+    return sp.Add(*(share * amount for share, amount in shares if share != 0))
 
 
 def supremum(system: System, fit: Fit) -> sp.Expr:
@@ -141,7 +169,8 @@ def _never_converges(system: System, edges: Sequence[Edge]) -> bool:
             return is_degenerate(region, [on(vector, index) for vector in (system.base, *system.features)])
     thetas = sp.symbols(f"theta:{len(system.features)}", cls=sp.Dummy)
     if not edges and (totals := partition_functions(system, system.tilt(thetas))):
-        return open_conditions(c for total in totals for c in total.positive) is None
+        is_exact = not system.known.beyond(c for total in totals for c in total.assumed)
+        return is_exact and (system.known & (c for total in totals for c in total.positive)).is_impossible
 
     def is_hopeless(constant: sp.Expr, *which: Edge) -> bool:
         return sign(constant) > 0 or (sign(constant) == 0 and all(edge.is_last for edge in which))
@@ -167,7 +196,10 @@ def _unbounded(system: System) -> NoMaximumError:
 
 
 def _on_an_edge(system: System, edges: Sequence[Edge]) -> Fit | None:
-    """The minimiser of the dual, if it is where the multiplier of a fastest-growing feature leaves off."""
+    """The minimiser of the dual, if it is where the multiplier of a fastest-growing feature leaves off.
+
+    By the Karush-Kuhn-Tucker conditions it is, if what escapes at each edge is not negative.
+    """
     for position, edge in enumerate(edges):
         constant, *row = edge.row
         ratios = [_ratio(edge.row, other.row) for other in edges]
@@ -183,31 +215,36 @@ def _on_an_edge(system: System, edges: Sequence[Edge]) -> Fit | None:
             tuple(combined([(ONE, system.features[k]), (-row[k], fastest)]) for k in others),
             tuple(normal(system.targets[k] - row[k] * target) for k in others),
         )
-        is_forced = any(ratio is not None and sign(ratio) < 0 for ratio in ratios)  # as for x^3 on the line
+        opposite = [other for other, ratio in zip(edges, ratios) if ratio is not None and sign(ratio) < 0]
         try:
             fit = _fit(face)
-        except (NoMaximumError, PrecisionError, InputError):
-            if is_forced:
+        except (NoMaximumError, PrecisionError, UnsupportedError):
+            if opposite:  # as for x^3 on the line, whose multiplier can only be 0
                 raise
             continue
-        places = {(other.x, other.place) for other, ratio in zip(edges, ratios) if ratio}
-        is_same_end = any((other.x, other.place) in places for other in fit.escapes)
-        if is_same_end and not is_forced:
+        places = {(other.region, other.place) for other, ratio in zip(edges, ratios) if ratio}
+        is_same_end = any((other.region, other.place) in places for other, _ in fit.escapes)
+        if is_same_end and not opposite:
             continue
-        excess = sp.nan if is_same_end else target - mean_under(face, fit.tilt, fastest)
-        side = _side(excess, fit.positive)
-        if side in (0, 1) or is_forced:
+        excess = sp.nan
+        if not is_same_end:
+            excess = target - mean_under(face, fit.tilt, fastest) - escaped(face, fit, fastest)
+        side = _side(excess, fit.conditions)
+        if opposite and side is None and excess.free_symbols:
+            return None
+        if side in (0, 1) or opposite:
+            escape = Escape(edge, excess if side is not None else sp.nan)
+            if side == -1:
+                escape = Escape(opposite[0], excess * row[j] / opposite[0].row[j + 1])
             tilt = combined([(ONE, fit.tilt), (-constant, fastest)])
-            return Fit(tilt, fit.positive, fit.escapes + (edge,) * (side != 0))
+            return Fit(tilt, fit.conditions, fit.escapes if side == 0 else (*fit.escapes, escape))
     return None
 
 
-def _side(excess: sp.Expr, positive: Sequence[sp.Expr]) -> int | None:
+def _side(excess: sp.Expr, known: Conditions) -> int | None:
     if excess.has(sp.nan, sp.oo, -sp.oo):
         return None
-    if vanishes(excess):
-        return 0
-    return 1 if open_conditions([excess], positive) == () else None
+    return 0 if vanishes(excess, known) else known.sign(excess)
 
 
 def _inside(system: System, edges: Sequence[Edge]) -> Fit:
@@ -225,7 +262,10 @@ def _inside(system: System, edges: Sequence[Edge]) -> Fit:
     for box in multipliers.balls(FIRST_BITS):
         centre = box.mid().fmpq()
         guess = Fraction(int(centre.p), int(centre.q)).limit_denominator(_DENOMINATOR)
-        hints.append(sp.Rational(guess) if (box * guess.denominator).contains(guess.numerator) else None)
+        is_telling = box.rad() * _DENOMINATOR**3 < 1  # a wide box holds fractions by chance
+        with precision(2 * FIRST_BITS):
+            is_near = (box * guess.denominator).contains(guess.numerator)
+        hints.append(sp.Rational(guess) if is_near and (is_telling or guess == 0) else None)
     if any(hint is not None for hint in hints):
         with suppress(PrecisionError):
             if solution := invert(system, hints):

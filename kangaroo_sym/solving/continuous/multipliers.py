@@ -26,8 +26,10 @@ from kangaroo_sym.numeric.newton import Local, minimise
 from kangaroo_sym.numeric.precision import context, doubling, midpoint, precision
 from kangaroo_sym.numeric.quadrature import Imprecise
 from kangaroo_sym.solving.continuous.cumulants import Cumulants, cumulants_of
-from kangaroo_sym.solving.continuous.ends import Edge, has_proofs
-from kangaroo_sym.solving.continuous.integration import mean_equations, working_precision
+from kangaroo_sym.solving.continuous.ends import Edge
+from kangaroo_sym.solving.continuous.feasibility import check_direction
+from kangaroo_sym.solving.continuous.integration import mean_equations
+from kangaroo_sym.solving.continuous.proved import working_precision
 from kangaroo_sym.solving.continuous.system import System
 
 SEARCH_BITS = 56, 896  # to which integrals are taken while searching: at first, and at most
@@ -36,6 +38,7 @@ WORK = 8_000_000  # panels times their cost, which is 200 more than their bits, 
 FIRST_BITS = 168  # of the first proof: enough to print most things that follow from the multipliers
 _OVERSHOOTS = 8  # points with a Hessian that cannot be inverted, after which the precision is raised
 _SETTLED = 1e-4  # the size of step below which `minimise` may stop; half the bits are scaled to it
+_RUNAWAY = 64  # the growth of the multipliers after which their direction is tried again
 _BARRIERS = [2.0 ** -(3 * 2**n) for n in range(7)]
 
 
@@ -98,6 +101,7 @@ class _Search:
         self.point: list[arb] = []
         self.before: list[arb] = []  # the slopes at the edges when the barrier was last set
         self.evaluations = self.overshoots = 0
+        self.size: Any = 0  # of the multipliers, when their direction was last tried as a refutation
 
     def run(self, starts: Sequence[Sequence[sp.Expr]]) -> tuple[list[arb], int]:
         """A point near the solution, and the bits that its Hessian costs."""
@@ -170,6 +174,10 @@ class _Search:
         if found is None:
             return None
         dual.refute(thetas, found)
+        if (size := max(map(abs, point))) > _RUNAWAY * self.size:
+            if self.size:
+                check_direction(self.system, [float(theta / size) for theta in point])
+            self.size = size
         gradient, hessian = dual.derivatives(found)
         for (row, is_steep), slope, before in zip(dual.rows, dual.slopes(thetas), self.before):
             if barrier and not is_steep and slope.mid() >= before.mid():
@@ -208,7 +216,7 @@ class Multipliers(Lazy):
 
     def __init__(self, system: System, edges: Sequence[Edge], starts: Sequence[Sequence[sp.Expr]]) -> None:
         self.system, self.edges = system, edges
-        self.identity = fingerprint(system, rigorous=has_proofs(system))
+        self.identity = fingerprint(system)
         point, self.loss = _Search(system, edges).run(starts)
         self.start = [tuple(map(int, theta.man_exp())) for theta in point]
         self.balls(FIRST_BITS)

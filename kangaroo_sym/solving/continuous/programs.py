@@ -14,13 +14,27 @@ import sympy as sp
 from flint import acb, acb_series, arb
 
 from kangaroo_sym.errors import PrecisionError
-from kangaroo_sym.exact.analytic import leading, power, right
+from kangaroo_sym.exact.analytic import Value, leading, power, right
 from kangaroo_sym.exact.balls import ball
 from kangaroo_sym.exact.functions import function_of
 
 
-class Ratio(sp.Function):
-    """`f(s) / s` for `Ratio(s, k)`, where `f` is `FLAT[k]`."""
+class Primitive(sp.Function):
+    """A function of the package's own, which programs take as one step."""
+
+    evaluate: Callable[..., Value]
+
+
+def unknown(s: Value, size: arb, margin: arb | float) -> Value:
+    """Any analytic function of `s` that is below `size` within `margin` of it, by Cauchy's estimate."""
+    if isinstance(s, arb):
+        return arb(0, size.upper())
+    if isinstance(s, acb):
+        return acb(arb(0, size.upper()), arb(0, size.upper()))
+    step, total = acb_series([0, *s.coeffs()[1:]], prec=s.prec), acb(0)
+    for n in range(s.prec - 1, -1, -1):
+        total = total * step + unknown(acb(0), size / arb(margin) ** n, margin)
+    return total
 
 
 def _log1p(s: sp.Expr) -> sp.Expr:
@@ -31,13 +45,8 @@ def _expm1(s: sp.Expr) -> sp.Expr:
     return sp.exp(s) - 1
 
 
-FLAT: tuple[Any, ...] = (
-    _log1p,
-    _expm1,
-    sp.sin,
-    sp.atan,
-    sp.tanh,
-)  # each has |f(s) / s - 1| <= |s| where |s| < 1/4
+# Each has |f(s) / s - 1| <= |s| where |s| < 1/4.
+FLAT: tuple[Any, ...] = (_log1p, _expm1, sp.sin, sp.atan, sp.tanh)
 
 
 def _analytic(kind: type) -> Callable[..., Any]:
@@ -47,27 +56,24 @@ def _analytic(kind: type) -> Callable[..., Any]:
     return function.analytic
 
 
-def _disc(radius: Any) -> acb:
-    return acb(arb(0, radius), arb(0, radius))
+class Ratio(Primitive):
+    """`f(s) / s` for `Ratio(s, k)`, where `f` is `FLAT[k]`."""
 
-
-def _ratio(s: Any, kind: arb) -> Any:
-    size = leading(s).abs_upper()
-    if isinstance(s, acb_series):
-        if size < 0.125 and (size < 2**-20 or leading(s).contains(0)):
-            # By Cauchy's estimate on a circle of radius 1/8, the n-th Taylor coefficient is at most 8^n / 4.
-            step, total = acb_series([0, *s.coeffs()[1:]], prec=s.prec), acb(0)
-            for n in range(s.prec - 1, 0, -1):
-                total = (total + _disc(8**n / 4)) * step
-            return total + 1 + _disc(size)
-    elif size < 0.25 and (isinstance(s, acb) or s.contains(0)):
-        return 1 + (_disc(size) if isinstance(s, acb) else arb(0, size))
-    function = FLAT[int(kind.unique_fmpz())]
-    if function is _log1p:
-        return (s.log1p() if isinstance(s, arb) else right(1 + s).log()) / s
-    if function is _expm1:
-        return (s.expm1() if isinstance(s, arb) else s.exp() - 1) / s
-    return _analytic(function)(s) / s
+    @staticmethod
+    def evaluate(s: Value, kind: arb) -> Value:
+        size = leading(s).abs_upper()
+        if isinstance(s, acb_series):
+            if size < 0.125 and (size < 2**-20 or leading(s).contains(0)):
+                slopes = unknown(s, arb(0.25), 0.125).coeffs()[1:]
+                return acb_series([1 + unknown(acb(0), size, 1), *slopes], prec=s.prec)
+        elif size < 0.25 and (isinstance(s, acb) or s.contains(0)):
+            return 1 + unknown(s, size, 1)
+        function = FLAT[int(kind.unique_fmpz())]
+        if function is _log1p:
+            return (s.log1p() if isinstance(s, arb) else right(1 + s).log()) / s
+        if function is _expm1:
+            return (s.expm1() if isinstance(s, arb) else s.exp() - 1) / s
+        return _analytic(function)(s) / s
 
 
 class Program:
@@ -109,5 +115,5 @@ class Program:
         if formula.is_Pow:
             logarithm = self._slot(sp.log(formula.base, evaluate=False))
             return self._step(_analytic(sp.exp), self._step(operator.mul, logarithm, self._slot(formula.exp)))
-        operation = _ratio if isinstance(formula, Ratio) else _analytic(type(formula))
+        operation = formula.evaluate if isinstance(formula, Primitive) else _analytic(type(formula))
         return self._step(operation, *map(self._slot, formula.args))

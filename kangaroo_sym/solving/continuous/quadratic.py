@@ -12,11 +12,12 @@ from kangaroo_sym.errors import InfeasibleError
 from kangaroo_sym.exact.balls import ball
 from kangaroo_sym.exact.formulas import factored
 from kangaroo_sym.exact.identity import fingerprint
+from kangaroo_sym.exact.normal_form import normal
 from kangaroo_sym.exact.numbers import ImplicitNumber
-from kangaroo_sym.exact.scalars import normal
 from kangaroo_sym.numeric.precision import precision
+from kangaroo_sym.solving.continuous.conditions import decided
 from kangaroo_sym.solving.continuous.implicit import as_one_number, derived
-from kangaroo_sym.solving.continuous.pieces import Region, decided
+from kangaroo_sym.solving.continuous.pieces import Region
 from kangaroo_sym.solving.continuous.terms import ONE, Terms
 
 ZERO = sp.S.Zero

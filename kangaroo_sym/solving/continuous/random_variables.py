@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -12,24 +11,27 @@ from sympy.stats.crv import SingleContinuousPSpace
 from sympy.stats.drv import SingleDiscretePSpace
 from sympy.stats.rv import RandomSymbol
 
-from kangaroo_sym.errors import InputError
+from kangaroo_sym.errors import InputError, UnsupportedError
 from kangaroo_sym.exact.numbers import trusted
 from kangaroo_sym.probability.space import Space
+from kangaroo_sym.solving.continuous.conditions import NOTHING
 from kangaroo_sym.solving.continuous.law import Density
 
 
 class _Integrating(sp.Basic):
-    """The arguments are the symbol, SymPy's distribution, the density, and formulas that are positive."""
+    """The arguments are the symbol, SymPy's distribution, the density, and its conditions."""
 
     def __new__(cls, *arguments: sp.Basic) -> _Integrating:
         return sp.Basic.__new__(cls, *arguments)
 
     def compute_expectation(self, formula: sp.Expr, *arguments: Any, **options: Any) -> sp.Expr:
-        symbol, distribution, density, positive = self.args
+        symbol, distribution, density, valid = self.args
         others = {other: sp.Dummy() for other in formula.atoms(RandomSymbol) - {self.value}}
         if not formula.has(sp.Integral, sp.Sum):
-            with suppress(InputError):
-                law = Density(Space({symbol.name: distribution.set}).knowing([symbol]), density, (), positive)
+            with suppress(UnsupportedError):
+                law = Density(
+                    Space({symbol.name: distribution.set}).knowing([symbol]), density, (), NOTHING & [valid]
+                )
                 mean = law.expect(formula.xreplace({self.value: symbol, **others}))
                 return trusted(mean.xreplace({dummy: other for other, dummy in others.items()}))
         return super().compute_expectation(formula, *arguments, **options)
@@ -41,12 +43,10 @@ class _Integrating(sp.Basic):
         return self.compute_expectation(self._indicator(condition))
 
     def conditional_space(self, condition: sp.Basic, **options: Any) -> sp.Basic:
-        symbol, distribution, density, positive = self.args
+        symbol, distribution, density, valid = self.args
         if (chance := self.probability(condition)) == 0:
             raise InputError(f"the condition {condition} is impossible: its probability is 0.")
-        return variable(
-            symbol, density * self._indicator(condition) / chance, distribution.set, positive
-        ).pspace
+        return variable(symbol, density * self._indicator(condition) / chance, distribution.set, valid).pspace
 
 
 class _Continuous(_Integrating, SingleContinuousPSpace):
@@ -57,6 +57,6 @@ class _Discrete(_Integrating, SingleDiscretePSpace):
     pass
 
 
-def variable(symbol: sp.Symbol, density: sp.Expr, support: sp.Set, positive: Sequence[sp.Expr]) -> sp.Expr:
+def variable(symbol: sp.Symbol, density: sp.Expr, support: sp.Set, valid: sp.Basic) -> sp.Expr:
     kind, plain = (_Continuous, ContinuousRV) if isinstance(support, sp.Interval) else (_Discrete, DiscreteRV)
-    return kind(*plain(symbol, density, support).pspace.args, density, sp.Tuple(*positive)).value
+    return kind(*plain(symbol, density, support).pspace.args, density, valid).value

@@ -9,7 +9,7 @@ import sympy as sp
 
 from kangaroo_sym.exact.balls import sign
 from kangaroo_sym.exact.numbers import decimal
-from kangaroo_sym.solving.continuous.ends import Edge, has_proofs
+from kangaroo_sym.solving.continuous.ends import Edge
 from kangaroo_sym.solving.continuous.pieces import Plane
 from kangaroo_sym.solving.continuous.quadratic import ZERO
 from kangaroo_sym.solving.continuous.system import Span, System, Vector, blocks_of
@@ -22,8 +22,6 @@ def starts(system: System, edges: Sequence[Edge]) -> list[Start]:
     """Some need not converge."""
     inside = list(_inside_the_edges(system, edges))
     found = [(ZERO,) * len(system.features), *inside, *_round(system)]
-    if not has_proofs(system):  # nothing is known of the edges
-        found.append(tuple(-1 / (1 + abs(target)) for target in system.targets))
     span = system.span
     bells = [bell for block in blocks_of(system.regions) for bell in _bells(system, span, block)]
     if bells:

@@ -9,8 +9,9 @@ import sympy as sp
 
 from kangaroo_sym.exact.numbers import ImplicitNumber, trusted
 from kangaroo_sym.probability.space import Space
+from kangaroo_sym.solving.continuous.conditions import NOTHING
 from kangaroo_sym.solving.continuous.equations import Equation, Solution
-from kangaroo_sym.solving.continuous.forms import as_condition, neat, open_conditions
+from kangaroo_sym.solving.continuous.forms import neat
 from kangaroo_sym.solving.continuous.inversion import log_derivative, partition_functions
 from kangaroo_sym.solving.continuous.pieces import Piece
 from kangaroo_sym.solving.continuous.system import Layout
@@ -69,12 +70,12 @@ def derivation(
     ]
     normalising: list[Any] = [_equal(z, total(prior * sp.exp(tilt)))]
     matching: list[Any] = [_equal(total(f * prior * sp.exp(tilt)) / z, t) for f, t in zip(formulas, means)]
-    layout = Layout(space, formulas, prior)
+    layout = Layout(space, formulas, prior, law.conditions)
     if totals := partition_functions(layout.system, combined(zip(symbols, layout.vectors))):
         values = [neat(part.value) for part in totals]
         normalising.append(_equal(z, sp.Mul(*values)))
-        if conditions := open_conditions(neat(c) for part in totals for c in part.positive):
-            normalising += ["It is finite where", as_condition(conditions)]
+        if conditions := NOTHING & (neat(c) for part in totals for c in part.positive + part.assumed):
+            normalising += ["It is finite where", conditions.truth]
         slopes = [neat(sp.Add(*(log_derivative(value, symbol) for value in values))) for symbol in symbols]
         if not any(slope.has(sp.Subs, sp.Derivative, sp.meijerg) for slope in slopes):
             matching = ["Each mean is a derivative of log Z.", *map(_equal, slopes, means)]

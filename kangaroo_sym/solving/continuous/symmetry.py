@@ -6,8 +6,7 @@ from collections.abc import Iterator, Sequence
 
 import sympy as sp
 
-from kangaroo_sym.errors import InputError
-from kangaroo_sym.exact.scalars import normal
+from kangaroo_sym.exact.normal_form import normal
 from kangaroo_sym.solving.continuous.pieces import Piece, Region
 from kangaroo_sym.solving.continuous.system import System, Vector, on, vector_of
 from kangaroo_sym.solving.continuous.terms import ONE, combined, formula_of, mean_root, terms_of
@@ -45,11 +44,8 @@ def mirrored(regions: Sequence[Region], vector: Vector, doubled: sp.Expr) -> Vec
 def mirrors(regions: Sequence[Region], base: Vector, hints: Sequence[Vector]) -> Iterator[sp.Expr]:
     """Twice each point about which a weight with the logarithm `base` is symmetric."""
     for doubled in dict.fromkeys(_centres(regions, hints)):
-        try:
-            if not combined([(ONE, base), (-ONE, mirrored(regions, base, doubled))]):
-                yield doubled
-        except InputError:
-            continue
+        if not combined([(ONE, base), (-ONE, mirrored(regions, base, doubled))]):
+            yield doubled
 
 
 def symmetrised(regions: Sequence[Region], exponent: Vector, factor: Vector) -> Vector:

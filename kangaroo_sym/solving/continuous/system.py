@@ -9,15 +9,20 @@ from typing import Any
 import sympy as sp
 
 from kangaroo_sym import limits
-from kangaroo_sym.errors import InfeasibleError, InputError
+from kangaroo_sym.errors import InfeasibleError, InputError, UnsupportedError
 from kangaroo_sym.exact.linear import Echelon, solve
-from kangaroo_sym.exact.scalars import expression, normal, objects, scalar
+from kangaroo_sym.exact.normal_form import normal
+from kangaroo_sym.exact.scalars import expression, objects, scalar
 from kangaroo_sym.numeric.graphs import connected
 from kangaroo_sym.probability.features import Feature
 from kangaroo_sym.probability.operators import symbols_in
 from kangaroo_sym.probability.space import Space
-from kangaroo_sym.solving.continuous.pieces import Formulas, Piece, Plane, Region, decided, smooth_pieces
+from kangaroo_sym.solving.continuous.checks import confirm_pieces
+from kangaroo_sym.solving.continuous.conditions import NOTHING, Conditions, decided
+from kangaroo_sym.solving.continuous.cutting import smooth_pieces
+from kangaroo_sym.solving.continuous.pieces import Formulas, Piece, Plane, Region
 from kangaroo_sym.solving.continuous.quadratic import is_quadratic
+from kangaroo_sym.solving.continuous.requirements import require_nonnegative, required
 from kangaroo_sym.solving.continuous.terms import ONE, Terms, combined, formula_of, log_terms, terms_of
 
 FEATURES = 600
@@ -42,6 +47,7 @@ class Span:
     """The functions whose means follow from some given ones and from the total probability.
 
     `clashes` has, for each given function that depends on earlier ones, by how much its target is off.
+    All that follows from them holds where none of the `pivots` is 0.
     """
 
     def __init__(
@@ -56,8 +62,12 @@ class Span:
             self._echelon.add(self._row(total), scalar(1))
         self._constants = set(self._echelon.solved)
         self.clashes: dict[int, sp.Expr] = {}
+        self.pivots: list[sp.Expr] = []
         for index, (vector, target) in enumerate(zip(vectors, targets)):
-            if (excess := self._echelon.add(self._row(vector), scalar(target))) is not None:
+            row, rest = self._echelon.reduce(self._row(vector), scalar(target))
+            if row and (pivot := expression(row[max(row)])).free_symbols:
+                self.pivots.append(pivot)
+            if (excess := self._echelon.add(row, rest)) is not None:
                 self.clashes[index] = expression(excess)
 
     def _row(self, vector: Vector) -> dict[int, Any]:
@@ -138,6 +148,10 @@ class System:
         return any(r.parameters for r in self.regions) or any(part.free_symbols - traits for part in parts)
 
     @property
+    def known(self) -> Conditions:
+        return NOTHING & (condition for region in self.regions for condition in region.known)
+
+    @property
     def is_symbolic(self) -> bool:
         return self.has_symbolic_terms or any(target.free_symbols for target in self.targets)
 
@@ -202,22 +216,52 @@ def vector_of(terms: Iterable[Terms]) -> Vector:
 
 def weighted_pieces(
     support: Region, weight: sp.Expr, formulas: Sequence[sp.Expr]
-) -> list[tuple[Region, Terms, Formulas]]:
-    """The smooth pieces on which a weight is not 0, each with its logarithm and the formulas' branches."""
-    return [
-        (region, log_terms(own, region), tuple(rest))
-        for region, (own, *rest) in smooth_pieces(support, [weight, *formulas])
-        if not (own.is_number and own.is_finite and decided(own) == 0)
-    ]
+) -> list[tuple[Region, Terms, list[Terms]]]:
+    """The smooth pieces on which a weight is not 0, each with its logarithm and the formulas' terms.
+
+    The pieces know what the formulas need of the parameters.
+    """
+    given = (weight, *formulas)
+    pieces, known = smooth_pieces(support, given), support.known
+    if support.parameters or sp.Tuple(*given).free_symbols - set(support.variables):
+        for region, (own, *rest) in pieces:
+            known = known if is_zero(own) else required(replace(region, known=known), own, rest)
+        if known.is_impossible:
+            raise InputError(f"no values of the parameters make {weight} positive and the features real.")
+        if known != support.known:
+            pieces = smooth_pieces(replace(support, known=known), given)
+    found, written = [], []
+    for region, (own, *rest) in pieces:
+        if not is_zero(own):
+            if isinstance(region, Piece):
+                require_nonnegative(own, region)
+            exponent, terms = log_terms(own, region), [terms_of(branch, region) for branch in rest]
+            found.append((region, exponent, terms))
+            own, rest = sp.exp(formula_of(exponent), evaluate=not exponent), list(map(formula_of, terms))
+        if isinstance(region, Piece):
+            written.append((region, (own, *rest)))
+    if written:
+        confirm_pieces(given, written, known)
+    return found
+
+
+def is_zero(weight: sp.Expr) -> bool:
+    return bool(weight.is_number and weight.is_finite and decided(weight) == 0)
 
 
 class Layout:
     """Features and a base measure, taken apart into independent blocks of traits and into smooth pieces."""
 
-    def __init__(self, space: Space, features: Sequence[sp.Expr], prior: sp.Expr) -> None:
+    def __init__(
+        self, space: Space, features: Sequence[sp.Expr], prior: sp.Expr, known: Conditions = NOTHING
+    ) -> None:
         limits.check(len(features), FEATURES, "features of a density")
         self.space, self.features = space, features
-        pieces = {piece.x: piece for piece in (Piece.of(space, axis) for axis in range(len(space.traits)))}
+        for axis in range(len(space.traits)):
+            known = Piece.of(space, axis, known).known
+        if known.is_impossible:
+            raise InfeasibleError("No values of the parameters allow them.")
+        pieces = {p.x: p for p in (Piece.of(space, axis, known) for axis in range(len(space.traits)))}
         summands = [_apart(sp.Add, feature, pieces) for feature in features]
         factors = _apart(sp.Mul, prior, pieces)
         read = [part.free_symbols & pieces.keys() for parts in [*summands, factors] for part in parts]
@@ -225,7 +269,7 @@ class Layout:
             tuple(x for x in pieces if x in group) for group in connected([*({x} for x in pieces), *read])
         ]
         groups.sort(key=lambda group: list(pieces).index(group[0]))
-        self.supports: list[Region] = [pieces[g[0]] if len(g) == 1 else Plane(g) for g in groups]
+        self.supports: list[Region] = [pieces[g[0]] if len(g) == 1 else Plane(g, known) for g in groups]
 
         def share(parts: Sequence[sp.Expr], group: tuple[sp.Symbol, ...]) -> list[sp.Expr]:
             return [
@@ -239,20 +283,19 @@ class Layout:
             if not (own := weighted_pieces(support, weight, shares)):
                 raise InputError(f"the prior {prior} is 0 on the whole support.")
             found += own
+            known &= own[0][0].known
+        self.conditions = known
         self.system = System(tuple(part[0] for part in found), vector_of(part[1] for part in found))
-        self.vectors = [
-            vector_of(terms_of(branches[j], region) for region, _, branches in found)
-            for j in range(len(features))
-        ]
+        self.vectors = [vector_of(terms[j] for _, _, terms in found) for j in range(len(features))]
         self._check_planes(pieces)
 
     def _check_planes(self, pieces: dict[sp.Symbol, Piece]) -> None:
         for index, region in enumerate(self.system.regions):
             if isinstance(region, Plane):
-                lines = all(pieces[x] == Piece(x, -sp.oo, sp.oo) for x in region.variables)
+                lines = all(pieces[x].is_line for x in region.variables)
                 used = [on(vector, index) for vector in (self.system.base, *self.vectors)]
                 if not (lines and all(is_quadratic(region, terms) for terms in used)):
-                    raise InputError(
+                    raise UnsupportedError(
                         f"features that join {', '.join(map(str, region.variables))} are supported only if "
                         "each of these traits takes all real values, and all their features are quadratic."
                     )

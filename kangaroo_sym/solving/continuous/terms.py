@@ -10,9 +10,10 @@ import sympy as sp
 from sympy.simplify.fu import TR8
 
 from kangaroo_sym import limits
-from kangaroo_sym.errors import InputError
-from kangaroo_sym.exact.scalars import normal
-from kangaroo_sym.solving.continuous.pieces import Piece, Region, decided, hiding
+from kangaroo_sym.errors import InputError, UnsupportedError
+from kangaroo_sym.exact.normal_form import normal
+from kangaroo_sym.solving.continuous.conditions import decided, hiding
+from kangaroo_sym.solving.continuous.pieces import Piece, Region
 
 POWER = 64  # of a trait, in a feature
 ONE = sp.S.One
@@ -115,19 +116,22 @@ def _factors(formula: sp.Expr, region: Region) -> Iterator[sp.Expr]:
 
 def _side(base: sp.Expr, power: sp.Expr, region: Region) -> int | None:
     """The sign of a factor's base, where the factor can be split off a logarithm."""
+    # The logarithm of a gamma function is taken only of positive arguments, by the table and by balls alike.
     if not power.is_Integer or isinstance(base, sp.factorial | sp.gamma | sp.binomial | sp.cosh):
         return 1
     if not base.has(*region.variables):
-        return decided(base)
+        return region.known.sign(base)
     if all(isinstance(term, sp.exp) or term.is_positive for term in sp.Add.make_args(base)):
         return 1
-    if isinstance(region, Piece) and base.is_polynomial(region.x):
+    if isinstance(region, Piece) and (base.is_polynomial(region.x) or base.is_Function):
         return region.sign_of(base) or (1 if _is_sum_of_squares(base, region) else None)
     return None
 
 
 def _is_sum_of_squares(polynomial: sp.Expr, piece: Piece) -> bool:
     terms = terms_of(polynomial, piece)
+    if piece.x**2 not in terms:
+        return False
     lowest = polynomial.xreplace({piece.x: mean_root(terms, piece.x)})
     values = [normal(value) for value in (lowest, terms.get(piece.x**2, -ONE))]
     return terms.keys() <= {ONE, piece.x, piece.x**2} and all(map(_is_square, values))
@@ -145,12 +149,17 @@ def _log(base: sp.Expr, region: Region) -> Terms:
     if isinstance(base, sp.binomial):
         n, k = base.args
         return log_terms(sp.gamma(n + 1) / sp.gamma(k + 1) / sp.gamma(n - k + 1), region)
+    if isinstance(base, sp.beta):
+        a, b = base.args
+        return log_terms(sp.gamma(a) * sp.gamma(b) / sp.gamma(a + b), region)
     if isinstance(base, sp.factorial | sp.gamma):
         if any(
             end.is_infinite and base.args[0].subs(region.x, end) == -sp.oo
             for end in (region.low, region.high)
         ):
-            raise InputError(f"{base} has no positive value on part of the support. Use a finite range.")
+            raise UnsupportedError(
+                f"{base} has no positive value on part of the support. Use a finite range."
+            )
         return {loggamma(base.args[0] + int(isinstance(base, sp.factorial))): ONE}
     if isinstance(base, sp.cosh):
         half = base.args[0]
@@ -166,7 +175,7 @@ def _monic(base: sp.Expr, piece: Piece) -> tuple[sp.Expr, sp.Expr]:
         return ONE, base
     terms = terms_of(base, piece)
     leading = terms[max(terms, key=lambda term: sp.degree(term, piece.x))]
-    side = decided(leading) or (1 if _is_square(leading) else None)
+    side = piece.known.sign(leading) or (1 if _is_square(leading) else None)
     if side is None:
         return ONE, base
     return side * leading, formula_of({term: normal(c / leading * side) for term, c in terms.items()})

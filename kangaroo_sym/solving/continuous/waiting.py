@@ -8,7 +8,7 @@ from typing import Any
 
 import sympy as sp
 
-from kangaroo_sym.errors import InfeasibleError, InputError
+from kangaroo_sym.errors import InfeasibleError, UnsupportedError
 from kangaroo_sym.exact.identity import fingerprint
 from kangaroo_sym.exact.numbers import trusted
 from kangaroo_sym.exact.typeset import Style
@@ -24,10 +24,10 @@ class _Multiplier(Waiting):
 
     @property
     def subject(self) -> sp.Expr:
-        return self.args[0].law.names[self.args[0].subject]
+        return self.args[0].law.names[self.question.subject]
 
     def _written(self, style: Style) -> str:
-        return style(sp.Function(self.subject.name)(*self.args[1:]))
+        return style(sp.Function(self.subject.name)(*self.values))
 
 
 class Unsolved:
@@ -70,4 +70,6 @@ class Unsolved:
         return trusted(solution.multipliers[index])
 
     def derivative(self, index: int, parameter: sp.Symbol) -> sp.Expr:
-        raise InputError("a multiplier with no closed form has no derivative here: use the family's metric.")
+        raise UnsupportedError(
+            "a multiplier with no closed form has no derivative here: use the family's metric."
+        )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import sympy as sp
 
@@ -25,7 +26,7 @@ def weight_of(layout: Layout, multipliers: Sequence[sp.Expr]) -> sp.Expr:
             combined(zip(multipliers, (_summands(share, support.variables) for share in shares)))
         )
         forms = [prior * power_form(stated, support)]
-        if system.regions[block[0]] == support:
+        if replace(system.regions[block[0]], known=support.known) == support:
             terms = _varying(on(exponent, block[0]))
             square = completed_square(support, terms)
             is_implicit = any(value.has(ImplicitNumber) for value in terms.values())

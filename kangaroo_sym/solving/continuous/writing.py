@@ -49,7 +49,7 @@ def _about_the_mass(block: Block, piece: Piece) -> sp.Expr:
     spread = block.expect((x - mean) ** 2) if mean.is_finite else sp.oo
     if not spread.is_finite:
         return block.weight / block.total
-    digits = max(0, math.ceil(nearest_float(sp.log(mean**2 / spread + 1, 10)) / 2))
+    digits = math.ceil(math.log10(min(nearest_float(mean**2 / spread), 1e300) + 1) / 2)
     if digits <= 1 and 1e-100 < nearest_float(block.total) < 1e100:
         return block.weight / block.total
     centre = sp.Rational(str(decimal(mean, digits + 2)))
