@@ -9,8 +9,9 @@ import sympy as sp
 from flint import fmpq
 
 from kangaroo_sym.exact.algebraic import Root
+from kangaroo_sym.exact.normal_form import normal
 from kangaroo_sym.exact.numbers import BallFormula
-from kangaroo_sym.exact.scalars import Real, exactly, expression, is_rational, normal, objects
+from kangaroo_sym.exact.scalars import Real, exactly, expression, is_rational, objects
 from kangaroo_sym.numeric.precision import quietly
 
 _FACTORED_OPERATIONS = 200  # SymPy's factoring is slow on larger formulas

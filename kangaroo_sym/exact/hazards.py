@@ -30,6 +30,7 @@ def is_fragile(value: sp.Expr) -> bool:
             or _loses_digits(value, known)
             or _has_close_neighbours(value, known)
             or _stalls(known)
+            or _has_long_argument(known)
         )
 
 
@@ -84,6 +85,12 @@ def _has_close_neighbours(value: sp.Expr, known: dict[sp.Expr, arb]) -> bool:
     """Values made from long fractions can be so close that SymPy could not evaluate their difference."""
     longest = max((max(abs(n.p), n.q).bit_length() for n in value.atoms(sp.Rational)), default=0)
     return longest > (_LONG if sum(part.is_Function for part in known) > 1 else 4 * _LONG)
+
+
+def _has_long_argument(known: dict[sp.Expr, arb]) -> bool:
+    """NumPy takes no root or function of an integer that a machine word does not hold."""
+    applied = (part for part in known if part.is_Function or (part.is_Pow and not part.exp.is_Integer))
+    return any(a.is_Integer and a.p.bit_length() >= _LONG for part in applied for a in part.args)
 
 
 def _stalls(known: dict[sp.Expr, arb]) -> bool:

@@ -78,7 +78,7 @@ def _evaluate(number: sp.Expr, bits: int, options: dict[str, Any]) -> tuple[Any,
         return None, None, None, None
     with precision(bits + 8):
         is_near_one = abs(abs(enclosure) - 1) < 2.0**-8
-    if is_near_one and (longer := _beside_one(number, 1 if enclosure > 0 else -1, bits)):
+    if is_near_one and wants_digits and (longer := _beside_one(number, 1 if enclosure > 0 else -1, bits)):
         return longer[0], None, longer[1], None
     # SymPy reports a logarithm's digits as right, however few its argument had.
     is_inside_log = is_near_one and _caller("_evaluate", "evalf")[1] == "evalf_log"
@@ -104,7 +104,8 @@ def _beside_one(number: sp.Expr, one: int, bits: int) -> tuple[Any, int] | None:
     offset = number - one
     try:
         for enclosure in narrowing(offset, bits):
-            if enclosure.rel_accuracy_bits() >= bits:
+            is_dear = enclosure.rad() * 2**_REACH < 1 and identities(offset)
+            if enclosure.rel_accuracy_bits() >= bits or is_dear:
                 break
     except (LimitError, PrecisionError):
         return None

@@ -28,9 +28,7 @@ from kangaroo_sym.solving.continuous.programs import Program
 U = sp.Symbol("u", real=True)
 _VANISHING_ORDER = 4  # the highest order of a cell's zero at an end that the proof handles
 _USUAL_STEPS = 200  # a longer formula gets fewer evaluations, so that a proof that fails does so soon
-_MISSED = (
-    2**40
-)  # times a polygon's length: the polygon has then missed the curve, and sets no usable tolerance
+_MISSED = 2**40  # times a polygon's length: the polygon has then missed the curve
 PANELS = 600  # into which a sampled curve may be cut
 
 

@@ -10,7 +10,7 @@ import sympy as sp
 from flint import fmpq
 from sympy.core.relational import Relational
 
-from kangaroo_sym.exact.numbers import Guarded
+from kangaroo_sym.exact.numbers import BallFormula
 
 Key = tuple[sp.Expr, sp.Expr]  # (base, exponent): a generator is a rational power of base**exponent
 
@@ -40,7 +40,9 @@ def is_plain(base: sp.Expr, exponent: sp.Expr) -> bool:
 def parts_of(expression: sp.Expr) -> list[tuple[Any, fmpq]]:
     """The terms of a sum, or else factors with their powers. A factor is an expression or a `Key`."""
     one = fmpq(1)
-    if expression.is_Add or expression.is_Mul or isinstance(expression, Guarded):
+    if isinstance(expression, BallFormula):
+        return [(expression.formula, one)]
+    if expression.is_Add or expression.is_Mul:
         return [(part, one) for part in expression.args]
     if expression.func in _QUOTIENTS:
         return [(_QUOTIENTS[expression.func](*expression.args), one)]

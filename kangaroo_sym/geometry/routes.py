@@ -14,8 +14,9 @@ from kangaroo_sym.caching import Lazy, cached
 from kangaroo_sym.errors import LimitError, PrecisionError, UnsupportedError
 from kangaroo_sym.exact.balls import ball, sign
 from kangaroo_sym.exact.identity import Identity, fingerprint
+from kangaroo_sym.exact.normal_form import normal
 from kangaroo_sym.exact.numbers import ImplicitNumber, trusted
-from kangaroo_sym.exact.scalars import each, normal
+from kangaroo_sym.exact.scalars import each
 from kangaroo_sym.geometry.charts import Chart, Coordinates
 from kangaroo_sym.geometry.differences import may_be_small
 from kangaroo_sym.numeric import geodesics

@@ -13,7 +13,8 @@ import sympy as sp
 
 from kangaroo_sym import limits
 from kangaroo_sym.errors import InputError, PrecisionError
-from kangaroo_sym.exact.numbers import decimal
+from kangaroo_sym.exact.identity import is_proved
+from kangaroo_sym.exact.numbers import decimal, marked
 from kangaroo_sym.exact.typeset import Shown, Style
 from kangaroo_sym.probability.space import suggestion
 
@@ -35,13 +36,17 @@ class Column:
             return "(" + style.pick(", ", r",\ ").join(self.write(part, style) for part in value) + ")"
         if self.digits is None or not value.is_number or value.is_Integer or value.is_infinite:
             return style(value)
+        text = self._decimal(value, self.digits, style)
+        return text if is_proved(value) else marked(text, style.latex)
+
+    def _decimal(self, value: sp.Expr, digits: int, style: Style) -> str:
         try:
-            number = self._rounded(value, self.digits)
+            number = self._rounded(value, digits)
         except PrecisionError:
             if not abs(float(value)) < 1e-300:
                 raise
             return style.pick("~0", r"{\approx}\,0")
-        if self.places is not None or -5 < number.adjusted() < self.digits:
+        if self.places is not None or -5 < number.adjusted() < digits:
             return f"{number:f}"
         leading, _, exponent = f"{number:e}".partition("e")
         return style.pick(f"{number:e}", rf"{leading} \cdot 10^{{{int(exponent)}}}")
