@@ -59,16 +59,18 @@ class _Speller:
         self._formulas: dict[sp.Basic, str] = {}
 
     def spelled(self, part: object) -> str:
+        if type(part) is int and abs(part) < 2**64:
+            return str(part)
         if isinstance(part, Identity):
             self.proved &= part.proved
             self.height = max(self.height, part.height)
             return part.digest
+        if isinstance(part, (tuple, list)):
+            return "(" + ",".join(map(self.spelled, part)) + ")"
         if isinstance(part, str | bytes | bool | float | None):
             return repr(part)
         if isinstance(part, int | np.integer | fmpz | fmpq):
             return str(fmpz(int(part)) if isinstance(part, int) else part)  # Python refuses long integers
-        if isinstance(part, tuple | list):
-            return "(" + ",".join(map(self.spelled, part)) + ")"
         if isinstance(part, np.ndarray):
             return self._array(part)
         if isinstance(part, sp.Basic):

@@ -31,6 +31,7 @@ Integrand = tuple[Region, Terms, Formulas]  # a region, the logarithm of the wei
 _Rule = Callable[[Integrand, Point], list[arb]]
 _BITS = 160
 _STEPS = 12  # nodes in each unit of the rule's variable, which runs from -4 to 4
+_PASSES = 3
 _TERMS = 100  # of a series, in the quick rule
 _TOLERANCE = 2.0**-22  # of the quick rule
 
@@ -93,21 +94,35 @@ def _quickly(part: Integrand, point: Point) -> list[arb]:
     known = balls(point)
     if isinstance(region, Plane):
         return _of_a_normal(region, exponent, factors, known)
-    nodes, weights = _nodes(region, known)
     used = [factor for factor in factors if factor != 0]
+
+    def values(formulas: Sequence[sp.Expr], nodes: list[arb]) -> list[list[arb]]:
+        program = Program(formulas, [region.x, *point])
+        return program(nodes, *([known[symbol]] * len(nodes) for symbol in point))
+
+    centre, width, totals = arb(0), arb(1), {}
     try:
-        program = Program([formula_of(exponent), *used], [region.x, *point])
-        logs, *columns = program(nodes, *([known[symbol]] * len(nodes) for symbol in point))
+        for _ in range(_PASSES):
+            nodes, weights = _nodes(region, known, centre, width)
+            (logs,) = values([formula_of(exponent)], nodes)
+            masses = [log.exp() * weight for log, weight in zip(logs, weights)]
+            if region.discrete or region.is_bounded or not all(mass.is_finite() for mass in masses):
+                break
+            peak = max(range(1, len(nodes) - 1), key=lambda k: masses[k].mid())
+            if masses[peak] * 10 < sum(masses) and abs(peak - len(nodes) // 2) < _STEPS // 2:
+                break
+            spacing = abs(nodes[peak + 1] - nodes[peak - 1])
+            centre, width = nodes[peak].mid(), (spacing * sum(masses) / masses[peak] / 3).mid()
+        for factor, column in zip(used, values(used, nodes)):
+            terms = list(map(operator.mul, masses, column))
+            totals[factor] = sum(terms, arb(0)) + sum(map(abs, terms), arb(0)) * arb(0, _TOLERANCE)
     except (ValueError, ZeroDivisionError):
         return [arb.nan()] * len(factors)
-    masses, totals = [log.exp() * weight for log, weight in zip(logs, weights)], {}
-    for factor, column in zip(used, columns):
-        terms = list(map(operator.mul, masses, column))
-        totals[factor] = sum(terms, arb(0)) + sum(map(abs, terms), arb(0)) * arb(0, _TOLERANCE)
     return [totals.get(factor, arb(0)) for factor in factors]
 
 
-def _nodes(piece: Piece, known: dict[sp.Expr, arb]) -> tuple[list[arb], list[arb]]:
+def _nodes(piece: Piece, known: dict[sp.Expr, arb], centre: arb, width: arb) -> tuple[list[arb], list[arb]]:
+    """On an endless interval the rule is moved to where the mass was last seen."""
     low, high = (None if end.is_infinite else value_at(end, known) for end in (piece.low, piece.high))
     if piece.discrete:
         first = piece.low if low is not None else min(-_TERMS, piece.high - _TERMS)
@@ -118,8 +133,12 @@ def _nodes(piece: Piece, known: dict[sp.Expr, arb]) -> tuple[list[arb], list[arb
         length = high - low
         return [low + length * y / (1 + y) for y, _ in rule], [length * w / (1 + y) ** 2 for y, w in rule]
     if low is None and high is None:
-        return [(y - 1 / y) / 2 for y, _ in rule], [w * (1 + y**-2) / 2 for y, w in rule]
-    return [low + y if high is None else high - y for y, _ in rule], [w for _, w in rule]
+        return [centre + width * (y - 1 / y) / 2 for y, _ in rule], [
+            width * w * (1 + y**-2) / 2 for y, w in rule
+        ]
+    end, side = (low, 1) if high is None else (high, -1)
+    reach = width if centre.is_zero() else abs(centre - end)
+    return [end + side * reach * y for y, _ in rule], [reach * w for _, w in rule]
 
 
 @cache

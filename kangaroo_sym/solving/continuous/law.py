@@ -79,7 +79,9 @@ class Density(Law):
     @cached
     def density(self) -> sp.Expr:
         density = joined(self.conditions.resolved(rounded_off(sp.Mul(*map(written, self.blocks)))))
-        confirm_equal(self.weight / sp.Mul(*(b.total for b in self.blocks)), density, self._inside)
+        whole = {x: sp.floor(x) for block in self.blocks if block.support.discrete for x in block.variables}
+        plain = self.weight / sp.Mul(*(block.total for block in self.blocks))
+        confirm_equal(plain.xreplace(whole), density.xreplace(whole), self._inside)
         return density
 
     @property

@@ -57,7 +57,10 @@ def _with_parameters(formula: sp.Expr, piece: Piece) -> list[tuple[Piece, int]]:
 
 def zeros(formula: sp.Expr, piece: Piece, level: sp.Expr = sp.S.Zero) -> list[sp.Expr]:
     """Points among which are all those where `formula` equals `level`. SymPy's `solveset` can lose some."""
-    x, top = piece.x, sp.numer(sp.together(formula - level))
+    x = piece.x
+    if formula.is_polynomial(x) and not (slope := formula.diff(x)).has(x) and slope != 0:
+        return [(level - formula.xreplace({x: 0})) / slope]  # a cut point keeps its spelling
+    top = sp.numer(sp.together(formula - level))
     if top.is_polynomial(x) and (roots := _polynomial_zeros(top, x)) is not None:
         return roots
     varying = [part for part in formula.args if part.has(x)]
@@ -121,7 +124,9 @@ def _polynomial_zeros(polynomial: sp.Expr, x: sp.Symbol) -> list[sp.Expr] | None
         if not higher:
             roots.append(-c / b)
         elif not higher[1:] and (side := decided(spread := b * b - 4 * higher[0] * c)) is not None:
-            roots += [(s * sp.sqrt(spread) - b) / (2 * higher[0]) for s in (-1, 1) if side >= 0]
+            roots += [
+                (s * sp.sqrt(sp.factor_terms(spread)) - b) / (2 * higher[0]) for s in (-1, 1) if side >= 0
+            ]
         elif all(coefficient.is_Rational for coefficient in coefficients):
             roots += map(adopt, sp.Poly(factor, x).real_roots())
         else:
