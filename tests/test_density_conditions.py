@@ -6,7 +6,8 @@ import random
 import pytest
 import sympy as sp
 
-from kangaroo_sym.solving.continuous.conditions import ANY, NOTHING, Condition
+from kangaroo_sym.exact.parameters.conditions import NOTHING
+from kangaroo_sym.exact.parameters.signs import ANY, Condition
 
 a, b = sp.symbols("a b")
 ATOMS = [

@@ -6,10 +6,10 @@ from flint import arb
 from sympy import Rational, S, cos, exp, factorial, gamma, log, oo, pi, sin, sqrt
 
 from kangaroo_sym.exact.balls import ball
+from kangaroo_sym.exact.parameters.conditions import NOTHING
 from kangaroo_sym.numeric.precision import precision
 from kangaroo_sym.numeric.quadrature import Integrator
 from kangaroo_sym.solving.continuous.charts import charts_of
-from kangaroo_sym.solving.continuous.conditions import NOTHING
 from kangaroo_sym.solving.continuous.integrals import closed_integral
 from kangaroo_sym.solving.continuous.pieces import Piece
 from kangaroo_sym.solving.continuous.terms import log_terms

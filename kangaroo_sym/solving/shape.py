@@ -16,23 +16,13 @@ from flint import fmpq
 from kangaroo_sym import limits
 from kangaroo_sym.caching import Lazy
 from kangaroo_sym.errors import UnsupportedError
+from kangaroo_sym.exact.parameters.signs import monomials
 from kangaroo_sym.exact.polyhedra import CONSTANT, Inequality, Polyhedron
 from kangaroo_sym.exact.scalars import Scalar, each, exactly, expression, parameters_in, scalar
 from kangaroo_sym.exact.typeset import Shown, Style
 from kangaroo_sym.solving.system import Row, Span, System
 
 Form = dict[int, Scalar]
-
-
-def monomials(value: Scalar) -> dict[sp.Expr, Scalar]:
-    """A scalar as a sum of constants times products of parameters. The constant term has the key 1."""
-    value, found = expression(value), dict[sp.Expr, Scalar]()
-    for term in sp.Add.make_args(value if value.is_number else sp.expand_mul(value)):
-        coefficient, product = (
-            term.as_independent(*value.free_symbols, as_Add=False) if term.free_symbols else (term, sp.S.One)
-        )
-        found[product] = found.get(product, 0) + scalar(coefficient)
-    return found
 
 
 def linearised(system: System) -> System | None:

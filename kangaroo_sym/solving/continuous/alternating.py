@@ -9,7 +9,7 @@ from functools import partial
 import sympy as sp
 from sympy.core.relational import Relational
 
-from kangaroo_sym.solving.continuous.conditions import NONZERO, needs_of
+from kangaroo_sym.exact.parameters.signs import NONZERO, needs_of
 from kangaroo_sym.solving.continuous.cutting import alternating
 from kangaroo_sym.solving.continuous.integration import Total
 from kangaroo_sym.solving.continuous.kernels import ZERO, substituted

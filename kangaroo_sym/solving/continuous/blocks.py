@@ -12,8 +12,8 @@ from sympy.core.relational import Relational
 from kangaroo_sym.caching import Lazy, cached
 from kangaroo_sym.errors import InputError, UnsupportedError
 from kangaroo_sym.exact.numbers import ImplicitNumber
+from kangaroo_sym.exact.parameters.conditions import NOTHING, Conditions
 from kangaroo_sym.solving.continuous.alternating import as_power_series, by_parity
-from kangaroo_sym.solving.continuous.conditions import NOTHING, Conditions
 from kangaroo_sym.solving.continuous.cutting import alternating
 from kangaroo_sym.solving.continuous.forms import neat
 from kangaroo_sym.solving.continuous.integration import Part, Total, finite_where, integrate, quotient

@@ -9,8 +9,9 @@ from flint import arb
 
 from kangaroo_sym.errors import InputError, PrecisionError
 from kangaroo_sym.exact.numbers import ImplicitNumber
+from kangaroo_sym.exact.parameters.conditions import Conditions
+from kangaroo_sym.exact.parameters.signs import NONZERO, needs_of
 from kangaroo_sym.numeric.precision import precision
-from kangaroo_sym.solving.continuous.conditions import NONZERO, Conditions, needs_of
 from kangaroo_sym.solving.continuous.pieces import Formulas, Piece
 from kangaroo_sym.solving.continuous.samples import BITS, Point, admissible, balls, places, value_at
 from kangaroo_sym.solving.symbolic.waiting import Waiting

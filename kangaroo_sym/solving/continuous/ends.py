@@ -8,9 +8,10 @@ from dataclasses import dataclass
 import sympy as sp
 
 from kangaroo_sym.exact.balls import sign
+from kangaroo_sym.exact.parameters.conditions import NOTHING
+from kangaroo_sym.exact.parameters.signs import NONNEGATIVE, Condition
 from kangaroo_sym.solving.continuous import asymptotics as at
 from kangaroo_sym.solving.continuous.charts import End, ends_of, is_regular
-from kangaroo_sym.solving.continuous.conditions import NONNEGATIVE, NOTHING, Condition
 from kangaroo_sym.solving.continuous.orders import (
     CONSTANT,
     DOUBLE_LOGARITHM,

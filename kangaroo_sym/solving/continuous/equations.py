@@ -12,17 +12,10 @@ import sympy as sp
 
 from kangaroo_sym.errors import InfeasibleError, NoMaximumError, UnsupportedError
 from kangaroo_sym.exact.numbers import ImplicitNumber, trusted
+from kangaroo_sym.exact.parameters.conditions import NOTHING, Conditions
+from kangaroo_sym.exact.parameters.signs import NONZERO, NULL, Condition, decided, real_where
 from kangaroo_sym.probability.space import Space
 from kangaroo_sym.solving.continuous.charts import ends_of
-from kangaroo_sym.solving.continuous.conditions import (
-    NONZERO,
-    NOTHING,
-    NULL,
-    Condition,
-    Conditions,
-    decided,
-    real_where,
-)
 from kangaroo_sym.solving.continuous.feasibility import forced_support
 from kangaroo_sym.solving.continuous.forms import neat, vanishes
 from kangaroo_sym.solving.continuous.implicit import as_one_number

@@ -7,10 +7,11 @@ import sympy as sp
 from kangaroo_sym.exact.formulas import factored, tidy
 from kangaroo_sym.exact.normal_form import normal
 from kangaroo_sym.exact.numbers import ImplicitNumber
+from kangaroo_sym.exact.parameters.conditions import NOTHING, Conditions
+from kangaroo_sym.exact.parameters.signs import POSITIVE, hiding
 from kangaroo_sym.exact.scalars import expression
 from kangaroo_sym.numeric.precision import precision
 from kangaroo_sym.solving.continuous.checks import points_for
-from kangaroo_sym.solving.continuous.conditions import NOTHING, POSITIVE, Conditions, hiding
 from kangaroo_sym.solving.continuous.samples import BITS, balls, value_at
 
 

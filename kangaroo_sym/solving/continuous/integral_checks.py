@@ -14,9 +14,9 @@ import sympy as sp
 from flint import arb, arb_mat
 
 from kangaroo_sym.errors import PrecisionError, UnsupportedError
+from kangaroo_sym.exact.parameters.conditions import Conditions
 from kangaroo_sym.numeric.precision import precision
 from kangaroo_sym.solving.continuous.checks import disagreement, points_for
-from kangaroo_sym.solving.continuous.conditions import Conditions
 from kangaroo_sym.solving.continuous.ends import divergence
 from kangaroo_sym.solving.continuous.kernels import ZERO, substituted
 from kangaroo_sym.solving.continuous.pieces import Formulas, Piece, Plane, Region

@@ -12,7 +12,7 @@ from dataclasses import replace
 import sympy as sp
 
 from kangaroo_sym.exact.numbers import ImplicitNumber
-from kangaroo_sym.solving.continuous.conditions import NONNEGATIVE, POSITIVE, decided
+from kangaroo_sym.exact.parameters.signs import NONNEGATIVE, POSITIVE, decided
 from kangaroo_sym.solving.continuous.kernels import (
     INTEGRALS,
     POSITIVE_INTEGRALS,

@@ -12,7 +12,7 @@ import sympy as sp
 from kangaroo_sym.errors import UnsupportedError
 from kangaroo_sym.exact.identity import fingerprint
 from kangaroo_sym.exact.numbers import ImplicitNumber
-from kangaroo_sym.solving.continuous.conditions import NOTHING, Conditions
+from kangaroo_sym.exact.parameters.conditions import NOTHING, Conditions
 from kangaroo_sym.solving.continuous.ends import divergence, domain
 from kangaroo_sym.solving.continuous.forms import neat
 from kangaroo_sym.solving.continuous.implicit import as_one_number, derived

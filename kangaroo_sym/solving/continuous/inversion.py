@@ -15,7 +15,8 @@ import sympy as sp
 from kangaroo_sym.exact.logarithms import canonical_logs
 from kangaroo_sym.exact.normal_form import normal
 from kangaroo_sym.exact.numbers import ImplicitNumber
-from kangaroo_sym.solving.continuous.conditions import NONZERO, NOTHING, Conditions, decided, needs_of
+from kangaroo_sym.exact.parameters.conditions import NOTHING, Conditions
+from kangaroo_sym.exact.parameters.signs import NONZERO, decided, needs_of
 from kangaroo_sym.solving.continuous.forms import neat, vanishes, vanishing
 from kangaroo_sym.solving.continuous.integration import closed_total, integrate
 from kangaroo_sym.solving.continuous.kernels import Closed

@@ -14,8 +14,8 @@ import sympy as sp
 
 from kangaroo_sym.exact.balls import ball
 from kangaroo_sym.exact.normal_form import normal
+from kangaroo_sym.exact.parameters.signs import decided
 from kangaroo_sym.numeric.precision import precision
-from kangaroo_sym.solving.continuous.conditions import decided
 from kangaroo_sym.solving.continuous.pieces import Piece, Plane
 from kangaroo_sym.solving.continuous.quadratic import (
     determinant,

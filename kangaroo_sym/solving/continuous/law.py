@@ -15,13 +15,14 @@ from kangaroo_sym.caching import cached
 from kangaroo_sym.errors import InfeasibleError, InputError, UnsupportedError
 from kangaroo_sym.exact.identity import fingerprint
 from kangaroo_sym.exact.logarithms import canonical_logs, log_sum
+from kangaroo_sym.exact.parameters.conditions import NOTHING, Conditions
+from kangaroo_sym.exact.parameters.signs import NONNEGATIVE, Condition
 from kangaroo_sym.exact.typeset import Style
 from kangaroo_sym.probability.features import Feature
 from kangaroo_sym.probability.laws import Axes, Law
 from kangaroo_sym.probability.space import Space
 from kangaroo_sym.solving.continuous.blocks import Block, Normal, block_of
 from kangaroo_sym.solving.continuous.checks import confirm_equal
-from kangaroo_sym.solving.continuous.conditions import NONNEGATIVE, NOTHING, Condition, Conditions
 from kangaroo_sym.solving.continuous.cutting import smooth_pieces
 from kangaroo_sym.solving.continuous.forms import joined, neat
 from kangaroo_sym.solving.continuous.implicit import as_one_number

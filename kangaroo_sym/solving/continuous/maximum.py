@@ -21,8 +21,8 @@ from kangaroo_sym.errors import NoMaximumError, PrecisionError, UnsupportedError
 from kangaroo_sym.exact.balls import sign
 from kangaroo_sym.exact.normal_form import normal
 from kangaroo_sym.exact.numbers import ImplicitNumber, decimal
+from kangaroo_sym.exact.parameters.conditions import NOTHING, Conditions
 from kangaroo_sym.numeric.precision import precision
-from kangaroo_sym.solving.continuous.conditions import NOTHING, Conditions
 from kangaroo_sym.solving.continuous.ends import Edge, coefficient_at, edges_of
 from kangaroo_sym.solving.continuous.feasibility import check_moments, check_tangents, is_plainly_feasible
 from kangaroo_sym.solving.continuous.forms import vanishes

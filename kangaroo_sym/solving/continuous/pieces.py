@@ -13,19 +13,18 @@ from kangaroo_sym import limits
 from kangaroo_sym.errors import UnsupportedError
 from kangaroo_sym.exact.balls import sign
 from kangaroo_sym.exact.numbers import decimal
-from kangaroo_sym.numeric.precision import doubling
-from kangaroo_sym.probability.space import Space
-from kangaroo_sym.solving.continuous.conditions import (
+from kangaroo_sym.exact.parameters.conditions import NOTHING, Conditions
+from kangaroo_sym.exact.parameters.signs import (
     NONNEGATIVE,
-    NOTHING,
     NULL,
     POSITIVE,
     Condition,
-    Conditions,
     Signs,
     decided,
     real_where,
 )
+from kangaroo_sym.numeric.precision import doubling
+from kangaroo_sym.probability.space import Space
 
 PIECES = 200
 EXACT_POWER = 1_000  # past which a power or a factorial of a number is left to ball arithmetic

@@ -14,8 +14,8 @@ from kangaroo_sym.exact.formulas import factored
 from kangaroo_sym.exact.identity import fingerprint
 from kangaroo_sym.exact.normal_form import normal
 from kangaroo_sym.exact.numbers import ImplicitNumber
+from kangaroo_sym.exact.parameters.signs import decided
 from kangaroo_sym.numeric.precision import precision
-from kangaroo_sym.solving.continuous.conditions import decided
 from kangaroo_sym.solving.continuous.implicit import as_one_number, derived
 from kangaroo_sym.solving.continuous.pieces import Region
 from kangaroo_sym.solving.continuous.terms import ONE, Terms

@@ -13,8 +13,8 @@ from sympy.stats.rv import RandomSymbol
 
 from kangaroo_sym.errors import InputError, UnsupportedError
 from kangaroo_sym.exact.numbers import trusted
+from kangaroo_sym.exact.parameters.conditions import NOTHING
 from kangaroo_sym.probability.space import Space
-from kangaroo_sym.solving.continuous.conditions import NOTHING
 from kangaroo_sym.solving.continuous.law import Density
 
 

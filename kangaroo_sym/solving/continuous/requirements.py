@@ -9,20 +9,20 @@ from functools import lru_cache
 import sympy as sp
 
 from kangaroo_sym.errors import UnsupportedError
-from kangaroo_sym.numeric.precision import precision
-from kangaroo_sym.solving.continuous.charts import is_regular
-from kangaroo_sym.solving.continuous.checks import refuse_negative
-from kangaroo_sym.solving.continuous.conditions import (
+from kangaroo_sym.exact.parameters.conditions import Conditions
+from kangaroo_sym.exact.parameters.signs import (
     NONNEGATIVE,
     NONZERO,
     NULL,
     Condition,
-    Conditions,
     Signs,
     hiding,
     needs_of,
     real_where,
 )
+from kangaroo_sym.numeric.precision import precision
+from kangaroo_sym.solving.continuous.charts import is_regular
+from kangaroo_sym.solving.continuous.checks import refuse_negative
 from kangaroo_sym.solving.continuous.cutting import singularities
 from kangaroo_sym.solving.continuous.pieces import Piece, Plane, Region
 from kangaroo_sym.solving.continuous.samples import BITS, places

@@ -11,9 +11,10 @@ from flint import arb
 
 from kangaroo_sym.errors import PrecisionError, UnsupportedError
 from kangaroo_sym.exact.balls import ball
+from kangaroo_sym.exact.parameters.conditions import Conditions
+from kangaroo_sym.exact.parameters.signs import NONZERO, NULL
 from kangaroo_sym.exact.reading import rational
 from kangaroo_sym.numeric.precision import precision
-from kangaroo_sym.solving.continuous.conditions import NONZERO, NULL, Conditions
 from kangaroo_sym.solving.continuous.pieces import Piece
 
 Point = dict[sp.Symbol, sp.Expr]

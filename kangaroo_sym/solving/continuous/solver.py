@@ -23,11 +23,12 @@ from kangaroo_sym.errors import (
 )
 from kangaroo_sym.exact.balls import sign
 from kangaroo_sym.exact.numbers import trusted
+from kangaroo_sym.exact.parameters.conditions import NOTHING, Conditions
+from kangaroo_sym.exact.parameters.signs import NONNEGATIVE, NULL, POSITIVE
 from kangaroo_sym.exact.scalars import Scalar, expression, scalar
 from kangaroo_sym.probability.features import Feature
 from kangaroo_sym.probability.space import Space
 from kangaroo_sym.probability.statements import Constraint, Statement
-from kangaroo_sym.solving.continuous.conditions import NONNEGATIVE, NOTHING, NULL, POSITIVE, Conditions
 from kangaroo_sym.solving.continuous.equations import Equation, Solution, solve_equations
 from kangaroo_sym.solving.continuous.forms import vanishing
 from kangaroo_sym.solving.continuous.kernels import substituted

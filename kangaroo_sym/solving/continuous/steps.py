@@ -8,8 +8,8 @@ from typing import Any
 import sympy as sp
 
 from kangaroo_sym.exact.numbers import ImplicitNumber, trusted
+from kangaroo_sym.exact.parameters.conditions import NOTHING
 from kangaroo_sym.probability.space import Space
-from kangaroo_sym.solving.continuous.conditions import NOTHING
 from kangaroo_sym.solving.continuous.equations import Equation, Solution
 from kangaroo_sym.solving.continuous.forms import neat
 from kangaroo_sym.solving.continuous.inversion import log_derivative, partition_functions

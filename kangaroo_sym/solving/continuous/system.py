@@ -12,13 +12,14 @@ from kangaroo_sym import limits
 from kangaroo_sym.errors import InfeasibleError, InputError, UnsupportedError
 from kangaroo_sym.exact.linear import Echelon, solve
 from kangaroo_sym.exact.normal_form import normal
+from kangaroo_sym.exact.parameters.conditions import NOTHING, Conditions
+from kangaroo_sym.exact.parameters.signs import decided
 from kangaroo_sym.exact.scalars import expression, objects, scalar
 from kangaroo_sym.numeric.graphs import connected
 from kangaroo_sym.probability.features import Feature
 from kangaroo_sym.probability.operators import symbols_in
 from kangaroo_sym.probability.space import Space
 from kangaroo_sym.solving.continuous.checks import confirm_pieces
-from kangaroo_sym.solving.continuous.conditions import NOTHING, Conditions, decided
 from kangaroo_sym.solving.continuous.cutting import smooth_pieces
 from kangaroo_sym.solving.continuous.pieces import Formulas, Piece, Plane, Region
 from kangaroo_sym.solving.continuous.quadratic import is_quadratic

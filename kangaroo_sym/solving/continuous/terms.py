@@ -12,7 +12,7 @@ from sympy.simplify.fu import TR8
 from kangaroo_sym import limits
 from kangaroo_sym.errors import InputError, UnsupportedError
 from kangaroo_sym.exact.normal_form import normal
-from kangaroo_sym.solving.continuous.conditions import decided, hiding
+from kangaroo_sym.exact.parameters.signs import decided, hiding
 from kangaroo_sym.solving.continuous.pieces import Piece, Region
 
 POWER = 64  # of a trait, in a feature

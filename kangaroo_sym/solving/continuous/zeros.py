@@ -12,7 +12,7 @@ from kangaroo_sym.errors import UnsupportedError
 from kangaroo_sym.exact.algebraic import adopt
 from kangaroo_sym.exact.balls import sign
 from kangaroo_sym.exact.normal_form import normal
-from kangaroo_sym.solving.continuous.conditions import POSITIVE, decided, hiding
+from kangaroo_sym.exact.parameters.signs import POSITIVE, decided, hiding
 from kangaroo_sym.solving.continuous.pieces import PIECES, Piece, ceiling
 
 _INVERSES = {sp.log: sp.exp, sp.atan: sp.tan, sp.tanh: sp.atanh, sp.sinh: sp.asinh, sp.asin: sp.sin}

@@ -11,10 +11,11 @@ from flint import fmpq
 
 from kangaroo_sym import limits
 from kangaroo_sym.errors import UnsupportedError
+from kangaroo_sym.exact.parameters.signs import real_where
 from kangaroo_sym.exact.scalars import each, expression, is_rational, parameters_in
 from kangaroo_sym.solving.shape import linear_equations
 from kangaroo_sym.solving.symbolic.blocks import SymbolicBlocks
-from kangaroo_sym.solving.symbolic.logic import is_impossible, real_domain, simplified
+from kangaroo_sym.solving.symbolic.logic import is_impossible, simplified
 from kangaroo_sym.solving.system import Contradiction, Row, System
 
 VANISHING_CASES = 256  # ways in which the weights of a symbolic prior can be 0
@@ -40,7 +41,8 @@ def _admissible(system: System) -> sp.Basic:
     tables = [system.targets(range(len(system.rows))), *(row.table for row in system.rows)]
     weights = set() if system.prior is None else set(map(expression, system.prior))
     formulas = {expression(value) for table in tables if not is_rational(table) for value in table.flat}
-    return sp.And(real_domain(formulas | weights), *(w >= 0 for w in weights if w.free_symbols))
+    real = (need.relation for need in real_where(sp.Tuple(*(formulas | weights))))
+    return sp.And(*real, *(w >= 0 for w in weights if w.free_symbols))
 
 
 def vanishing(system: System, assumptions: Sequence[sp.Basic]) -> Iterator[tuple[list[sp.Expr], System]]:

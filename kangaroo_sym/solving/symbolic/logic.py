@@ -1,30 +1,25 @@
 """Conditions on real parameters: proofs that some cannot hold together, and a form with no redundant part.
 
 Linear relations are decided by their polyhedron, and rational ones in a single parameter by their real roots.
-Any other product of parameters is an unknown of its own, bounded by the signs of its factors and by products of
-pairs of linear relations. There a redundant part may go unnoticed.
+Among other products of parameters a redundant part may go unnoticed.
 """
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Iterable, Sequence
 
 import sympy as sp
 from sympy.core.relational import Relational
 
-from kangaroo_sym import limits
-from kangaroo_sym.exact.balls import sign
+from kangaroo_sym.exact.parameters.line import Clause, on_the_line
+from kangaroo_sym.exact.parameters.signs import Condition, Facts, is_linear, is_rational_function
 from kangaroo_sym.exact.scalars import scalar
 from kangaroo_sym.numeric.graphs import connected
-from kangaroo_sym.solving.shape import Shape, monomials
+from kangaroo_sym.solving.shape import Shape
 from kangaroo_sym.solving.system import System
-
-Clause = tuple[Relational, ...]  # one of these must hold
 
 _MOST_PARAMETERS = 10  # in one polyhedron, whose vertices can double with each
 _MOST_CHOICES = 8  # clauses that are compared with each other, pair by pair
-_SIGNS = {"<": {-1}, "<=": {-1, 0}, "==": {0}, "!=": {-1, 1}, ">=": {0, 1}, ">": {1}}
 
 
 def is_impossible(relations: Iterable[sp.Basic]) -> bool:
@@ -37,16 +32,6 @@ def simplified(condition: sp.Basic) -> sp.Basic:
     """An equivalent condition, without the parts that are proved to follow from the others."""
     clauses = _clauses(condition)
     return sp.false if () in clauses else sp.And(*map(_shortened, _groups(clauses)))
-
-
-def real_domain(formulas: Iterable[sp.Basic]) -> sp.Basic:
-    """Where the roots, logarithms and quotients in some formulas have real values."""
-    whole, needs = sp.Tuple(*formulas), []
-    for power in whole.atoms(sp.Pow):
-        if power.base.free_symbols and power.exp.is_number:
-            needs += [] if power.exp.is_Integer else [power.base >= 0]
-            needs += [sp.Ne(power.base, 0)] if power.exp.is_negative else []
-    return sp.And(*needs, *(log.args[0] > 0 for log in whole.atoms(sp.log) if log.free_symbols))
 
 
 @sp.cacheit
@@ -75,108 +60,22 @@ def _clauses(condition: sp.Basic) -> list[Clause]:
         if True not in truths.values():
             clause = tuple(one for one, truth in truths.items() if truth is None)
             symbols = sp.Tuple(*clause).free_symbols
-            if len(symbols) == 1 and all(map(_is_rational, clause)):
+            if len(symbols) == 1 and all(is_rational_function(_gap(one)) for one in clause):
                 alone.setdefault(symbols.pop(), []).append(clause)
             else:
                 clauses.append(clause)
     for symbol, own in alone.items():
         is_plain = all(len(clause) == 1 and _is_linear(clause[0]) for clause in own)
-        clauses += own if is_plain else _on_the_line(own, symbol)
+        clauses += own if is_plain else on_the_line(own, symbol)
     return clauses
 
 
 def _truth(relation: sp.Basic) -> bool | None:
     if not relation.is_Relational:
         return bool(relation)
-    gap = _gap(relation)
-    if gap.is_number:
-        return sign(gap) in _SIGNS[relation.rel_op]
-    possible = {-1, 0, 1} if _is_linear(relation) else _possible_signs(gap, [])
-    return (
-        True if possible <= _SIGNS[relation.rel_op] else None if possible & _SIGNS[relation.rel_op] else False
-    )
-
-
-def _possible_signs(formula: sp.Expr, known: Sequence[Relational]) -> set[int]:
-    """Those that SymPy cannot rule out, for real parameters whose own signs the `known` relations may give."""
-    signed = {}
-    for symbol in formula.free_symbols:
-        facts = {"real": True}
-        for relation in known:
-            own = relation.canonical
-            if own.lhs == symbol and own.rhs.is_number and own.rel_op[0] in "<>":
-                side = 1 if own.rel_op[0] == ">" else -1
-                if (room := sign(own.rhs) * side) >= 0:
-                    is_strict = room > 0 or own.rel_op in ("<", ">")
-                    names = ("nonnegative", "positive") if side > 0 else ("nonpositive", "negative")
-                    facts = {names[is_strict]: True}
-        signed[symbol] = symbol if symbol.is_real and "real" in facts else sp.Dummy(**facts)
-    value = formula.xreplace(signed)
-    if not value.is_real:
-        return {-1, 0, 1}
-    answers = {-1: value.is_negative, 0: value.is_zero, 1: value.is_positive}
-    return {side for side, answer in answers.items() if answer is not False}
-
-
-@sp.cacheit
-def _is_linear(relation: Relational) -> bool:
-    return all(product == 1 or product.is_Symbol for product in monomials(_gap(relation)))
-
-
-def _is_rational(relation: Relational) -> bool:
-    """Whether it compares polynomials, or their quotients, with rational coefficients and a modest degree."""
-    parts = list(sp.preorder_traversal(_gap(relation)))
-    return all(
-        part.is_Add
-        or part.is_Mul
-        or part.is_Symbol
-        or part.is_Rational
-        or (part.is_Pow and part.exp.is_Integer and abs(part.exp) <= limits.DEGREE)
-        for part in parts
-    )
-
-
-def _on_the_line(clauses: Sequence[Clause], x: sp.Symbol) -> list[Clause]:
-    """A clause for each stretch of the line on which `clauses` fail. No sign changes between adjacent roots."""
-    quotients = {
-        one: [sp.Poly(part, x) for part in sp.together(_gap(one)).as_numer_denom()]
-        for clause in clauses
-        for one in clause
-    }
-    factors = {f for pair in quotients.values() for part in pair for f, _ in part.factor_list()[1]}
-    factor_of = {root: factor for factor in factors for root in factor.real_roots()}
-    roots = sorted(factor_of, key=scalar)
-
-    def holds_at(point: sp.Expr) -> bool:
-        def side(part: sp.Poly) -> int:
-            is_root = point in factor_of and part.rem(factor_of[point]).is_zero
-            return 0 if is_root else sign(part.as_expr().xreplace({x: point}))
-
-        signs = {one: (side(top), side(bottom)) for one, (top, bottom) in quotients.items()}
-        return all(
-            any(signs[one][1] and signs[one][0] * signs[one][1] in _SIGNS[one.rel_op] for one in clause)
-            for clause in clauses
-        )
-
-    # The stretches are the roots and the gaps between them, each as its two ends.
-    ends = [-sp.oo, *(root for root in roots for _ in range(2)), sp.oo]
-    found: list[Clause] = []
-    for holds, run in itertools.groupby(itertools.pairwise(ends), lambda pair: holds_at(_between(*pair))):
-        stretches = list(run)
-        (low, second), (last, high) = stretches[0], stretches[-1]
-        if not holds and low == high:
-            found.append((sp.Ne(x, low, evaluate=False),))
-        elif not holds:
-            below = [(sp.Lt if low == second else sp.Le)(x, low, evaluate=False)] if low.is_finite else []
-            above = [(sp.Gt if last == high else sp.Ge)(x, high, evaluate=False)] if high.is_finite else []
-            found.append((*below, *above))
-    return found
-
-
-def _between(low: sp.Expr, high: sp.Expr) -> sp.Expr:
-    if low.is_finite and high.is_finite:
-        return low if low == high else (low + high) / 2
-    return low + 1 if low.is_finite else high - 1 if high.is_finite else sp.S.Zero
+    formula, wanted = Condition.of(relation)
+    possible = Facts().signs(formula)
+    return True if possible <= wanted else None if possible & wanted else False
 
 
 def _shape(relations: Sequence[Relational]) -> Shape:
@@ -187,40 +86,16 @@ def _is_too_wide(relations: Sequence[sp.Basic]) -> bool:
     return len(sp.Tuple(*relations).free_symbols) > _MOST_PARAMETERS
 
 
-def _has_wrong_sign(relations: Sequence[Relational]) -> bool:
-    """Whether the signs of the parameters alone refute a relation that is not linear."""
-    curved = (one for one in relations if not _is_linear(one))
-    return any(not _possible_signs(_gap(one), relations) & _SIGNS[one.rel_op] for one in curved)
+def _facts(relations: Iterable[Relational]) -> Facts:
+    return Facts(tuple(map(Condition.of, relations)))
 
 
-def _on_products(relations: Sequence[Relational]) -> list[Relational]:
-    """What the linear relations imply for the products of parameters that the others hold (McCormick)."""
-    products = {product for one in relations for product in monomials(_gap(one)) if not product.is_Atom}
-    found = []
-    for product in sp.ordered(products):
-        signs = _possible_signs(product, relations)
-        found += [
-            sp.Rel(product, 0, op, evaluate=False) for op in (">", ">=", "<", "<=") if signs == _SIGNS[op]
-        ]
-    linear = [one for one in relations if products and _is_linear(one) and one.rel_op[0] in "<>"]
-    for pair in itertools.combinations_with_replacement(linear, 2):
-        both = sp.expand(sp.Mul(*(one.gts - one.lts for one in pair)))
-        if all(product.is_Atom or product in products for product in monomials(both)):
-            is_strict = all(0 not in _SIGNS[one.rel_op] for one in pair)
-            found.append(sp.Rel(both, 0, ">" if is_strict else ">=", evaluate=False))
-    return found
+def _is_linear(relation: Relational) -> bool:
+    return is_linear(_gap(relation))
 
 
 def _is_empty(relations: Sequence[Relational]) -> bool:
-    if not relations or _is_too_wide(relations):
-        return False
-    if _has_wrong_sign(relations):
-        return True
-    shape = _shape([*relations, *_on_products(relations)])
-    # A convex set that some hyperplanes cover lies in one of them.
-    return shape.polyhedron.is_empty or any(
-        not any(shape.polyhedron.reduced(shape.form(scalar(_gap(one)))).values()) for one in shape.unused
-    )
+    return not _is_too_wide(relations) and _facts(relations).is_empty
 
 
 def _shortened(clauses: Sequence[Clause]) -> sp.Basic:
@@ -267,7 +142,7 @@ def _plain(relation: Relational, known: Sequence[Relational]) -> Relational:
         return relation
     kept, side = [], 1
     for factor in sp.Mul.make_args(sp.factor(_gap(relation))):
-        signs = _possible_signs(factor, known) if factor.free_symbols else {sign(factor)}
+        signs = _facts(known).signs(factor)
         if signs in ({1}, {-1}):
             side *= min(signs)
         else:

@@ -1,0 +1,1 @@
+"""Signs of formulas in parameters, and the conditions under which an answer holds."""
