@@ -9,7 +9,7 @@ from kangaroo_sym.errors import (
     PrecisionError,
     UnsupportedError,
 )
-from kangaroo_sym.exact.numbers import enclose
+from kangaroo_sym.exact.numbers.ball_numbers import enclose
 from kangaroo_sym.export.json import to_json
 from kangaroo_sym.export.latex import to_latex
 from kangaroo_sym.export.wolfram import to_wolfram
@@ -36,7 +36,7 @@ from kangaroo_sym.probability.measures import (
 )
 from kangaroo_sym.probability.operators import Mean, P
 from kangaroo_sym.probability.space import Space
-from kangaroo_sym.probability.table_import import read_table
+from kangaroo_sym.tables.reading import read_table
 
 __all__ = [
     "Comparison",

@@ -43,7 +43,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         if arguments.output == "-":
             print(text, end="", flush=True)
         else:
-            from kangaroo_sym.probability.table_export import write_file
+            from kangaroo_sym.probability.cell_columns import write_file
 
             write_file(arguments.output, text)
     except KangarooError as error:
@@ -143,7 +143,7 @@ def _solve(arguments: argparse.Namespace) -> Report:
 
 def _fit(arguments: argparse.Namespace) -> Report:
     from kangaroo_sym.export.fit_report import fit_report, rake_report
-    from kangaroo_sym.probability.table_import import read_margin, read_table
+    from kangaroo_sym.tables.reading import read_margin, read_table
 
     options = {name: getattr(arguments, name) for name in ("count", "traits", "form", "missing")}
     with _reading(arguments.table) as file:

@@ -18,7 +18,7 @@ from kangaroo_sym import (
     kl_divergence,
     mutual_information,
 )
-from kangaroo_sym.exact.numbers import ImplicitNumber
+from kangaroo_sym.exact.numbers.ball_numbers import ImplicitNumber
 
 x, y, a, b, k, m, s, t, r = sp.symbols("x y a b k m s t r")
 HALF, LINE, UNIT, CIRCLE, COUNTS = Interval(0, oo), S.Reals, Interval(0, 1), Interval(-pi, pi), S.Naturals0

@@ -7,11 +7,14 @@ import sympy as sp
 from flint import arb
 
 from kangaroo_sym import PrecisionError, Problem
+from kangaroo_sym.domains.line import law
+from kangaroo_sym.domains.line.fitting import maximum, multipliers
+from kangaroo_sym.domains.line.growth.ends import edges_of
+from kangaroo_sym.domains.line.integrals import integration
+from kangaroo_sym.domains.line.supports import zeros
+from kangaroo_sym.domains.line.supports.pieces import Piece
+from kangaroo_sym.domains.line.supports.system import MomentSystem
 from kangaroo_sym.numeric.precision import precision
-from kangaroo_sym.solving.continuous import integration, law, maximum, multipliers, zeros
-from kangaroo_sym.solving.continuous.ends import edges_of
-from kangaroo_sym.solving.continuous.pieces import Piece
-from kangaroo_sym.solving.continuous.system import System
 
 SLIGHTLY = sp.Rational(100_001, 100_000)
 REFUSED = {"expected_exception": PrecisionError, "match": "failed the check"}
@@ -99,7 +102,7 @@ def test_krawczyks_test_encloses_no_multiplier_for_an_impossible_target():
     x = sp.Symbol("x")
 
     def enclosure(target, guess):
-        system = System((Piece(x, sp.S.Zero, sp.S.One),), {}, ({(0, x): sp.S.One},), (target,))
+        system = MomentSystem((Piece(x, sp.S.Zero, sp.S.One),), {}, ({(0, x): sp.S.One},), (target,))
         with precision(200):
             try:
                 return multipliers._enclose(

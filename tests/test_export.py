@@ -24,8 +24,8 @@ from kangaroo_sym import (
     to_latex,
     to_wolfram,
 )
-from kangaroo_sym.exact.identity import fingerprint
-from kangaroo_sym.exact.numbers import ImplicitNumber
+from kangaroo_sym.exact.numbers.ball_numbers import ImplicitNumber
+from kangaroo_sym.exact.numbers.identity import fingerprint
 from kangaroo_sym.inference.derivation import Derivation, Step
 
 x, y = sp.symbols("x y")

@@ -24,15 +24,16 @@ from kangaroo_sym import (
     geodesic,
     kl_divergence,
 )
-from kangaroo_sym.exact import simplex
-from kangaroo_sym.exact.elimination import sparse_solve
-from kangaroo_sym.exact.scalars import objects
+from kangaroo_sym.domains.cells import face, inequalities
+from kangaroo_sym.domains.cells.lumps import Lumps
+from kangaroo_sym.domains.cells.optima import closed_form
+from kangaroo_sym.domains.cells.optima.dual import Dual
+from kangaroo_sym.domains.cells.optima.float_proof import float_cells
+from kangaroo_sym.domains.principles import ENTROPY
+from kangaroo_sym.exact.linear import simplex_method as simplex
+from kangaroo_sym.exact.linear.elimination import sparse_solve
+from kangaroo_sym.exact.linear.scalars import objects
 from kangaroo_sym.numeric.precision import precision
-from kangaroo_sym.solving import closed_form, face, inequalities
-from kangaroo_sym.solving.dual import Dual
-from kangaroo_sym.solving.float_proof import float_cells
-from kangaroo_sym.solving.lumps import Lumps
-from kangaroo_sym.solving.principles import ENTROPY
 
 R = sp.Rational
 LEVELS = Space(n=[0, 1, 2])

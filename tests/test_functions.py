@@ -6,9 +6,9 @@ import sympy as sp
 from flint import acb, acb_series, arb
 
 from kangaroo_sym import InputError, LimitError, Metric, Problem, Space, enclose, entropy, to_wolfram
-from kangaroo_sym.exact.functions import DEFINITIONS, FUNCTIONS
+from kangaroo_sym.exact.numbers.functions import DEFINITIONS, FUNCTIONS
+from kangaroo_sym.exact.numbers.programs import Program
 from kangaroo_sym.numeric.precision import precision
-from kangaroo_sym.solving.continuous.programs import Program
 
 R, X = sp.Rational, sp.Symbol("x")
 POINTS = [R(-19, 8), R(-1, 4), R(2, 7), R(9, 4)]

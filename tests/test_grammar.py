@@ -4,9 +4,9 @@ import pytest
 from sympy import Interval, Rational, S, oo
 
 from kangaroo_sym import InputError, LimitError, Space
-from kangaroo_sym.probability.grammar import parse
-from kangaroo_sym.probability.problem_file import read_problem
-from kangaroo_sym.probability.writing import write
+from kangaroo_sym.inference.problem_file import read_problem
+from kangaroo_sym.language.grammar import parse
+from kangaroo_sym.language.writing import write
 
 LOGIC = Space(a=[True, False], b=[True, False], c=[True, False])
 DIE = Space(x=range(1, 7))

@@ -5,14 +5,14 @@ import sympy as sp
 from flint import arb
 from sympy import Rational, S, cos, exp, factorial, gamma, log, oo, pi, sin, sqrt
 
-from kangaroo_sym.exact.balls import ball
+from kangaroo_sym.domains.line.growth.charts import stretches_of
+from kangaroo_sym.domains.line.integrals.substitutions import closed_integral
+from kangaroo_sym.domains.line.supports.pieces import Piece
+from kangaroo_sym.domains.line.supports.terms import log_terms
+from kangaroo_sym.exact.numbers.balls import ball
 from kangaroo_sym.exact.parameters.conditions import NOTHING
 from kangaroo_sym.numeric.precision import precision
 from kangaroo_sym.numeric.quadrature import Integrator
-from kangaroo_sym.solving.continuous.charts import charts_of
-from kangaroo_sym.solving.continuous.integrals import closed_integral
-from kangaroo_sym.solving.continuous.pieces import Piece
-from kangaroo_sym.solving.continuous.terms import log_terms
 
 x = sp.Symbol("x")
 THIRD = Rational(1, 3)
@@ -24,7 +24,9 @@ def piece(low, high, discrete=False):
 
 def quadrature(region, exponent, factor, bits=64):
     with precision(2 * bits):
-        return Integrator(charts_of(region, (exponent, S(factor)))).moments([arb(1), arb(0)], 1, bits)[0, 1]
+        return Integrator(stretches_of(region, (exponent, S(factor)))).moments([arb(1), arb(0)], 1, bits)[
+            0, 1
+        ]
 
 
 TABLE = [

@@ -28,8 +28,8 @@ from kangaroo_sym import (
     to_latex,
     to_wolfram,
 )
-from kangaroo_sym.exact.identity import fingerprint
-from kangaroo_sym.exact.numbers import ImplicitNumber, decimal, trusted
+from kangaroo_sym.exact.numbers.ball_numbers import ImplicitNumber, decimal, trusted
+from kangaroo_sym.exact.numbers.identity import fingerprint
 from kangaroo_sym.export.problem_report import solve_report
 
 R, X, Z = sp.Rational, sp.Symbol("x"), sp.Symbol("z")

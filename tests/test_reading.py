@@ -22,7 +22,7 @@ from kangaroo_sym import (
     UnsupportedError,
     read_table,
 )
-from kangaroo_sym.exact.reading import read_number
+from kangaroo_sym.exact.numbers.reading import read_number
 
 R = sp.Rational
 PAIR = Distribution([0.25, 0.75], Space(c=["a", "b"]))

@@ -9,9 +9,9 @@ import pytest
 import sympy as sp
 
 from kangaroo_sym import Family, Problem, Space
-from kangaroo_sym.exact.balls import sign
-from kangaroo_sym.exact.normal_form import normal
-from kangaroo_sym.exact.scalars import expression, scalar
+from kangaroo_sym.exact.forms.normal_form import normal
+from kangaroo_sym.exact.linear.scalars import expression, scalar
+from kangaroo_sym.exact.numbers.digits import sign
 
 R = sp.Rational
 

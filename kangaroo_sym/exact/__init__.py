@@ -1,1 +1,1 @@
-"""Exact numbers, proved digits, exact linear algebra and typesetting."""
+"""Exact numbers, proved digits, forms of formulas and exact linear algebra."""

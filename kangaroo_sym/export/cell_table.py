@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 import sympy as sp
 
-from kangaroo_sym.exact.scalars import expression
-from kangaroo_sym.exact.typeset import Shown, Style
+from kangaroo_sym.display.style import Shown, Style
+from kangaroo_sym.exact.linear.scalars import expression
 from kangaroo_sym.export.report import decimals, is_readable
-from kangaroo_sym.probability.display import cell_rows
 from kangaroo_sym.probability.distribution import Distribution
+from kangaroo_sym.probability.table_layout import cell_rows
 
 _WIDEST_CELL = 40  # characters; a longer exact value goes below the table
 

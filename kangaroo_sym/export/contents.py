@@ -13,24 +13,24 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
+from kangaroo_sym.display.style import Shown, Style
+from kangaroo_sym.domains.cells.shape import Bounded
 from kangaroo_sym.errors import InputError, UnsupportedError
-from kangaroo_sym.exact.reading import read_number
-from kangaroo_sym.exact.typeset import Shown, Style
+from kangaroo_sym.exact.numbers.reading import read_number
 from kangaroo_sym.export.cell_table import CellTable
 from kangaroo_sym.export.report import Report
 from kangaroo_sym.geometry.curves import Curve
 from kangaroo_sym.geometry.family import Family
+from kangaroo_sym.geometry.geodesics.paths import Path
 from kangaroo_sym.geometry.metric import Metric
-from kangaroo_sym.geometry.paths import Path
 from kangaroo_sym.geometry.simplex import Geodesic
-from kangaroo_sym.geometry.tangent import TangentSpace
+from kangaroo_sym.geometry.tensors.tangent import TangentSpace
 from kangaroo_sym.inference.derivation import Derivation
 from kangaroo_sym.inference.problem import Problem
 from kangaroo_sym.inference.region import Region
 from kangaroo_sym.inference.result_table import ResultTable
 from kangaroo_sym.probability.distribution import Distribution
 from kangaroo_sym.probability.space import Space
-from kangaroo_sym.solving.shape import Bounded
 
 
 def as_result(value: Any) -> Any:

@@ -11,9 +11,11 @@ from kangaroo_sym.errors import InputError
 from kangaroo_sym.export.cell_table import CellTable
 from kangaroo_sym.export.report import Named, Report, decimals
 from kangaroo_sym.inference.problem import Problem
+from kangaroo_sym.language.suggestions import suggestion
 from kangaroo_sym.probability.distribution import Distribution
 from kangaroo_sym.probability.measures import kl_divergence
-from kangaroo_sym.probability.space import Space, Trait, label, suggestion
+from kangaroo_sym.probability.space import Space
+from kangaroo_sym.probability.traits import Trait, label
 
 _SAME_TOTAL = sp.Rational(1, 10**12)  # weighted counts that were written as floats differ by less
 _NO_NAMES = ("row", "column", "value", "Row Labels", "Column Labels", "Var1", "Var2")

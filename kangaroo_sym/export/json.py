@@ -11,13 +11,14 @@ from typing import Any
 import sympy as sp
 
 from kangaroo_sym import limits
+from kangaroo_sym.display.style import Style
+from kangaroo_sym.domains.cells.symbolic.waiting import Waiting
 from kangaroo_sym.errors import UnsupportedError
-from kangaroo_sym.exact.identity import is_proved
-from kangaroo_sym.exact.numbers import ImplicitNumber
-from kangaroo_sym.exact.typeset import PlainPrinter, Style
+from kangaroo_sym.exact.numbers.ball_numbers import ImplicitNumber
+from kangaroo_sym.exact.numbers.identity import is_proved
+from kangaroo_sym.exact.numbers.printing import PlainPrinter
 from kangaroo_sym.export.contents import contents
 from kangaroo_sym.export.report import ZERO_PLACES, proved_decimal
-from kangaroo_sym.solving.symbolic.waiting import Waiting
 
 _PLAIN = Style(latex=False)
 

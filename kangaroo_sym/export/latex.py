@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from kangaroo_sym.exact.glyphs import portable
-from kangaroo_sym.exact.typeset import Style, latex_text
+from kangaroo_sym.display.glyphs import portable
+from kangaroo_sym.display.style import Style, latex_text
 from kangaroo_sym.export.contents import as_result
 from kangaroo_sym.export.page import PREAMBLE, fitted
 from kangaroo_sym.export.report import Report
-from kangaroo_sym.geometry.tensors import FactoredMetric
+from kangaroo_sym.geometry.tensors.arrays import FactoredMetric
 
 
 def to_latex(result: Any, *, document: bool = False) -> str:

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from itertools import islice, product
 from textwrap import wrap
 
-from kangaroo_sym.exact.typeset import RULE, Style
+from kangaroo_sym.display.style import RULE, Style
 
 LINE = 88  # characters across the page
 SQUEEZED = 115  # characters that are still legible when shrunk to one line

@@ -8,16 +8,16 @@ from contextlib import contextmanager
 
 import sympy as sp
 
+from kangaroo_sym.display.style import Shown
+from kangaroo_sym.domains.cells.symbolic.waiting import Waiting
 from kangaroo_sym.errors import KangarooError
-from kangaroo_sym.exact.identity import is_proved
-from kangaroo_sym.exact.numbers import ImplicitNumber
-from kangaroo_sym.exact.typeset import Shown
+from kangaroo_sym.exact.numbers.ball_numbers import ImplicitNumber
+from kangaroo_sym.exact.numbers.identity import is_proved
 from kangaroo_sym.export.cell_table import CellTable
 from kangaroo_sym.export.report import Named, Report
 from kangaroo_sym.inference.problem import Problem
 from kangaroo_sym.probability.distribution import Distribution
 from kangaroo_sym.probability.measures import entropy
-from kangaroo_sym.solving.symbolic.waiting import Waiting
 
 TITLES = {
     "entropy": "Maximum entropy",

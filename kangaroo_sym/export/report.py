@@ -9,11 +9,11 @@ from typing import Any
 
 import sympy as sp
 
+from kangaroo_sym.display.style import Shown, Style
 from kangaroo_sym.errors import PrecisionError
-from kangaroo_sym.exact.balls import bare
-from kangaroo_sym.exact.identity import is_proved
-from kangaroo_sym.exact.numbers import ImplicitNumber, UnprovedDecimal, decimal
-from kangaroo_sym.exact.typeset import Shown, Style
+from kangaroo_sym.exact.numbers.ball_numbers import ImplicitNumber, UnprovedDecimal, decimal
+from kangaroo_sym.exact.numbers.balls import bare
+from kangaroo_sym.exact.numbers.identity import is_proved
 from kangaroo_sym.probability.distribution import Distribution
 
 ZERO_PLACES = 300

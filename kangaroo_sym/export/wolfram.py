@@ -16,15 +16,15 @@ from sympy.core.function import AppliedUndef
 from sympy.printing.precedence import PRECEDENCE
 
 from kangaroo_sym import limits
+from kangaroo_sym.domains.cells.symbolic.waiting import Waiting
 from kangaroo_sym.errors import UnsupportedError
-from kangaroo_sym.exact.functions import function_of
-from kangaroo_sym.exact.numbers import BallFormula, ImplicitNumber
-from kangaroo_sym.exact.typeset import PlainPrinter
+from kangaroo_sym.exact.numbers.ball_numbers import BallFormula, ImplicitNumber
+from kangaroo_sym.exact.numbers.functions import function_of
+from kangaroo_sym.exact.numbers.printing import PlainPrinter
 from kangaroo_sym.export.contents import as_result, contents
 from kangaroo_sym.export.report import ZERO_PLACES, proved_decimal
 from kangaroo_sym.inference.ranges import VaryingInterval
 from kangaroo_sym.probability.operators import Mean, P
-from kangaroo_sym.solving.symbolic.waiting import Waiting
 
 # Heads that are no real functions, and take the same arguments in the same order.
 _HEADS = {head: head.__name__ for head in (sp.And, sp.Or, sp.Not, sp.Xor, sp.Implies, sp.Equivalent)}

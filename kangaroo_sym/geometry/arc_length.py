@@ -16,20 +16,20 @@ import sympy as sp
 from flint import acb, arb, fmpq
 
 from kangaroo_sym.errors import InputError, PrecisionError
-from kangaroo_sym.exact.balls import EXTRA_BITS_IMPLICIT, ball
-from kangaroo_sym.exact.identity import fingerprint
-from kangaroo_sym.exact.scalars import objects
+from kangaroo_sym.exact.linear.scalars import objects
+from kangaroo_sym.exact.numbers.balls import EXTRA_BITS_IMPLICIT, ball
+from kangaroo_sym.exact.numbers.identity import fingerprint
+from kangaroo_sym.exact.numbers.programs import Program
 from kangaroo_sym.geometry import sphere
 from kangaroo_sym.numeric.precision import context, doubling, midpoint, precision
 from kangaroo_sym.probability.laws import FiniteLaw
 from kangaroo_sym.progress import progress
-from kangaroo_sym.solving.continuous.programs import Program
 
 U = sp.Symbol("u", real=True)
 _VANISHING_ORDER = 4  # the highest order of a cell's zero at an end that the proof handles
 _USUAL_STEPS = 200  # a longer formula gets fewer evaluations, so that a proof that fails does so soon
 _MISSED = 2**40  # times a polygon's length: the polygon has then missed the curve
-PANELS = 600  # into which a sampled curve may be cut
+CURVE_PANELS = 600  # into which a sampled curve may be cut
 
 
 class Sample(FiniteLaw):
@@ -152,7 +152,7 @@ def sampled_length(law_at: Callable[[fmpq], FiniteLaw], bits: int) -> arb:
 
     total, pending, tolerance = ctx.zero, [(ctx.zero, ctx.one)], ctx.ldexp(1, -bits - 10)
     degree = min((bits // 3).bit_length(), 7)
-    for _ in progress(range(PANELS), "Length of the curve"):
+    for _ in progress(range(CURVE_PANELS), "Length of the curve"):
         low, high = panel = pending.pop()
         part, error = ctx.quad(speed, panel, method="gauss-legendre", maxdegree=degree, error=True)
         if part > _MISSED:
@@ -165,7 +165,7 @@ def sampled_length(law_at: Callable[[fmpq], FiniteLaw], bits: int) -> arb:
         if not pending:
             break
     # No curve is shorter than a polygon in it. One that seems so jumps, as rounded floats do.
-    if pending or (total + PANELS * tolerance) * scale < polygon:
+    if pending or (total + CURVE_PANELS * tolerance) * scale < polygon:
         raise PrecisionError(
             "the length of this curve could not be confirmed. The curve must be continuous and have exact "
             "cells, not floats. If it turns sharply or has a narrow peak anywhere, give those places as corners."

@@ -15,24 +15,25 @@ from sympy.core.relational import Relational
 
 from kangaroo_sym import limits
 from kangaroo_sym.caching import Lazy, cached
+from kangaroo_sym.display.style import Shown, Style
+from kangaroo_sym.domains.cells.symbolic.waiting import Waiting
 from kangaroo_sym.errors import InfeasibleError, InputError, LimitError, PrecisionError
-from kangaroo_sym.exact.balls import accurate, ball, sign
-from kangaroo_sym.exact.identity import fingerprint
-from kangaroo_sym.exact.numbers import ImplicitNumber, decimal
-from kangaroo_sym.exact.reading import rational, read_number
-from kangaroo_sym.exact.scalars import expression
-from kangaroo_sym.exact.typeset import Shown, Style
+from kangaroo_sym.exact.forms.field import Field
+from kangaroo_sym.exact.linear.scalars import expression
+from kangaroo_sym.exact.numbers.ball_numbers import ImplicitNumber, decimal
+from kangaroo_sym.exact.numbers.balls import ball
+from kangaroo_sym.exact.numbers.digits import accurate, sign
+from kangaroo_sym.exact.numbers.identity import fingerprint
+from kangaroo_sym.exact.numbers.reading import rational, read_number
 from kangaroo_sym.geometry.arc_length import Sample, U, proved_length, sampled_length, squared_speed
+from kangaroo_sym.geometry.families.member_laws import WrittenMember
 from kangaroo_sym.geometry.family import Family
-from kangaroo_sym.geometry.field import Field
-from kangaroo_sym.geometry.members import Written
 from kangaroo_sym.geometry.metric import Metric
 from kangaroo_sym.geometry.segments import segment_sum
 from kangaroo_sym.numeric.precision import bits_for, precision
 from kangaroo_sym.probability.distribution import Distribution, as_distribution
 from kangaroo_sym.probability.laws import FiniteLaw
 from kangaroo_sym.progress import progress
-from kangaroo_sym.solving.symbolic.waiting import Waiting
 
 SEGMENTS = 100_000
 LENGTH_DIGITS = 200
@@ -184,7 +185,9 @@ class Curve(Lazy, Shown):
     def _tilting_speed(self) -> sp.Expr | None:
         """Where multipliers are linear in U, the squared speed is `(log Z)''`, which need not cancel in balls."""
         law = self.points.law
-        if not isinstance(law, Written) or any(x.diff(self.parameter).free_symbols for x in law.multipliers):
+        if not isinstance(law, WrittenMember) or any(
+            x.diff(self.parameter).free_symbols for x in law.multipliers
+        ):
             return None
         total = law.total_weight.xreplace(self._place)
         try:

@@ -13,27 +13,23 @@ import sympy as sp
 
 from kangaroo_sym import limits
 from kangaroo_sym.caching import cached
+from kangaroo_sym.display.style import Shown, Style
 from kangaroo_sym.errors import InputError, UnsupportedError
-from kangaroo_sym.exact.numbers import decimal, trusted
-from kangaroo_sym.exact.reading import read_number
-from kangaroo_sym.exact.typeset import Shown, Style
-from kangaroo_sym.geometry import family_paths as paths
-from kangaroo_sym.geometry.evaluation import Components
-from kangaroo_sym.geometry.family_paths import FamilyPath
-from kangaroo_sym.geometry.finite import FiniteFamily
-from kangaroo_sym.geometry.manifold import Geometry, Quantity, in_order
-from kangaroo_sym.geometry.model import Model, Point
-from kangaroo_sym.geometry.tangent import TangentSpace
-from kangaroo_sym.geometry.tensors import (
-    AmariChentsov,
-    FactoredMetric,
-    TensorArray,
-)
+from kangaroo_sym.exact.numbers.ball_numbers import decimal, trusted
+from kangaroo_sym.exact.numbers.derived import as_one_number
+from kangaroo_sym.exact.numbers.reading import read_number
+from kangaroo_sym.geometry.families import paths
+from kangaroo_sym.geometry.families.model import Model, Point
+from kangaroo_sym.geometry.families.on_cells import FiniteFamily
+from kangaroo_sym.geometry.families.paths import FamilyPath
+from kangaroo_sym.geometry.tensors.arrays import AmariChentsov, FactoredMetric, TensorArray
+from kangaroo_sym.geometry.tensors.evaluation import Components
+from kangaroo_sym.geometry.tensors.manifold import Geometry, TensorKind, in_order
+from kangaroo_sym.geometry.tensors.tangent import TangentSpace
 from kangaroo_sym.probability.distribution import Distribution, as_distribution
 from kangaroo_sym.probability.features import Feature
 from kangaroo_sym.probability.prior import as_prior
 from kangaroo_sym.probability.space import Space
-from kangaroo_sym.solving.continuous.implicit import as_one_number
 
 
 class Family(Geometry, Shown):
@@ -64,7 +60,7 @@ class Family(Geometry, Shown):
                 space, self.features, None if prior is None else as_prior(prior, space)
             )
         else:
-            from kangaroo_sym.geometry.continuous import DensityFamily
+            from kangaroo_sym.geometry.families.on_densities import DensityFamily
 
             self._model = DensityFamily(space, self.features, prior)
         self.prior = self._model.prior
@@ -160,19 +156,19 @@ class Family(Geometry, Shown):
     def metric(self, at: Any = None, *, coordinates: str = "theta") -> sp.ImmutableMatrix:
         """The Fisher metric: in θ the covariance matrix of the features, and in η its inverse."""
         is_dual = _is_dual(coordinates)
-        matrix = self._matrix(Quantity("metric", 0, is_dual), at, _finisher(at))
+        matrix = self._matrix(TensorKind("metric", 0, is_dual), at, _finisher(at))
         if at is None and not is_dual and self.space.is_finite and self.features:
             return FactoredMetric.over(matrix, (self.partition_function, self._model.factored_partition))
         return matrix
 
     def inverse_metric(self, at: Any = None, *, coordinates: str = "theta") -> sp.ImmutableMatrix:
-        return self._matrix(Quantity("inverse", 0, _is_dual(coordinates)), at, _finisher(at))
+        return self._matrix(TensorKind("inverse", 0, _is_dual(coordinates)), at, _finisher(at))
 
     def amari_chentsov(self, at: Any = None, *, coordinates: str = "theta") -> TensorArray:
         """The tensor `T[i, j, k]`. In θ it holds the third cumulants of the features."""
         is_dual = _is_dual(coordinates)
         return self._tensor(
-            AmariChentsov, Quantity("slope", 1, is_dual), at, _finisher(at, -1 if is_dual else 1)
+            AmariChentsov, TensorKind("slope", 1, is_dual), at, _finisher(at, -1 if is_dual else 1)
         )
 
     def christoffel(
@@ -189,19 +185,19 @@ class Family(Geometry, Shown):
         return self._riemann(at, lowered, _is_dual(coordinates), _curvature_finisher(at, alpha))
 
     def ricci(self, at: Any = None, *, alpha: Any = 0, coordinates: str = "theta") -> sp.ImmutableMatrix:
-        return self._matrix(Quantity("ricci", 2, _is_dual(coordinates)), at, _curvature_finisher(at, alpha))
+        return self._matrix(TensorKind("ricci", 2, _is_dual(coordinates)), at, _curvature_finisher(at, alpha))
 
     def scalar_curvature(self, at: Any = None, *, alpha: Any = 0, coordinates: str = "theta") -> sp.Expr:
         """The trace of the Ricci tensor. It is 2 on the unit sphere."""
         point = self._regular_or_general(at)
-        quantity = Quantity("scalar_curvature", 2, _is_dual(coordinates))
+        quantity = TensorKind("scalar_curvature", 2, _is_dual(coordinates))
         return _curvature_finisher(at, alpha)(self._model.scalar_curvature(quantity, point))
 
     def sectional_curvature(
         self, u: Any = 0, v: Any = 1, at: Any = None, *, alpha: Any = 0, coordinates: str = "theta"
     ) -> sp.Expr:
         """The curvature of the plane of `u` and `v`. Each is a vector, or the position of a coordinate."""
-        quantity, plane = Quantity("sectional_curvature", 2, _is_dual(coordinates)), self._plane(u, v)
+        quantity, plane = TensorKind("sectional_curvature", 2, _is_dual(coordinates)), self._plane(u, v)
         value = self._model.sectional_curvature(quantity, self._regular_or_general(at), plane)
         return _curvature_finisher(at, alpha)(value)
 
@@ -265,7 +261,7 @@ class Family(Geometry, Shown):
     def _blocks(self) -> list[list[int]]:
         return self._model.blocks
 
-    def _components(self, quantity: Quantity, at: Any, *arguments: np.ndarray) -> Components:
+    def _components(self, quantity: TensorKind, at: Any, *arguments: np.ndarray) -> Components:
         if quantity.needs_inverse:
             self._model.require_independent()
         point = None if at is None else self._regular_point(at) if quantity.needs_inverse else self._point(at)

@@ -9,20 +9,21 @@ import numpy as np
 import sympy as sp
 from sympy.core.relational import Relational
 
+from kangaroo_sym.domains.line.law import Density
+from kangaroo_sym.domains.line.supports.system import rename
 from kangaroo_sym.errors import InputError, UnsupportedError
-from kangaroo_sym.exact.normal_form import normal
-from kangaroo_sym.exact.scalars import objects
-from kangaroo_sym.geometry.contraction import product
-from kangaroo_sym.geometry.evaluation import written
-from kangaroo_sym.geometry.field import Field
-from kangaroo_sym.geometry.fraction import total
-from kangaroo_sym.geometry.generators import real_derivative
-from kangaroo_sym.geometry.manifold import listed, read_formulas
-from kangaroo_sym.geometry.tensors import symmetric
+from kangaroo_sym.exact.forms.field import Field
+from kangaroo_sym.exact.forms.fraction import fraction_sum
+from kangaroo_sym.exact.forms.generators import real_derivative
+from kangaroo_sym.exact.forms.normal_form import normal
+from kangaroo_sym.exact.linear.scalars import objects
+from kangaroo_sym.geometry.tensors.arrays import symmetric
+from kangaroo_sym.geometry.tensors.contraction import product
+from kangaroo_sym.geometry.tensors.evaluation import as_components
+from kangaroo_sym.geometry.tensors.manifold import listed, read_formulas
+from kangaroo_sym.language.suggestions import suggestion
 from kangaroo_sym.probability.distribution import Distribution
-from kangaroo_sym.probability.space import Space, suggestion
-from kangaroo_sym.solving.continuous.law import Density
-from kangaroo_sym.solving.continuous.system import rename
+from kangaroo_sym.probability.space import Space
 
 _HALF_LINE = sp.Interval(0, sp.oo)
 Information = tuple[sp.ImmutableMatrix, tuple[sp.Symbol, ...]]
@@ -48,12 +49,12 @@ def _of_cells(given: list[Any], coordinates: Any) -> Information:
     _require_parameters(symbols, sp.Tuple(*cells).free_symbols)
     field = Field(cells, symbols, order=1)
     fractions = objects(fraction for fraction in map(field, cells) if fraction)
-    if excess := total([*fractions, field(sp.S.NegativeOne)]):
+    if excess := fraction_sum([*fractions, field(sp.S.NegativeOne)]):
         raise InputError(f"the probabilities sum to {field.expression(excess + 1)}, not 1.")
     slopes = objects(cell.diff(k) for k in range(len(symbols)) for cell in fractions).reshape(
         len(symbols), -1
     )
-    return symmetric(len(symbols), written(product(slopes / fractions, slopes.T))), symbols
+    return symmetric(len(symbols), as_components(product(slopes / fractions, slopes.T))), symbols
 
 
 def _of_density(source: Any, coordinates: Any, space: Space) -> Information:

@@ -11,33 +11,19 @@ import numpy as np
 import sympy as sp
 
 from kangaroo_sym.caching import cached
+from kangaroo_sym.display.style import Shown, Style
 from kangaroo_sym.errors import InputError, UnsupportedError
-from kangaroo_sym.exact.balls import sign
-from kangaroo_sym.exact.identity import Identity, fingerprint
-from kangaroo_sym.exact.numbers import trusted
-from kangaroo_sym.exact.scalars import each, objects
-from kangaroo_sym.exact.typeset import Shown, Style
-from kangaroo_sym.geometry.charts import Coordinates, WrittenChart
-from kangaroo_sym.geometry.contraction import product
-from kangaroo_sym.geometry.evaluation import Components, derivatives, evaluate, written
-from kangaroo_sym.geometry.field import Field
+from kangaroo_sym.exact.forms.field import Field
+from kangaroo_sym.exact.forms.generators import kinks
+from kangaroo_sym.exact.linear.scalars import entrywise, objects
+from kangaroo_sym.exact.numbers.ball_numbers import trusted
+from kangaroo_sym.exact.numbers.digits import sign
+from kangaroo_sym.exact.numbers.identity import Identity, fingerprint
 from kangaroo_sym.geometry.fisher import fisher_information
-from kangaroo_sym.geometry.generators import kinks
-from kangaroo_sym.geometry.lines import Line, closed_length
-from kangaroo_sym.geometry.manifold import (
-    Geometry,
-    Quantity,
-    connected,
-    from_derivatives,
-    in_order,
-    listed,
-    read_formulas,
-    substituted,
-)
-from kangaroo_sym.geometry.paths import Path
-from kangaroo_sym.geometry.routes import (
+from kangaroo_sym.geometry.geodesics.charts import Coordinates, WrittenChart
+from kangaroo_sym.geometry.geodesics.in_coordinates import (
     Hyperbolic,
-    Product,
+    ProductRoute,
     Route,
     Solved,
     Straight,
@@ -45,9 +31,20 @@ from kangaroo_sym.geometry.routes import (
     require_numbers,
     shot,
 )
-from kangaroo_sym.geometry.tensors import (
-    TensorArray,
-    symmetric,
+from kangaroo_sym.geometry.geodesics.one_dimension import Line, closed_length
+from kangaroo_sym.geometry.geodesics.paths import Path
+from kangaroo_sym.geometry.tensors.arrays import TensorArray, symmetric
+from kangaroo_sym.geometry.tensors.contraction import product
+from kangaroo_sym.geometry.tensors.evaluation import Components, as_components, derivatives, evaluate
+from kangaroo_sym.geometry.tensors.manifold import (
+    Geometry,
+    TensorKind,
+    arrays_at,
+    from_derivatives,
+    in_order,
+    linked_groups,
+    listed,
+    read_formulas,
 )
 from kangaroo_sym.numeric.precision import quietly
 from kangaroo_sym.probability.distribution import substitutions
@@ -111,14 +108,17 @@ class Metric(Geometry, Shown):
             -1, len(new)
         )
         return Metric(
-            symmetric(len(new), written(product(product(jacobian.T, each(field, moved)), jacobian))), new
+            symmetric(
+                len(new), as_components(product(product(jacobian.T, entrywise(field, moved)), jacobian))
+            ),
+            new,
         )
 
     def metric(self, at: Any = None) -> sp.ImmutableMatrix:
-        return self.matrix if at is None else self._matrix(Quantity("metric", 0), at)
+        return self.matrix if at is None else self._matrix(TensorKind("metric", 0), at)
 
     def inverse_metric(self, at: Any = None) -> sp.ImmutableMatrix:
-        return self._matrix(Quantity("inverse", 0), at)
+        return self._matrix(TensorKind("inverse", 0), at)
 
     def christoffel(self, at: Any = None, *, lowered: bool = False) -> TensorArray:
         """`Γ[k, i, j]`, with `k` up unless `lowered`."""
@@ -129,16 +129,16 @@ class Metric(Geometry, Shown):
         return self._riemann(at, lowered)
 
     def ricci(self, at: Any = None) -> sp.ImmutableMatrix:
-        return self._matrix(Quantity("ricci", 2), at)
+        return self._matrix(TensorKind("ricci", 2), at)
 
     def scalar_curvature(self, at: Any = None) -> sp.Expr:
         """The trace of the Ricci tensor. It is 2 on the unit sphere."""
-        value = self._components(Quantity("scalar_curvature", 2), at)(())
+        value = self._components(TensorKind("scalar_curvature", 2), at)(())
         return sp.S.Zero if len(self._blocks) == self.dimension else value
 
     def sectional_curvature(self, u: Any = 0, v: Any = 1, at: Any = None) -> sp.Expr:
         """The curvature of the plane of `u` and `v`. Each is a vector, or the position of a coordinate."""
-        return self._components(Quantity("sectional_curvature", 2), at, self._plane(u, v))(())
+        return self._components(TensorKind("sectional_curvature", 2), at, self._plane(u, v))(())
 
     def distance(self, a: Any, b: Any) -> sp.Expr:
         """The length of `geodesic(a, b)`."""
@@ -191,7 +191,7 @@ class Metric(Geometry, Shown):
     def _blocks(self) -> list[list[int]]:
         reads = [self.matrix[i, :].free_symbols for i in range(self.dimension)]
         x = self.coordinates
-        return connected(
+        return linked_groups(
             self.dimension, lambda i, j: self.matrix[i, j] != 0 or x[i] in reads[j] or x[j] in reads[i]
         )
 
@@ -201,7 +201,7 @@ class Metric(Geometry, Shown):
 
     @cached
     def _fractions(self) -> dict[int, np.ndarray]:
-        return {0: each(self._field, self._written[0])}
+        return {0: entrywise(self._field, self._written[0])}
 
     def _derivatives(self, order: int) -> list[np.ndarray]:
         for k in range(order):
@@ -225,18 +225,18 @@ class Metric(Geometry, Shown):
                 "the metric holds an integral or a sum with no closed form, so its values are not supported. "
                 "Metric.fisher may find one if the density's other parameters are numbers."
             )
-        if (values := substituted(formulas, dict(zip(self.coordinates, point)))) is None:
+        if (values := arrays_at(formulas, dict(zip(self.coordinates, point)))) is None:
             raise InputError(f"the metric is not real, finite and smooth at {point}.")
         return values
 
     @quietly
-    def _components(self, quantity: Quantity, at: Any, *arguments: np.ndarray) -> Components:
+    def _components(self, quantity: TensorKind, at: Any, *arguments: np.ndarray) -> Components:
         point = None if at is None else self._numbers(at, "a point")
         if point and quantity.order and 0 in self._at(objects(self._kinks), point):
             raise InputError(f"the metric is not smooth at {point}.")
         try:
             if point is None and not arguments:
-                return written(quantity(self._derivatives(quantity.order)))
+                return as_components(quantity(self._derivatives(quantity.order)))
             known = [k if point is None else self._at(k, point) for k in self._formulas(quantity.order)]
             return evaluate(partial(from_derivatives, quantity, len(known)), [*known, *arguments], quantity)
         except ZeroDivisionError:
@@ -254,7 +254,7 @@ class Metric(Geometry, Shown):
             self._require_positive(a)
             return Straight(a, b, self.matrix)
         if len(self._blocks) > 1:
-            return Product(
+            return ProductRoute(
                 a, b, [(block, self._factor(block)._route(*_parts(block, a, b))) for block in self._blocks]
             )
         if self.dimension == 1:

@@ -11,20 +11,20 @@ import sympy as sp
 from flint import arb, fmpq
 
 from kangaroo_sym.caching import cached
+from kangaroo_sym.domains.cells.face import find_face
+from kangaroo_sym.domains.cells.optima.optimum import ImplicitOptimum, Optimum
+from kangaroo_sym.domains.cells.system import Row, System
+from kangaroo_sym.domains.principles import ENTROPY
 from kangaroo_sym.errors import InputError
-from kangaroo_sym.exact.identity import fingerprint
-from kangaroo_sym.exact.numbers import ImplicitNumber
-from kangaroo_sym.exact.scalars import Scalar, each, is_rational, scalar
+from kangaroo_sym.exact.linear.scalars import Scalar, entrywise, is_rational, scalar
+from kangaroo_sym.exact.numbers.ball_numbers import ImplicitNumber
+from kangaroo_sym.exact.numbers.identity import fingerprint
 from kangaroo_sym.geometry import sphere
 from kangaroo_sym.geometry.family import Family
 from kangaroo_sym.numeric.precision import precision
 from kangaroo_sym.probability.implicit import ImplicitLaw
 from kangaroo_sym.probability.laws import FiniteLaw, Table
 from kangaroo_sym.probability.prior import weights_of
-from kangaroo_sym.solving.face import find_face
-from kangaroo_sym.solving.optimum import ImplicitOptimum, Optimum
-from kangaroo_sym.solving.principles import ENTROPY
-from kangaroo_sym.solving.system import Row, System
 
 _FIRST_BITS = 80  # enough for a float, so that most sums take one solve for each point
 
@@ -56,7 +56,7 @@ class _Projection(ImplicitLaw):
         prior = None if family.prior is None else weights_of(family.prior)
         if prior is not None and (point.support.ravel() & ~prior.support.ravel()).any():
             raise InputError("the curve has mass in a cell where the family's prior has none.")
-        self.prior = None if prior is None else each(scalar, prior.cells.ravel())
+        self.prior = None if prior is None else entrywise(scalar, prior.cells.ravel())
         is_exact = not point.is_implicit and is_rational(point.cells)
         self.identity = fingerprint(
             self.tables,
@@ -81,7 +81,7 @@ class _Projection(ImplicitLaw):
         if bits not in self._solutions:
             cells, inside = self.point.balls(bits + 32).ravel(), self.point.support.ravel()
             with precision(bits + 32):
-                near = np.where(inside, each(lambda cell: cell.abs_upper().fmpq(), cells), fmpq(0))
+                near = np.where(inside, entrywise(lambda cell: cell.abs_upper().fmpq(), cells), fmpq(0))
                 near /= near.sum()
                 gap = np.abs(cells - near).sum()
             rows = [Row(*row, 0, False, k) for k, row in enumerate(zip(self.tables, self._means(near)))]

@@ -16,17 +16,17 @@ from flint import arb, fmpq
 
 from kangaroo_sym import limits
 from kangaroo_sym.caching import Lazy, cached
+from kangaroo_sym.display.style import Shown, Style
 from kangaroo_sym.errors import InputError
-from kangaroo_sym.exact.algebraic import square_root
-from kangaroo_sym.exact.balls import ball
-from kangaroo_sym.exact.formulas import plain, tidy
-from kangaroo_sym.exact.identity import Identity, fingerprint
-from kangaroo_sym.exact.numbers import ImplicitNumber, trusted
-from kangaroo_sym.exact.scalars import each, expression, is_rational, objects
-from kangaroo_sym.exact.typeset import Shown, Style
+from kangaroo_sym.exact.forms.shortening import as_cell, tidy
+from kangaroo_sym.exact.linear.scalars import entrywise, expression, is_rational, objects
+from kangaroo_sym.exact.numbers.algebraic import square_root
+from kangaroo_sym.exact.numbers.ball_numbers import ImplicitNumber, trusted
+from kangaroo_sym.exact.numbers.balls import ball
+from kangaroo_sym.exact.numbers.identity import Identity, fingerprint
 from kangaroo_sym.geometry import sphere
-from kangaroo_sym.geometry.differences import may_be_small
-from kangaroo_sym.geometry.paths import read_time
+from kangaroo_sym.geometry.geodesics.differences import may_be_small
+from kangaroo_sym.geometry.geodesics.paths import read_time
 from kangaroo_sym.numeric.precision import precision
 from kangaroo_sym.probability.distribution import Distribution, as_distribution, as_pair
 from kangaroo_sym.probability.implicit import ImplicitLaw
@@ -155,7 +155,7 @@ class Geodesic(Lazy, Shown):
             return _SymbolicPoint(self, t)
         point = _Point(self, t)
         if self._has_simple_cells(t):
-            return Table(each(tidy, point.cells))
+            return Table(entrywise(tidy, point.cells))
         return point
 
     def _has_simple_cells(self, t: sp.Expr) -> bool:
@@ -243,7 +243,7 @@ class _SymbolicPoint(Table):
 
 def _blend(weights: tuple[sp.Expr, ...], p: Any, q: Any) -> Any:
     terms = expression(p), expression(q), _mean_root(p, q)
-    return plain(sp.Add(*(weight * term for weight, term in zip(weights, terms))))
+    return as_cell(sp.Add(*(weight * term for weight, term in zip(weights, terms))))
 
 
 def _root(cell: Any) -> sp.Expr:

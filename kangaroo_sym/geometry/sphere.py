@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from flint import arb
 
-from kangaroo_sym.exact.scalars import objects
+from kangaroo_sym.exact.linear.scalars import objects
 from kangaroo_sym.numeric.precision import precision
 from kangaroo_sym.probability.laws import FiniteLaw
 

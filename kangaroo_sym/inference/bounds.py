@@ -11,10 +11,16 @@ import numpy as np
 import sympy as sp
 from flint import fmpq
 
+from kangaroo_sym.domains.cells.blocks import Block
+from kangaroo_sym.domains.cells.linear_programs import Extreme, linked_block, mean_range
+from kangaroo_sym.domains.cells.shape import Shape, linear_equations, linearised
+from kangaroo_sym.domains.cells.symbolic.conditions import prior_zeros
+from kangaroo_sym.domains.cells.system import Contradiction, Row, System, restricted
+from kangaroo_sym.domains.principles import ENTROPY
 from kangaroo_sym.errors import InfeasibleError, InputError, UnsupportedError
-from kangaroo_sym.exact.formulas import tidy
-from kangaroo_sym.exact.numbers import trusted
-from kangaroo_sym.exact.scalars import Scalar, exactly, expression, parameters_in
+from kangaroo_sym.exact.forms.shortening import tidy
+from kangaroo_sym.exact.linear.scalars import Scalar, exactly, expression, parameters_in
+from kangaroo_sym.exact.numbers.ball_numbers import trusted
 from kangaroo_sym.inference.ranges import VaryingInterval
 from kangaroo_sym.numeric.precision import quietly
 from kangaroo_sym.probability.distribution import Distribution
@@ -22,13 +28,7 @@ from kangaroo_sym.probability.features import Feature
 from kangaroo_sym.probability.laws import Product, Table
 from kangaroo_sym.probability.operators import tree_of
 from kangaroo_sym.probability.statements import Quantity, blaming, with_cells
-from kangaroo_sym.solving.blocks import Block
-from kangaroo_sym.solving.finite import FiniteSolver, fixed_mean
-from kangaroo_sym.solving.principles import ENTROPY
-from kangaroo_sym.solving.programs import Extreme, linked_block, mean_range
-from kangaroo_sym.solving.shape import Shape, linear_equations, linearised
-from kangaroo_sym.solving.symbolic.conditions import vanishing
-from kangaroo_sym.solving.system import Contradiction, Row, System, restricted
+from kangaroo_sym.solving.on_cells import FiniteSolver, fixed_mean
 
 
 @dataclass
@@ -169,7 +169,7 @@ def _symbolic_bounds(solver: FiniteSolver, objective: Objective) -> sp.Set:
     ends = _symbolic_ends(solver.system, solver.assumptions, table, value)
     if ends is None:
         raise InfeasibleError("the statements cannot hold for any values of the parameters.")
-    for zeros, narrower in vanishing(solver.system, solver.assumptions):
+    for zeros, narrower in prior_zeros(solver.system, solver.assumptions):
         if (there := _symbolic_ends(narrower, solver.assumptions, table, value)) is not None:
             case = sp.And(*(sp.Eq(zero, 0) for zero in zeros))
             ends = [_either(case, special, usual) for special, usual in zip(there, ends)]

@@ -9,15 +9,15 @@ from typing import Any
 import sympy as sp
 
 from kangaroo_sym import limits
+from kangaroo_sym.domains.principles import NAMED, Q
 from kangaroo_sym.errors import InputError
 from kangaroo_sym.geometry.family import Family
 from kangaroo_sym.geometry.simplex import Geodesic
 from kangaroo_sym.inference.problem import Problem
-from kangaroo_sym.inference.result_table import Column, PairTable, ResultTable
+from kangaroo_sym.inference.result_table import PairTable, ResultColumn, ResultTable
 from kangaroo_sym.probability.distribution import Distribution, as_distribution
 from kangaroo_sym.probability.measures import entropy, kl_divergence
 from kangaroo_sym.progress import progress
-from kangaroo_sym.solving.principles import NAMED, Q
 
 COMPARED = 200
 
@@ -80,16 +80,16 @@ class Comparison(Mapping[str, Distribution]):
         cells = {name: _cells(family.distribution(values)) for name, values in multipliers.items()}
         return ResultTable(
             {
-                "means": Column("means", means),
-                "multipliers": Column("multipliers", multipliers),
-                "Q": Column(sp.Symbol("Q"), cells),
+                "means": ResultColumn("means", means),
+                "multipliers": ResultColumn("multipliers", multipliers),
+                "Q": ResultColumn(sp.Symbol("Q"), cells),
             }
         )
 
     def divergences(self, *, base: Any = None) -> ResultTable:
         """`kl_divergence(row, column)` for every pair."""
         columns = {
-            name: Column(name, {row: kl_divergence(p, q, base=base) for row, p in self.items()})
+            name: ResultColumn(name, {row: kl_divergence(p, q, base=base) for row, p in self.items()})
             for name, q in progress(self.items(), "Divergences")
         }
         return ResultTable(columns, corner="KL" + _unit(base))
@@ -101,14 +101,14 @@ class Comparison(Mapping[str, Distribution]):
         for a, b in progress(itertools.combinations(self, 2), "Distances"):
             path = Geodesic(self[a], self[b], "a table of Fisher distances")
             values[a][b] = values[b][a] = path.finish(2 * path.angle * unit)
-        columns = {name: Column(name, column) for name, column in values.items()}
+        columns = {name: ResultColumn(name, column) for name, column in values.items()}
         return PairTable(columns, corner=f"distance ({'degrees' if degrees else 'radians'})")
 
-    def _column(self, heading: Any, compute: Callable[[Distribution], Any]) -> Column:
-        return Column(heading, {name: compute(p) for name, p in self.items()})
+    def _column(self, heading: Any, compute: Callable[[Distribution], Any]) -> ResultColumn:
+        return ResultColumn(heading, {name: compute(p) for name, p in self.items()})
 
-    def _described(self) -> dict[str, Column]:
-        columns = {"function": Column("function", self._functions)} if self._functions else {}
+    def _described(self) -> dict[str, ResultColumn]:
+        columns = {"function": ResultColumn("function", self._functions)} if self._functions else {}
         return columns | {"Q": self._column(sp.Symbol("Q"), _cells)}
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import sympy as sp
 
-from kangaroo_sym.exact.typeset import Shown, Style
+from kangaroo_sym.display.style import Shown, Style
 
 _PROSE_WIDTH = 85
 

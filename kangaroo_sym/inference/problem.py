@@ -8,21 +8,21 @@ from typing import TYPE_CHECKING, Any
 import sympy as sp
 
 from kangaroo_sym.caching import Lazy, cached
+from kangaroo_sym.display.style import Shown, Style
+from kangaroo_sym.domains.cells.optima.custom import read_principle
+from kangaroo_sym.domains.cells.shape import Shape
+from kangaroo_sym.domains.principles import ENTROPY
 from kangaroo_sym.errors import InputError, LimitError
-from kangaroo_sym.exact.typeset import Shown, Style
 from kangaroo_sym.inference import bounds
+from kangaroo_sym.inference.problem_file import read_problem
 from kangaroo_sym.inference.region import Region
 from kangaroo_sym.probability.distribution import Distribution
 from kangaroo_sym.probability.features import Feature
 from kangaroo_sym.probability.operators import symbols_in
 from kangaroo_sym.probability.prior import as_prior
-from kangaroo_sym.probability.problem_file import read_problem
 from kangaroo_sym.probability.space import Space
 from kangaroo_sym.probability.statements import Statement, read_statements
-from kangaroo_sym.solving import finite
-from kangaroo_sym.solving.custom import read_principle
-from kangaroo_sym.solving.principles import ENTROPY
-from kangaroo_sym.solving.shape import Shape
+from kangaroo_sym.solving import on_cells as finite
 
 if TYPE_CHECKING:
     from kangaroo_sym.geometry.family import Family
@@ -90,7 +90,7 @@ class Problem(Lazy, Shown):
     def _solver(self) -> Any:
         if self.space.is_finite:
             return finite.FiniteSolver(self.space, self._read, self.prior)
-        from kangaroo_sym.solving.continuous.solver import ContinuousSolver
+        from kangaroo_sym.solving.on_densities import ContinuousSolver
 
         return ContinuousSolver(self.space, self._read, self.prior)
 
@@ -167,7 +167,7 @@ class Problem(Lazy, Shown):
 
         self.solve(principle)
         if self.space.is_finite:
-            return Derivation(finite_steps(self, self._solver, principle))
+            return Derivation(finite_steps(self._solver, principle, self.reduce))
         return Derivation([Step(title, lines) for title, lines in self._solver.steps()])
 
     def layout(self, style: Style) -> str:
@@ -179,6 +179,6 @@ class Problem(Lazy, Shown):
 def _fixed_mean(statements: Sequence[Statement], feature: Feature) -> Any:
     if feature.space.is_finite:
         return finite.fixed_mean(statements, feature)
-    from kangaroo_sym.solving.continuous.solver import fixed_mean
+    from kangaroo_sym.solving.on_densities import fixed_mean
 
     return fixed_mean(statements, feature)

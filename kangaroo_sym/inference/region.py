@@ -6,13 +6,13 @@ import numpy as np
 import sympy as sp
 
 from kangaroo_sym.caching import Lazy, cached
+from kangaroo_sym.display.style import Shown, Style
+from kangaroo_sym.domains.cells.shape import Bounded, Shape
 from kangaroo_sym.errors import UnsupportedError
-from kangaroo_sym.exact.scalars import objects
-from kangaroo_sym.exact.typeset import Shown, Style
+from kangaroo_sym.exact.linear.scalars import objects
 from kangaroo_sym.probability.distribution import Distribution
 from kangaroo_sym.probability.laws import Table
 from kangaroo_sym.probability.space import Space
-from kangaroo_sym.solving.shape import Bounded, Shape
 
 
 class Region(Lazy, Shown):

@@ -12,18 +12,18 @@ from typing import Any
 import sympy as sp
 
 from kangaroo_sym import limits
+from kangaroo_sym.display.style import Shown, Style
 from kangaroo_sym.errors import InputError, PrecisionError
-from kangaroo_sym.exact.identity import is_proved
-from kangaroo_sym.exact.numbers import decimal, marked
-from kangaroo_sym.exact.typeset import Shown, Style
-from kangaroo_sym.probability.space import suggestion
+from kangaroo_sym.exact.numbers.ball_numbers import decimal, marked
+from kangaroo_sym.exact.numbers.identity import is_proved
+from kangaroo_sym.language.suggestions import suggestion
 
 LONGEST_TUPLE = 8  # a table with a longer one is turned, so that each entry of the tuple has a row
 _SPARE_DIGITS = 20  # computed beyond those shown, so that the last one shown is rounded the right way
 
 
 @dataclass(frozen=True)
-class Column:
+class ResultColumn:
     """Values by row. They show to `places` decimals, or else to `digits` digits, or else exactly."""
 
     heading: Any
@@ -65,7 +65,7 @@ class Column:
 class ResultTable(Shown):
     """Exact values, read as `table[row, column]`. `round`, `evalf` and `exact` change only how they show."""
 
-    def __init__(self, columns: Mapping[str, Column], corner: str = "model") -> None:
+    def __init__(self, columns: Mapping[str, ResultColumn], corner: str = "model") -> None:
         self._columns, self._corner = dict(columns), corner
         self.columns = tuple(columns)
         self.rows = tuple(columns[self.columns[0]].values)

@@ -2,23 +2,22 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import sympy as sp
 
 from kangaroo_sym import limits
+from kangaroo_sym.domains.cells.optima.custom import read_principle
+from kangaroo_sym.domains.cells.system import Row
+from kangaroo_sym.domains.principles import ENTROPY, Principle, Q
 from kangaroo_sym.errors import LimitError, UnsupportedError
-from kangaroo_sym.exact.balls import sign
-from kangaroo_sym.exact.scalars import each, expression
+from kangaroo_sym.exact.linear.scalars import entrywise, expression
+from kangaroo_sym.exact.numbers.digits import sign
 from kangaroo_sym.inference.derivation import Step
-from kangaroo_sym.solving.custom import read_principle
-from kangaroo_sym.solving.finite import FiniteSolver
-from kangaroo_sym.solving.principles import ENTROPY, Principle, Q
-from kangaroo_sym.solving.system import Row
-
-if TYPE_CHECKING:
-    from kangaroo_sym.inference.problem import Problem
+from kangaroo_sym.inference.region import Region
+from kangaroo_sym.solving.on_cells import FiniteSolver
 
 REGION_SHOWN = 8  # free cells; the chain of a larger region is too long to read
 
@@ -26,18 +25,19 @@ REGION_SHOWN = 8  # free cells; the chain of a larger region is too long to read
 class _Writer:
     """The problem's rows as SymPy expressions, and one method for each step."""
 
-    def __init__(self, problem: Problem, solver: FiniteSolver, principle: Principle) -> None:
-        self.problem, self.principle, system = problem, principle, solver.system
-        self.rows, self.cells = system.rows, problem.space.symbols
+    def __init__(self, solver: FiniteSolver, principle: Principle, reduce: Callable[[], Region]) -> None:
+        self.reduce, self.principle, system = reduce, principle, solver.system
+        self.rows, self.cells = system.rows, solver.space.symbols
+        self.dimension = solver.blocks.dimension
         limits.check(
             len(self.rows) * len(self.cells), limits.FORMULA_TERMS // 10, "terms are in this derivation"
         )
         self.matrix = [
-            np.broadcast_to(each(expression, row.table), system.shape).ravel() for row in self.rows
+            np.broadcast_to(entrywise(expression, row.table), system.shape).ravel() for row in self.rows
         ]
-        self.weights = each(expression, system.weights(sum_to_one=principle is not ENTROPY))
+        self.weights = entrywise(expression, system.weights(sum_to_one=principle is not ENTROPY))
         self.support = np.flatnonzero(solver.blocks.support).tolist()
-        self.values = problem.multipliers() if principle is ENTROPY else None
+        self.values = solver.multipliers() if principle is ENTROPY else None
         self.solution, self.z, self.objective = (
             solver.distribution(principle),
             system.symbol("Z"),
@@ -70,10 +70,10 @@ class _Writer:
         return Step("Equations", lines)
 
     def region(self) -> Step:
-        dimension = self.problem.dimension
+        dimension = self.dimension
         lines: list[Any] = [f"The statements leave {dimension} free cell{'s' * (dimension != 1)}."]
         try:
-            lines += [self.problem.reduce()] if dimension <= REGION_SHOWN else []
+            lines += [self.reduce()] if dimension <= REGION_SHOWN else []
         except (UnsupportedError, LimitError) as error:
             lines.append(f"The region is not written out: {error}")
         zeros = sp.Tuple(*(cell for i, cell in enumerate(self.cells) if i not in self.support))
@@ -154,8 +154,8 @@ class _Writer:
         return Step("Multipliers", lines + values)
 
 
-def finite_steps(problem: Problem, solver: FiniteSolver, principle: Any) -> list[Step]:
-    writer = _Writer(problem, solver, read_principle(principle, problem.prior))
+def finite_steps(solver: FiniteSolver, principle: Any, reduce: Callable[[], Region]) -> list[Step]:
+    writer = _Writer(solver, read_principle(principle, solver.prior), reduce)
     steps = [writer.equations(), writer.region(), writer.lagrangian(), writer.stationarity()]
     if writer.principle is ENTROPY:
         steps += [writer.partition_function(), writer.multipliers()]

@@ -15,7 +15,7 @@ import numpy as np
 from flint import arb, arb_mat
 
 from kangaroo_sym.numeric.precision import precision
-from kangaroo_sym.numeric.relaxation import Chart, Polygon, is_positive
+from kangaroo_sym.numeric.relaxation import LocalMetric, Polygon, is_positive
 
 FLOAT_DEGREE = 14
 MOST_PANELS = 200
@@ -33,7 +33,7 @@ class Rule(NamedTuple):
     integrals: Any  # gives the first integral at the nodes and at 1, and below that the second
 
 
-class Path(NamedTuple):
+class Spline(NamedTuple):
     """Arrays of floats or balls, whose first axis is the panel. The durations are always floats."""
 
     durations: np.ndarray
@@ -41,11 +41,11 @@ class Path(NamedTuple):
     u: np.ndarray
     b: np.ndarray
 
-    def moved(self, step: Path, share: Any) -> Path:
-        return Path(self.durations, *(mine + theirs * share for mine, theirs in zip(self[1:], step[1:])))
+    def moved(self, step: Spline, share: Any) -> Spline:
+        return Spline(self.durations, *(mine + theirs * share for mine, theirs in zip(self[1:], step[1:])))
 
-    def floats(self) -> Path:
-        return Path(self.durations, *(part.astype(float) for part in self[1:]))
+    def floats(self) -> Spline:
+        return Spline(self.durations, *(part.astype(float) for part in self[1:]))
 
     def states(self, rule: Rule) -> tuple[np.ndarray, np.ndarray]:
         """Points and velocities at the nodes, and last at the end of the panel."""
@@ -54,7 +54,7 @@ class Path(NamedTuple):
         return x + u * np.append(rule.nodes, 1)[:, None] + twice, u + once
 
 
-class Condition(NamedTuple):
+class EndCondition(NamedTuple):
     """A path starts at 0. `value` is where it ends or, if `is_velocity`, its first velocity."""
 
     value: np.ndarray
@@ -114,12 +114,12 @@ def apply(matrix: Any, values: np.ndarray) -> np.ndarray:
     return result.reshape(-1, panels, size).transpose(1, 0, 2)
 
 
-def resampled(path: Path, rule: Rule, nodes: np.ndarray) -> np.ndarray:
+def resampled(path: Spline, rule: Rule, nodes: np.ndarray) -> np.ndarray:
     """The accelerations at other times of each panel."""
     return apply(as_matrix(legendre(2 * nodes - 1, len(rule.nodes))), apply(rule.series, path.b))
 
 
-def state_at(path: Path, rule: Rule, panel: int, time: Any) -> tuple[np.ndarray, np.ndarray]:
+def state_at(path: Spline, rule: Rule, panel: int, time: Any) -> tuple[np.ndarray, np.ndarray]:
     """The point and the velocity at a time of one panel."""
     once = integrated(legendre(np.array([2 * time - 1]), len(rule.nodes) + 2))
     series = apply(rule.series, path.b[panel : panel + 1])[0]
@@ -129,7 +129,7 @@ def state_at(path: Path, rule: Rule, panel: int, time: Any) -> tuple[np.ndarray,
 
 
 def defects(
-    path: Path, x: np.ndarray, u: np.ndarray, condition: Condition, durations: np.ndarray
+    path: Spline, x: np.ndarray, u: np.ndarray, condition: EndCondition, durations: np.ndarray
 ) -> np.ndarray:
     """By how much each panel misses the next one. The last row is for the two conditions."""
     joints = np.hstack(
@@ -144,7 +144,7 @@ def defects(
 class Linearised:
     """Newton's matrix at a path of floats. Raises LinAlgError if the path is outside of the manifold."""
 
-    def __init__(self, chart: Chart, path: Path, rule: Rule, is_velocity: bool) -> None:
+    def __init__(self, chart: LocalMetric, path: Spline, rule: Rule, is_velocity: bool) -> None:
         panels, degree, size = path.b.shape
         self.rule, self.durations, self.is_velocity = rule, path.durations, is_velocity
         x, u = (part[:, :-1].reshape(-1, size) for part in path.states(rule))
@@ -178,7 +178,7 @@ class Linearised:
         outer[-1, size:, -1] += 0 if is_velocity else transfer[-1, :size]
         self.outer = np.linalg.inv(outer.reshape(2 * size * panels, -1))
 
-    def step(self, residuals: np.ndarray, gaps: np.ndarray) -> Path:
+    def step(self, residuals: np.ndarray, gaps: np.ndarray) -> Spline:
         """The change that removes the accelerations' `residuals` and the `defects`."""
         panels, _, size = residuals.shape
         free = -(self.inner @ residuals.reshape(panels, -1, 1))[..., 0]
@@ -186,7 +186,7 @@ class Linearised:
         carried[-1] = np.append(np.zeros(size), np.zeros(size) if self.is_velocity else carried[-1, :size])
         starts = -(self.outer @ (gaps + carried).ravel()).reshape(panels, -1)
         b = free + (self.response @ starts[..., None])[..., 0]
-        return Path(self.durations, starts[:, :size], starts[:, size:], b.reshape(residuals.shape))
+        return Spline(self.durations, starts[:, :size], starts[:, size:], b.reshape(residuals.shape))
 
     def sizes(self, vectors: np.ndarray) -> np.ndarray:
         """For each panel, the longest of some vectors in the metric at its middle, over its length."""
@@ -194,11 +194,11 @@ class Linearised:
         squares = np.einsum("pni,pij,pnj->pn", vectors, self.g[:, middle], vectors)
         return np.sqrt(abs(squares).max(axis=1)) / self.speeds.reshape(len(vectors), -1)[:, middle]
 
-    def size(self, step: Path) -> float:
+    def size(self, step: Spline) -> float:
         return float(self.sizes(np.concatenate([step.x[:, None], step.u[:, None], step.b], axis=1)).max())
 
 
-def from_polygon(polygon: Polygon) -> Path:
+def from_polygon(polygon: Polygon) -> Spline:
     """A cubic through every four segments or so."""
     panels = []
     for sides in np.array_split(np.arange(len(polygon.lengths)), len(polygon.lengths) // 4):
@@ -208,10 +208,12 @@ def from_polygon(polygon: Polygon) -> Path:
         )
         c = np.linalg.lstsq(np.vander(times / times[-1], 4, increasing=True), corners)[0]
         panels.append((times[-1], c[0], c[1], 2 * c[2] + 6 * first_rule().nodes[:, None] * c[3]))
-    return Path(*map(np.array, zip(*panels)))
+    return Spline(*map(np.array, zip(*panels)))
 
 
-def solve(chart: Chart, path: Path, condition: Condition, steps: int = 40) -> tuple[Path, float] | None:
+def collocate(
+    chart: LocalMetric, path: Spline, condition: EndCondition, steps: int = 40
+) -> tuple[Spline, float] | None:
     """A geodesic in floats from a path near one, and the largest of the last coefficients on any panel."""
     rule = first_rule()
     for _ in range(steps):
@@ -242,14 +244,16 @@ def solve(chart: Chart, path: Path, condition: Condition, steps: int = 40) -> tu
     return None
 
 
-def _float_residuals(chart: Chart, path: Path, condition: Condition) -> tuple[np.ndarray, np.ndarray]:
+def _float_residuals(
+    chart: LocalMetric, path: Spline, condition: EndCondition
+) -> tuple[np.ndarray, np.ndarray]:
     x, u = path.states(first_rule())
     size = x.shape[-1]
     wanted = _acceleration(chart, x[:, :-1].reshape(-1, size), u[:, :-1].reshape(-1, size))
     return path.b - wanted.reshape(path.b.shape), defects(path, x, u, condition, path.durations)
 
 
-def _acceleration(chart: Chart, x: np.ndarray, u: np.ndarray) -> np.ndarray:
+def _acceleration(chart: LocalMetric, x: np.ndarray, u: np.ndarray) -> np.ndarray:
     g, force, _ = chart.local(x, u)
     try:
         return -np.linalg.solve(g, force[..., None])[..., 0]
@@ -258,7 +262,7 @@ def _acceleration(chart: Chart, x: np.ndarray, u: np.ndarray) -> np.ndarray:
 
 
 def _jacobians(
-    chart: Chart, x: np.ndarray, u: np.ndarray, reach: np.ndarray
+    chart: LocalMetric, x: np.ndarray, u: np.ndarray, reach: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Central differences. They are exact in the velocity, for the acceleration is quadratic in it."""
     reach = np.minimum(reach, abs(u).max(axis=1, keepdims=True))
@@ -276,7 +280,7 @@ def _jacobians(
     return np.stack(jx, axis=-1), np.stack(ju, axis=-1)
 
 
-def _split(path: Path, rough: np.ndarray) -> Path:
+def _split(path: Spline, rough: np.ndarray) -> Spline:
     rule, panels = first_rule(), []
     first, second = (resampled(path, rule, (rule.nodes + half) / 2) / 4 for half in (0, 1))
     for p, (duration, x, u, b) in enumerate(zip(*path)):
@@ -285,7 +289,7 @@ def _split(path: Path, rough: np.ndarray) -> Path:
             panels += [(duration / 2, x, u / 2, first[p]), (duration / 2, middle, velocity / 2, second[p])]
         else:
             panels.append((duration, x, u, b))
-    return Path(*map(np.array, zip(*panels)))
+    return Spline(*map(np.array, zip(*panels)))
 
 
 def _entries(matrix: arb_mat) -> np.ndarray:

@@ -14,10 +14,10 @@ from flint import arb
 from kangaroo_sym.caching import Lazy, cached
 from kangaroo_sym.errors import PrecisionError
 from kangaroo_sym.numeric import collocation
-from kangaroo_sym.numeric.collocation import Condition, Linearised, Path, Rule, centres
+from kangaroo_sym.numeric.collocation import EndCondition, Linearised, Rule, Spline, centres
 from kangaroo_sym.numeric.precision import precision
 from kangaroo_sym.numeric.quadrature_rules import gauss_legendre
-from kangaroo_sym.numeric.relaxation import Chart, Polygon, relax
+from kangaroo_sym.numeric.relaxation import LocalMetric, Polygon, relax
 from kangaroo_sym.progress import progress
 
 GUARD_BITS = 48
@@ -26,17 +26,22 @@ _MOST_DOUBTS = 200  # a formula that cancels looks like a peak on any panel
 _POLYGON_ERROR = 1e-3  # of a polygon's length, relative: a geodesic may seem this much longer than a polygon
 
 
-class Solution(Lazy):
+class SolvedPath(Lazy):
     """A geodesic from 0 to `value()`, or with that velocity. `value` gives balls at the current precision."""
 
     def __init__(
-        self, chart: Chart, value: Callable[[], np.ndarray], is_velocity: bool, path: Path, tail: float
+        self,
+        chart: LocalMetric,
+        value: Callable[[], np.ndarray],
+        is_velocity: bool,
+        path: Spline,
+        tail: float,
     ) -> None:
         self.chart, self.value, self.is_velocity, self.path = chart, value, is_velocity, path
         self.rate = min(-math.log2(tail + 1e-300) / (collocation.FLOAT_DEGREE - 2), 3)  # bits for each degree
 
     @cached
-    def _pairs(self) -> dict[tuple[int, bool], list[tuple[Path, Rule]]]:
+    def _pairs(self) -> dict[tuple[int, bool], list[tuple[Spline, Rule]]]:
         return {}
 
     def rough_length(self) -> float:
@@ -47,7 +52,7 @@ class Solution(Lazy):
     def length(self, bits: int) -> arb:
         """The speed is constant. The ball holds what it is at each joint of each of two solves."""
 
-        def speeds(path: Path, rule: Rule) -> np.ndarray:
+        def speeds(path: Spline, rule: Rule) -> np.ndarray:
             durations = centres(path.durations)
             squares = (self.chart.balance(path.x, path.u * 0, path.u) * path.u).sum(axis=1)
             long = durations > durations.max() / 16
@@ -72,7 +77,7 @@ class Solution(Lazy):
             pair = self._pair(bits, time != 1)
             return _hulls([collocation.state_at(*solve, panel, local)[0] for solve in pair], bits)
 
-    def _pair(self, bits: int, is_inside: bool) -> list[tuple[Path, Rule]]:
+    def _pair(self, bits: int, is_inside: bool) -> list[tuple[Spline, Rule]]:
         """Two solves of different degrees. Inside a panel a degree gains half as much as at its ends."""
         for (known, inside), pair in list(self._pairs.items()):
             if known >= bits and inside >= is_inside:
@@ -80,7 +85,7 @@ class Solution(Lazy):
         degree = max(math.ceil(bits / self.rate / (1 if is_inside else 2)), 6)
         solves = [
             (
-                Path(self.path.durations, *map(centres, self.path[1:])),
+                Spline(self.path.durations, *map(centres, self.path[1:])),
                 collocation.ball_rule(collocation.FLOAT_DEGREE, 80),
             )
         ]
@@ -90,10 +95,10 @@ class Solution(Lazy):
         self._pairs[bits, is_inside] = solves[1:]
         return solves[1:]
 
-    def _refined(self, path: Path, old: Rule, degree: int, bits: int) -> tuple[Path, Rule]:
+    def _refined(self, path: Spline, old: Rule, degree: int, bits: int) -> tuple[Spline, Rule]:
         rule, condition = (
             collocation.ball_rule(degree, bits + GUARD_BITS),
-            Condition(self.value(), self.is_velocity),
+            EndCondition(self.value(), self.is_velocity),
         )
         path = path._replace(b=centres(collocation.resampled(path, old, rule.nodes)))
         with np.errstate(all="ignore"):
@@ -112,7 +117,7 @@ class Solution(Lazy):
                     return path, rule
                 forces, gaps = ((part / scale).astype(float) for part in parts)
                 step = newton.step((newton.raising @ forces.reshape(*path.b.shape, 1))[..., 0], gaps)
-                path = Path(path.durations, *map(centres, path.moved(step, scale)[1:]))
+                path = Spline(path.durations, *map(centres, path.moved(step, scale)[1:]))
                 change = float((scale * newton.size(step)).log()) / math.log(2)
                 if change < -bits:
                     return path, rule
@@ -125,8 +130,8 @@ class Solution(Lazy):
 
 
 def connect(
-    chart: Chart, target: Callable[[], np.ndarray], hints: Iterable[np.ndarray] = ()
-) -> list[Solution]:
+    chart: LocalMetric, target: Callable[[], np.ndarray], hints: Iterable[np.ndarray] = ()
+) -> list[SolvedPath]:
     """The shortest geodesic from 0 to `target()` that several starting paths lead to, and any ties."""
     with precision(128):
         end = target().astype(float)
@@ -143,9 +148,11 @@ def connect(
         shortest, found = min(polygon.length for polygon in polygons), []
         for polygon in polygons:
             if polygon.length < shortest * 1.03 and len(polygon.lengths) >= 4:
-                solved = collocation.solve(chart, collocation.from_polygon(polygon), Condition(end, False))
-                found += [Solution(chart, target, False, *solved)] if solved else []
-        found.sort(key=Solution.rough_length)
+                solved = collocation.collocate(
+                    chart, collocation.from_polygon(polygon), EndCondition(end, False)
+                )
+                found += [SolvedPath(chart, target, False, *solved)] if solved else []
+        found.sort(key=SolvedPath.rough_length)
         if not found or found[0].rough_length() > shortest * (1 + _POLYGON_ERROR):
             raise PrecisionError(
                 f"no shortest geodesic was found. A path of length about {shortest:.3g} exists, but does not "
@@ -154,24 +161,24 @@ def connect(
         return [one for one in found if one.rough_length() < found[0].rough_length() * (1 + 1e-9)]
 
 
-def shoot(chart: Chart, velocity: Callable[[], np.ndarray]) -> Solution:
+def shoot(chart: LocalMetric, velocity: Callable[[], np.ndarray]) -> SolvedPath:
     """The geodesic that leaves 0 with `velocity()`, for a time of 1."""
     with precision(128):
         first = velocity().astype(float)
-    x, v, left, duration, pieces = first * 0, first, 1.0, 1.0, list[Path]()
+    x, v, left, duration, pieces = first * 0, first, 1.0, 1.0, list[Spline]()
     with np.errstate(all="ignore"):
         while (
             left > 0 and duration > 1e-13 and sum(len(piece.x) for piece in pieces) < collocation.MOST_PANELS
         ):
             duration = min(duration, left)
-            guess = Path(
+            guess = Spline(
                 np.array([duration]),
                 x[None] * 0,
                 v[None] * duration,
                 np.zeros((1, collocation.FLOAT_DEGREE, len(x))),
             )
-            if solved := collocation.solve(
-                _Shifted(chart, x), guess, Condition(v * duration, True), steps=10
+            if solved := collocation.collocate(
+                _Shifted(chart, x), guess, EndCondition(v * duration, True), steps=10
             ):
                 piece = solved[0]._replace(x=solved[0].x + x)
                 x, u = collocation.state_at(piece, collocation.first_rule(), len(piece.x) - 1, 1.0)
@@ -179,15 +186,15 @@ def shoot(chart: Chart, velocity: Callable[[], np.ndarray]) -> Solution:
                 pieces.append(piece)
             else:
                 duration /= 4
-        whole = Path(*map(np.concatenate, zip(*pieces))) if left <= 0 else None
-        if whole and (solved := collocation.solve(chart, whole, Condition(first, True))):
-            return Solution(chart, velocity, True, *solved)
+        whole = Spline(*map(np.concatenate, zip(*pieces))) if left <= 0 else None
+        if whole and (solved := collocation.collocate(chart, whole, EndCondition(first, True))):
+            return SolvedPath(chart, velocity, True, *solved)
     raise PrecisionError(
         f"the geodesic reaches the edge, or comes too near it, at about {1 - left:.3g} times this vector."
     )
 
 
-class LineChart(Chart, Protocol):
+class LineChart(LocalMetric, Protocol):
     def hides(self, low: arb, high: arb, speeds: np.ndarray) -> bool: ...
 
     def has_kink(self, low: arb, high: arb) -> bool: ...
@@ -237,14 +244,14 @@ class _Panel(NamedTuple):
 
 
 class _Shifted:
-    def __init__(self, chart: Chart, origin: np.ndarray) -> None:
+    def __init__(self, chart: LocalMetric, origin: np.ndarray) -> None:
         self.chart, self.origin, self.balance = chart, origin, chart.balance
 
     def local(self, x: np.ndarray, v: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         return self.chart.local(x + self.origin, v)
 
 
-def _starts(chart: Chart, end: np.ndarray) -> Iterator[np.ndarray]:
+def _starts(chart: LocalMetric, end: np.ndarray) -> Iterator[np.ndarray]:
     """The straight line, and arcs to either side of it. A straight line can be a saddle, by symmetry."""
     times = np.linspace(0, 1, 13)[:, None]
     yield times * end

@@ -35,7 +35,7 @@ class Imprecise(PrecisionError):
     """The working precision is too low for these numbers."""
 
 
-class Chart(Protocol):
+class Integrand(Protocol):
     """Functions `h_0, h_1, ...` of `t` from `low` to `high`, or to infinity. A series leaves `high` out."""
 
     low: fmpq
@@ -49,7 +49,7 @@ class Chart(Protocol):
     def tail(self, start: fmpq, weights: Sequence[arb], degree: int) -> tuple[arb, list[arb]]:
         """`m` and `b` such that beyond `start`, `|g_i g_j| exp(w . h)` has a mass below `m b_i b_j`."""
 
-    def continued(self, start: fmpq) -> Chart | None:
+    def continued(self, start: fmpq) -> Integrand | None:
         """A series from `start` on as an integral in the logarithm of its index."""
 
     def is_below(self, start: fmpq, weights: Sequence[arb], level: arb) -> bool:
@@ -62,7 +62,7 @@ class Chart(Protocol):
 class _Panel:
     """A part of a chart, with all that does not depend on the weights."""
 
-    def __init__(self, chart: Chart, low: fmpq, high: fmpq | None) -> None:
+    def __init__(self, chart: Integrand, low: fmpq, high: fmpq | None) -> None:
         self.chart, self.low, self.high = chart, low, high
         self._halves: list[_Panel] = []
         self._boxes: dict[bool, tuple[arb_mat, arb_mat | None, list[arb]] | None] = {}
@@ -159,7 +159,7 @@ class _Panel:
         return self._nodes[count]
 
 
-def _tabulate(chart: Chart, points: list[arb]) -> tuple[arb_mat, list[list[arb]]]:
+def _tabulate(chart: Integrand, points: list[arb]) -> tuple[arb_mat, list[list[arb]]]:
     try:
         columns = chart.values(points)
     except (ValueError, ZeroDivisionError):
@@ -175,7 +175,7 @@ def _largest(values: Iterator[arb]) -> arb:
 class Integrator:
     """The moments of `exp(w . h)` over some charts, where `g_0 = 1` and `g_j = h_j`."""
 
-    def __init__(self, charts: Sequence[Chart]) -> None:
+    def __init__(self, charts: Sequence[Integrand]) -> None:
         self.panels = [_Panel(chart, chart.low, chart.high) for chart in charts]
         self.work = 0  # the panels that have been looked at
 
@@ -274,7 +274,7 @@ class _Tally:
         self.sums, self.errors = arb_mat(self.rows, len(weights)), arb_mat(self.rows, len(weights))
         self.scales = [arb(0)] * len(weights)
         self.order = bits // 4 + 4  # of Gregory's formula
-        self.corrections: Counter[tuple[Chart, int]] = Counter()
+        self.corrections: Counter[tuple[Integrand, int]] = Counter()
 
     def _masses(self, mass: arb, sizes: list[arb]) -> list[arb]:
         return [mass * size * (size if self.degree == 2 else 1) for size in sizes]

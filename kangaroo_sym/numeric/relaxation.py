@@ -17,7 +17,7 @@ _SIMPSON = np.array([1, 4, 1]) / 6
 _PLACES = np.array([0, 0.5, 1])
 
 
-class Chart(Protocol):
+class LocalMetric(Protocol):
     """A metric in coordinates. Each row of `x` is a point; outside the manifold nothing is finite."""
 
     def local(self, x: np.ndarray, v: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -41,7 +41,7 @@ class Polygon(NamedTuple):
         return np.stack([np.interp(shares, passed, axis) for axis in self.corners.T], axis=1)
 
 
-def relax(chart: Chart, corners: np.ndarray, known: Sequence[Polygon]) -> Polygon | None:
+def relax(chart: LocalMetric, corners: np.ndarray, known: Sequence[Polygon]) -> Polygon | None:
     """A polygon with the same ends that small changes do not shorten.
 
     None if this one is not in the manifold, or if it turns into one that is `known`.
@@ -87,7 +87,7 @@ def is_positive(metrics: np.ndarray) -> bool:
 class _Sampled:
     """A polygon, with the metric at the ends and in the middle of each segment."""
 
-    def __init__(self, chart: Chart, corners: np.ndarray) -> None:
+    def __init__(self, chart: LocalMetric, corners: np.ndarray) -> None:
         self.corners, self.sides = corners, np.diff(corners, axis=0)
         count, size = self.sides.shape
         points = (1 - _PLACES[:, None]) * corners[:-1, None] + _PLACES[:, None] * corners[1:, None]

@@ -11,16 +11,17 @@ import sympy as sp
 from flint import arb
 from matplotlib.axes import Axes
 
+from kangaroo_sym.domains.line.law import Density
+from kangaroo_sym.domains.line.supports.pieces import Piece
+from kangaroo_sym.domains.line.supports.terms import formula_of
 from kangaroo_sym.errors import InputError
-from kangaroo_sym.exact.balls import ball, nearest_float, sign
-from kangaroo_sym.exact.reading import read_number
+from kangaroo_sym.exact.numbers.balls import ball
+from kangaroo_sym.exact.numbers.digits import nearest_float, sign
+from kangaroo_sym.exact.numbers.programs import Program
+from kangaroo_sym.exact.numbers.reading import read_number
 from kangaroo_sym.numeric.precision import precision
 from kangaroo_sym.plot.axes import axes_or_new
 from kangaroo_sym.probability.distribution import Distribution
-from kangaroo_sym.solving.continuous.law import Density
-from kangaroo_sym.solving.continuous.pieces import Piece
-from kangaroo_sym.solving.continuous.programs import Program
-from kangaroo_sym.solving.continuous.terms import formula_of
 
 _POINTS = 400
 _STEMS = 120  # a series with more terms in view is drawn as a curve

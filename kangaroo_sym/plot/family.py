@@ -11,9 +11,9 @@ from matplotlib.axes import Axes
 from matplotlib.colors import CenteredNorm
 
 from kangaroo_sym.errors import InputError
-from kangaroo_sym.exact.reading import read_number
+from kangaroo_sym.exact.numbers.reading import read_number
+from kangaroo_sym.geometry.families.paths import FamilyPath, rough_curvature
 from kangaroo_sym.geometry.family import Family
-from kangaroo_sym.geometry.family_paths import FamilyPath, rough_curvature
 from kangaroo_sym.plot.axes import axes_or_new
 
 _GRID = 45

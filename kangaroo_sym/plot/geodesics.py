@@ -13,7 +13,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from kangaroo_sym.errors import InputError
-from kangaroo_sym.exact.balls import nearest_float
+from kangaroo_sym.exact.numbers.digits import nearest_float
 from kangaroo_sym.geometry.simplex import Geodesic, geodesic
 from kangaroo_sym.plot.axes import axes_or_new
 

@@ -10,8 +10,8 @@ import sympy as sp
 from matplotlib.axes import Axes
 
 from kangaroo_sym.errors import InputError
-from kangaroo_sym.exact.balls import nearest_float
-from kangaroo_sym.exact.reading import read_number
+from kangaroo_sym.exact.numbers.digits import nearest_float
+from kangaroo_sym.exact.numbers.reading import read_number
 from kangaroo_sym.plot.axes import axes_or_new
 from kangaroo_sym.probability import measures
 

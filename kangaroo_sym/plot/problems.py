@@ -8,12 +8,13 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 
 from kangaroo_sym import limits
+from kangaroo_sym.domains.principles import NAMED
 from kangaroo_sym.errors import InputError
-from kangaroo_sym.exact.balls import EXTRA_BITS, ball, nearest_float
+from kangaroo_sym.exact.numbers.balls import EXTRA_BITS, ball
+from kangaroo_sym.exact.numbers.digits import nearest_float
 from kangaroo_sym.inference.problem import Problem
 from kangaroo_sym.numeric.precision import doubling, precision
 from kangaroo_sym.plot.axes import axes_or_new
-from kangaroo_sym.solving.principles import NAMED
 
 TABLES_DRAWN = 1_000
 _NAMED_CELLS = 16

@@ -11,9 +11,9 @@ from flint import fmpq
 
 from kangaroo_sym import limits
 from kangaroo_sym.errors import InputError
-from kangaroo_sym.exact.balls import ball
-from kangaroo_sym.exact.logarithms import power
-from kangaroo_sym.exact.scalars import Scalar, expression, is_rational, scalar
+from kangaroo_sym.exact.forms.logarithms import power
+from kangaroo_sym.exact.linear.scalars import Scalar, expression, is_rational, scalar
+from kangaroo_sym.exact.numbers.balls import ball
 from kangaroo_sym.numeric.precision import precision
 
 MOST_BITS = int(limits.NUMBER_DIGITS * 3.33)
@@ -28,7 +28,7 @@ LARGEST_POWER = 64  # of a sum, which is multiplied out
 _LARGEST_SIMPLE_POWER = 500  # of two terms in one symbol
 
 
-def apply(function: Any, *arguments: sp.Expr) -> sp.Expr:
+def checked_call(function: Any, *arguments: sp.Expr) -> sp.Expr:
     """`function(*arguments)` in SymPy, refused if the result would be huge."""
     sizes = [_size(argument) for argument in arguments]
     if function is sp.Pow and arguments[1].is_number:
@@ -63,7 +63,7 @@ def call(function: Any, *arguments: Scalar) -> Scalar:
     if function is sp.Pow and (exponent := small_power(*arguments)) is not None:
         return arguments[0] ** exponent
     values = [expression(argument) for argument in arguments]
-    result = apply(function, *values)
+    result = checked_call(function, *values)
     if result.has(sp.nan, sp.zoo, sp.oo, -sp.oo, sp.I) or (result.is_number and not _is_real(result)):
         raise InputError(f"{function.__name__}({', '.join(map(str, values))}) is not a finite real number.")
     return scalar(result)

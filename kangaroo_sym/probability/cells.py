@@ -14,14 +14,15 @@ from flint import fmpq
 
 from kangaroo_sym import limits
 from kangaroo_sym.errors import InputError, PrecisionError
-from kangaroo_sym.exact.algebraic import adopt
-from kangaroo_sym.exact.balls import nearest_float, sign
-from kangaroo_sym.exact.formulas import dot, plain, tidy
-from kangaroo_sym.exact.numbers import decimal
-from kangaroo_sym.exact.reading import read_scalar, rounding
-from kangaroo_sym.exact.scalars import each, expression, is_rational
-from kangaroo_sym.exact.typeset import PlainPrinter
+from kangaroo_sym.exact.forms.shortening import as_cell, tidy, weighted_sum
+from kangaroo_sym.exact.linear.scalars import entrywise, expression, is_rational
+from kangaroo_sym.exact.numbers.algebraic import adopt
+from kangaroo_sym.exact.numbers.ball_numbers import decimal
+from kangaroo_sym.exact.numbers.digits import nearest_float, sign
+from kangaroo_sym.exact.numbers.printing import PlainPrinter
+from kangaroo_sym.exact.numbers.reading import read_scalar, rounding
 from kangaroo_sym.numeric.precision import quietly
+from kangaroo_sym.probability.labels import by_label, has_labels
 from kangaroo_sym.probability.space import Space
 
 _COMMON_BITS = 512  # of the common denominator of the simplest fractions, past which floats count as binary
@@ -42,7 +43,7 @@ def read_cells(values: Any, space: Space | None) -> tuple[np.ndarray, Rounding, 
     if space is not None and not isinstance(space, Space):
         raise InputError(f"space must be a Space, not {space!r:.60}.")
     if has_labels(values):
-        values, space = by_label(values, space)
+        values, space = by_label(values, space, Space)
     given = _array(values)
     space = space or Space.anonymous(given.shape)
     if given.shape not in (space.shape, (int(np.prod(space.shape)),)):
@@ -68,7 +69,7 @@ def read_cells(values: Any, space: Space | None) -> tuple[np.ndarray, Rounding, 
             cell = adopt(cell)
             if cell.is_number and not cell.atoms(sp.Function) - cell.atoms(sp.log):
                 cell = tidy(cell)  # so that equal cells, and zeros, are seen to be such
-            cell = plain(cell)
+            cell = as_cell(cell)
         direction = cell if isinstance(cell, fmpq) else sign(cell) if cell.is_number else 1
         if direction < 0:
             raise InputError(f"cell {index + 1} is negative: {PlainPrinter().doprint(item):.60}.")
@@ -114,7 +115,7 @@ def _bearers(cells: np.ndarray, rounded: Rounding) -> Iterator[np.ndarray]:
 @quietly
 def total(cells: np.ndarray) -> Any:
     """The exact sum of the cells."""
-    return cells.sum() if is_rational(cells) else dot(np.ones(cells.size, dtype=bool), cells.ravel())
+    return cells.sum() if is_rational(cells) else weighted_sum(np.ones(cells.size, dtype=bool), cells.ravel())
 
 
 @quietly
@@ -122,7 +123,11 @@ def rescaled(cells: np.ndarray, by: Any) -> np.ndarray:
     """The cells divided by their total."""
     if by == 0:
         raise InputError("the counts are all 0.")
-    return cells / by if isinstance(by, fmpq) and is_rational(cells) else each(lambda c: tidy(c / by), cells)
+    return (
+        cells / by
+        if isinstance(by, fmpq) and is_rational(cells)
+        else entrywise(lambda c: tidy(c / by), cells)
+    )
 
 
 def _is_zero(excess: sp.Expr) -> bool:
@@ -135,30 +140,6 @@ def _is_zero(excess: sp.Expr) -> bool:
         if nearest_float(excess):  # the error was another, and the excess is not small
             raise
         return True
-
-
-def has_labels(values: Any) -> bool:
-    """Whether `values` is a pandas object with an index other than the default numbering."""
-    return any(not hasattr(axis, "step") for axis in getattr(values, "axes", ()))
-
-
-def by_label(values: Any, space: Space | None) -> tuple[Any, Space]:
-    """A Series or DataFrame in the order of the space. Without a space, its labels make one."""
-    if any(axis.nlevels > 1 for axis in values.axes):
-        raise InputError("this table has several levels of labels. Read it with read_table.")
-    names = [axis.name or spare for axis, spare in zip(values.axes, Space.anonymous(values.shape).names)]
-    own = Space({str(name): list(axis) for name, axis in zip(names, values.axes)})
-    if space is None or space.is_anonymous:
-        return np.asarray(values), space or own
-    axes = own.axes(space.names) if set(own.names) == set(space.names) else range(len(own.names))
-    pairs = [(own.traits[axis], trait) for axis, trait in zip(axes, space.traits)]
-    if len(own.names) != len(space.names) or any(set(a.values) != set(b.values) for a, b in pairs):
-        found, wanted = ("; ".join(str(one).splitlines()) for one in (own, space))
-        raise InputError(
-            f"the labels ({found}) are not those of the space ({wanted}). Use .to_numpy() to go by position."
-        )
-    order = [[mine.positions[value] for value in theirs.values] for mine, theirs in pairs]
-    return np.asarray(values).transpose(axes)[np.ix_(*order)], space
 
 
 def _array(values: Any) -> np.ndarray:

@@ -13,19 +13,22 @@ import sympy as sp
 
 from kangaroo_sym import limits
 from kangaroo_sym.caching import Lazy, cached
+from kangaroo_sym.display.style import Shown, Style
 from kangaroo_sym.errors import InputError
-from kangaroo_sym.exact.balls import sign
-from kangaroo_sym.exact.formulas import tidy
-from kangaroo_sym.exact.numbers import decimal, trusted
-from kangaroo_sym.exact.reading import read_number
-from kangaroo_sym.exact.scalars import exactly, expression, is_rational
-from kangaroo_sym.exact.typeset import Shown, Style
+from kangaroo_sym.exact.forms.shortening import tidy
+from kangaroo_sym.exact.linear.scalars import exactly, expression, is_rational
+from kangaroo_sym.exact.numbers.ball_numbers import decimal, trusted
+from kangaroo_sym.exact.numbers.digits import sign
+from kangaroo_sym.exact.numbers.reading import read_number
+from kangaroo_sym.language.suggestions import suggestion
 from kangaroo_sym.numeric.precision import quietly
 from kangaroo_sym.probability import cells as reading
+from kangaroo_sym.probability.cell_columns import to_csv, to_dataframe
 from kangaroo_sym.probability.features import Feature
+from kangaroo_sym.probability.labels import has_labels
 from kangaroo_sym.probability.laws import FiniteLaw, Law, Table
 from kangaroo_sym.probability.operators import P, Written, cell_event, parse_conditional
-from kangaroo_sym.probability.space import Space, suggestion
+from kangaroo_sym.probability.space import Space
 
 USUAL_DEGREE = 24
 
@@ -201,14 +204,10 @@ class Distribution(Lazy, Shown):
 
     def to_dataframe(self) -> Any:
         """A pandas table with one row per cell."""
-        from kangaroo_sym.probability.table_export import to_dataframe
-
         return to_dataframe(self)
 
     def to_csv(self, path: Any = None) -> str | None:
         """One row per cell, written to `path` or else returned as text."""
-        from kangaroo_sym.probability.table_export import to_csv
-
         return to_csv(self, path)
 
     def random_variable(self, name: str | None = None) -> sp.Expr:
@@ -288,7 +287,7 @@ def as_distribution(value: Any, space: Space | None = None) -> Distribution:
     """A distribution, or plain values read as one. With `space`, it must be on that space or on none."""
     result = value
     if not isinstance(value, Distribution):
-        result = Distribution(value, space if reading.has_labels(value) else None)
+        result = Distribution(value, space if has_labels(value) else None)
     if space is None or result.space == space:
         return result
     if not space.is_finite and not result.space.is_finite and result.space.names == space.names:
@@ -305,8 +304,8 @@ def as_distribution(value: Any, space: Space | None = None) -> Distribution:
 
 def as_pair(p: Any, q: Any) -> tuple[Distribution, Distribution]:
     """Two distributions on one space. Plain values take the space of the other."""
-    p = as_distribution(p, q.space if isinstance(q, Distribution) and reading.has_labels(p) else None)
-    q = as_distribution(q, p.space if reading.has_labels(q) else None)
+    p = as_distribution(p, q.space if isinstance(q, Distribution) and has_labels(p) else None)
+    q = as_distribution(q, p.space if has_labels(q) else None)
     if p.space.is_anonymous and (not q.space.is_anonymous or len(p.space.shape) == 1):
         return as_distribution(p, q.space), q
     return p, as_distribution(q, p.space)

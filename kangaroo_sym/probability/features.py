@@ -8,16 +8,17 @@ import numpy as np
 import sympy as sp
 
 from kangaroo_sym.caching import Lazy, cached
+from kangaroo_sym.display.style import Shown, Style
 from kangaroo_sym.errors import InputError
-from kangaroo_sym.exact.scalars import each, expression
-from kangaroo_sym.exact.typeset import Shown, Style
+from kangaroo_sym.exact.linear.scalars import entrywise, expression
+from kangaroo_sym.language.grammar import CONSTANTS, Tree, number
+from kangaroo_sym.language.suggestions import suggestion
+from kangaroo_sym.language.writing import write
 from kangaroo_sym.probability import tabulation
-from kangaroo_sym.probability.arithmetic import apply
-from kangaroo_sym.probability.cells import by_label, has_labels
-from kangaroo_sym.probability.grammar import CONSTANTS, Tree, number
+from kangaroo_sym.probability.arithmetic import checked_call
+from kangaroo_sym.probability.labels import by_label, has_labels
 from kangaroo_sym.probability.operators import subtrees, symbols_in, tree_of
-from kangaroo_sym.probability.space import Space, suggestion
-from kangaroo_sym.probability.writing import write
+from kangaroo_sym.probability.traits import Traits
 
 _RELATIONS = {"=": sp.Eq, "!=": sp.Ne, "<": sp.Lt, "<=": sp.Le, ">": sp.Gt, ">=": sp.Ge}
 _LOGIC = {"not": sp.Not, "and": sp.And, "or": sp.Or, "->": sp.Implies}
@@ -26,16 +27,16 @@ _LOGIC = {"not": sp.Not, "and": sp.And, "or": sp.Or, "->": sp.Implies}
 class Feature(Lazy, Shown):
     """A function of the traits: a `table` on a finite space, an `expression` on any other. An event is 0 or 1."""
 
-    def __init__(self, space: Space, tree: Tree, is_event: bool = False) -> None:
+    def __init__(self, space: Traits, tree: Tree, is_event: bool = False) -> None:
         self.space, self.tree, self.is_event = space, tree, is_event
 
     @classmethod
-    def read(cls, space: Space, source: Any, is_event: bool = False) -> Feature:
+    def read(cls, space: Traits, source: Any, is_event: bool = False) -> Feature:
         """A user's feature or event: text, a SymPy expression in the traits, or one value per cell."""
         if isinstance(source, Feature):
             return source
         if has_labels(source):
-            source, _ = by_label(source, space)
+            source, _ = by_label(source, space, type(space))
         return cls(space.knowing(symbols_in(source)), tree_of(source), is_event).checked()
 
     def checked(self) -> Feature:
@@ -64,7 +65,7 @@ class Feature(Lazy, Shown):
     @cached
     def vector(self) -> tuple[sp.Expr, ...]:
         """The value in each cell."""
-        return tuple(np.broadcast_to(each(expression, self.table), self.space.shape).flat)
+        return tuple(np.broadcast_to(entrywise(expression, self.table), self.space.shape).flat)
 
     @cached
     def expression(self) -> sp.Expr:
@@ -107,7 +108,7 @@ def _indicator(event: sp.Basic) -> sp.Expr:
     return sp.Piecewise((1, event), (0, True))
 
 
-def formula(tree: Tree, space: Space | None) -> sp.Expr:
+def formula(tree: Tree, space: Traits | None) -> sp.Expr:
     """A tree as a SymPy expression."""
     kind, *parts = tree
     if kind == "number":
@@ -130,7 +131,7 @@ def formula(tree: Tree, space: Space | None) -> sp.Expr:
         raise InputError(f"{write(tree):.80} cannot stand in a formula.")
     operands = [formula(part, space) for part in parts[kind == "call" :]]
     if kind in ("^", "call"):
-        result = apply(sp.Pow if kind == "^" else parts[0], *operands)
+        result = checked_call(sp.Pow if kind == "^" else parts[0], *operands)
     else:
         result = {"+": sp.Add, "*": sp.Mul, "neg": lambda a: -a, "inv": lambda a: 1 / a}[kind](*operands)
     if result.has(sp.nan, sp.zoo, sp.I):
@@ -138,7 +139,7 @@ def formula(tree: Tree, space: Space | None) -> sp.Expr:
     return result
 
 
-def condition(tree: Tree, space: Space | None) -> sp.Basic:
+def condition(tree: Tree, space: Traits | None) -> sp.Basic:
     """A tree as a SymPy truth value."""
     kind, *parts = tree
     if kind in _LOGIC:

@@ -11,10 +11,10 @@ import sympy as sp
 from flint import arb, fmpq
 
 from kangaroo_sym.caching import cached
-from kangaroo_sym.exact.formulas import plain, tidy
-from kangaroo_sym.exact.identity import fingerprint
-from kangaroo_sym.exact.numbers import ImplicitNumber
-from kangaroo_sym.exact.scalars import each, exactly, expression, parameters_in, scalar_ball
+from kangaroo_sym.exact.forms.shortening import as_cell, tidy
+from kangaroo_sym.exact.linear.scalars import entrywise, exactly, expression, parameters_in, scalar_ball
+from kangaroo_sym.exact.numbers.ball_numbers import ImplicitNumber
+from kangaroo_sym.exact.numbers.identity import fingerprint
 from kangaroo_sym.numeric.precision import precision
 from kangaroo_sym.probability.features import Feature, read_axes
 from kangaroo_sym.probability.laws import Axes, FiniteLaw, Table, summed
@@ -61,7 +61,7 @@ class ImplicitLaw(FiniteLaw):
         if not self.support[index]:
             return fmpq(0)
         if index in self._known_cells:
-            return plain(self._known_cells[index])
+            return as_cell(self._known_cells[index])
         return self.number(index, partial(self.cell_ball, index))
 
     def cell_ball(self, index: Axes, bits: int) -> arb:
@@ -90,7 +90,7 @@ class ImplicitLaw(FiniteLaw):
     def _total_ball(self, table: np.ndarray, bits: int) -> arb:
         balls = self.balls(bits)
         with precision(bits + 24):
-            return each(scalar_ball, exactly(table)).ravel() @ np.ravel(summed(balls, read_axes(table)))
+            return entrywise(scalar_ball, exactly(table)).ravel() @ np.ravel(summed(balls, read_axes(table)))
 
     def marginal(self, axes: Axes) -> FiniteLaw:
         if axes == tuple(range(len(self.shape))):
@@ -127,7 +127,7 @@ class _Derived(ImplicitLaw):
         return self.source.equations()
 
     def closed_form(self, degree: int) -> FiniteLaw:
-        return Table(each(tidy, self.derive(self.source.closed_form(degree).cells)))
+        return Table(entrywise(tidy, self.derive(self.source.closed_form(degree).cells)))
 
 
 class _Marginal(_Derived):

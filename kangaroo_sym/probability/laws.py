@@ -16,25 +16,25 @@ import sympy as sp
 from flint import arb, fmpq
 
 from kangaroo_sym.caching import Lazy, cached
+from kangaroo_sym.display.style import Style
 from kangaroo_sym.errors import InfeasibleError, InputError, UnsupportedError
-from kangaroo_sym.exact.balls import nearest_float, sign
-from kangaroo_sym.exact.formulas import dot, plain, tidy
-from kangaroo_sym.exact.identity import Identity, fingerprint
-from kangaroo_sym.exact.logarithms import log_sum
-from kangaroo_sym.exact.numbers import ImplicitNumber
-from kangaroo_sym.exact.scalars import (
-    each,
+from kangaroo_sym.exact.forms.logarithms import log_sum
+from kangaroo_sym.exact.forms.shortening import as_cell, tidy, weighted_sum
+from kangaroo_sym.exact.linear.scalars import (
+    entrywise,
     expression,
     is_rational,
     objects,
     parameters_in,
     scalar_ball,
 )
-from kangaroo_sym.exact.typeset import Style
+from kangaroo_sym.exact.numbers.ball_numbers import ImplicitNumber
+from kangaroo_sym.exact.numbers.digits import nearest_float, sign
+from kangaroo_sym.exact.numbers.identity import Identity, fingerprint
 from kangaroo_sym.numeric.precision import precision, quietly
-from kangaroo_sym.probability.display import table_layout
 from kangaroo_sym.probability.features import Feature, read_axes
 from kangaroo_sym.probability.space import Space
+from kangaroo_sym.probability.table_layout import table_layout
 
 Axes = tuple[int, ...]
 WRITTEN_OUT = 2_000  # distinct cells, past which a measure is an implicit number and not a sum of logarithms
@@ -129,12 +129,12 @@ class FiniteLaw(Law):
 
     def balls(self, bits: int) -> np.ndarray:
         with precision(bits):
-            return each(scalar_ball, self.cells)
+            return entrywise(scalar_ball, self.cells)
 
     def floats(self) -> np.ndarray:
         if is_rational(self.cells):
             return self.cells.astype(float)
-        return each(lambda cell: nearest_float(expression(cell)), self.cells).astype(float)
+        return entrywise(lambda cell: nearest_float(expression(cell)), self.cells).astype(float)
 
     def mean(self, feature: Feature) -> sp.Expr:
         return self.total(feature.table)
@@ -153,7 +153,9 @@ class FiniteLaw(Law):
     def total(self, table: np.ndarray) -> sp.Expr:
         """The mean of a feature's table."""
         axes = read_axes(table)
-        return expression(dot(table.ravel(), self.marginal(axes).cells.ravel()) if axes else table.flat[0])
+        return expression(
+            weighted_sum(table.ravel(), self.marginal(axes).cells.ravel()) if axes else table.flat[0]
+        )
 
     def marginal(self, axes: Axes) -> FiniteLaw:
         if axes == tuple(range(len(self.shape))):
@@ -163,17 +165,17 @@ class FiniteLaw(Law):
         rows = np.moveaxis(self.cells, axes, range(len(axes))).reshape(
             math.prod(self.shape[a] for a in axes), -1
         )
-        sums = objects(dot(np.ones(len(row), dtype=bool), row) for row in rows)
+        sums = objects(weighted_sum(np.ones(len(row), dtype=bool), row) for row in rows)
         return Table(sums.reshape([self.shape[axis] for axis in axes]))
 
     def given(self, event: Feature) -> FiniteLaw:
         if not (self.support & event.table).any():
             raise InputError(f"the condition {event} is impossible: its probability is 0.")
         if np.count_nonzero(inside := self.support & event.table) == 1:
-            return Table(each(fmpq, inside.astype(int)))
-        total = plain(self.total(event.table))
+            return Table(entrywise(fmpq, inside.astype(int)))
+        total = as_cell(self.total(event.table))
         divide = (lambda cell: cell / total) if self.is_implicit else (lambda cell: tidy(cell / total))
-        return Table(each(divide, np.where(event.table, self.cells, fmpq(0))))
+        return Table(entrywise(divide, np.where(event.table, self.cells, fmpq(0))))
 
     @quietly
     def separates(self, first: Axes, second: Axes) -> bool:
@@ -221,12 +223,14 @@ class FiniteLaw(Law):
         return self
 
     def subs(self, values: dict[sp.Symbol, sp.Expr]) -> FiniteLaw:
-        cells = each(lambda cell: expression(cell).xreplace(values), self.cells)
+        cells = entrywise(lambda cell: expression(cell).xreplace(values), self.cells)
         for index, cell in enumerate(cells.flat, 1):
             if cell.has(sp.nan, sp.zoo, sp.I) or (cell.is_number and sign(cell) < 0):
                 raise InfeasibleError(f"at {values}, cell {index} would be {cell}, which is no probability.")
         return Table(
-            each(lambda cell: tidy(cell) if cell.is_number and not cell.has(sp.exp, sp.E) else cell, cells)
+            entrywise(
+                lambda cell: tidy(cell) if cell.is_number and not cell.has(sp.exp, sp.E) else cell, cells
+            )
         )
 
     def layout(self, space: Space, style: Style, finish: Callable[[sp.Expr], sp.Expr]) -> str:
@@ -244,7 +248,7 @@ class Table(FiniteLaw):
     """Cells that are written out."""
 
     def __init__(self, cells: np.ndarray) -> None:
-        self.values = cells if is_rational(cells) else each(plain, cells)
+        self.values = cells if is_rational(cells) else entrywise(as_cell, cells)
         self.shape = cells.shape
 
     @cached
@@ -287,7 +291,7 @@ class Product(FiniteLaw):
     @cached
     def cells(self) -> np.ndarray:
         cells = self._outer(lambda law: law.cells)
-        return cells if is_rational(cells) else each(_multiplied_out, cells)
+        return cells if is_rational(cells) else entrywise(_multiplied_out, cells)
 
     def cell(self, index: Axes) -> Any:
         return _multiplied_out(
@@ -376,4 +380,4 @@ def indicator(shape: Axes, axes: Axes, index: Axes) -> np.ndarray:
 
 
 def _multiplied_out(cell: Any) -> Any:
-    return plain(sp.expand_mul(cell) if isinstance(cell, sp.Mul) and cell.is_number else cell)
+    return as_cell(sp.expand_mul(cell) if isinstance(cell, sp.Mul) and cell.is_number else cell)

@@ -13,12 +13,12 @@ import sympy as sp
 from flint import fmpq
 
 from kangaroo_sym.errors import InputError
-from kangaroo_sym.exact.balls import sign
-from kangaroo_sym.exact.formulas import plain
-from kangaroo_sym.exact.logarithms import log_sum
-from kangaroo_sym.exact.numbers import trusted
-from kangaroo_sym.exact.reading import read_number
-from kangaroo_sym.exact.scalars import is_rational
+from kangaroo_sym.exact.forms.logarithms import log_sum
+from kangaroo_sym.exact.forms.shortening import as_cell
+from kangaroo_sym.exact.linear.scalars import is_rational
+from kangaroo_sym.exact.numbers.ball_numbers import trusted
+from kangaroo_sym.exact.numbers.digits import sign
+from kangaroo_sym.exact.numbers.reading import read_number
 from kangaroo_sym.numeric.precision import quietly
 from kangaroo_sym.probability.distribution import Distribution, as_distribution, as_pair
 from kangaroo_sym.probability.laws import FiniteLaw
@@ -35,7 +35,7 @@ def information_content(probability: Any, *, base: Any = None) -> sp.Expr:
         raise InputError(f"{probability} is not a probability: it must lie between 0 and 1.")
     if probability == 0:
         return _infinity(base)
-    return trusted(log_sum([(fmpq(-1), plain(probability))], base))
+    return trusted(log_sum([(fmpq(-1), as_cell(probability))], base))
 
 
 def entropy(p: Any, *traits: Any, given: Any = (), base: Any = None) -> sp.Expr:

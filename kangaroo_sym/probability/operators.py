@@ -10,14 +10,14 @@ import sympy as sp
 from sympy.core.basic import Atom
 from sympy.core.relational import Relational
 
+from kangaroo_sym.display.style import Style
 from kangaroo_sym.errors import InputError, UnsupportedError
-from kangaroo_sym.exact.reading import read_number, read_scalar
-from kangaroo_sym.exact.scalars import Real, each, scalar
-from kangaroo_sym.exact.typeset import Style
-from kangaroo_sym.probability.cells import has_labels
-from kangaroo_sym.probability.grammar import Parser, Tree, number, parse
-from kangaroo_sym.probability.space import Trait, label
-from kangaroo_sym.probability.writing import write
+from kangaroo_sym.exact.linear.scalars import Real, entrywise, scalar
+from kangaroo_sym.exact.numbers.reading import read_number, read_scalar
+from kangaroo_sym.language.grammar import Parser, Tree, number, parse
+from kangaroo_sym.language.writing import write
+from kangaroo_sym.probability.labels import has_labels
+from kangaroo_sym.probability.traits import Trait, label
 
 _KINDS = {sp.Add: "+", sp.Mul: "*", sp.Pow: "^", sp.And: "and", sp.Or: "or", sp.Not: "not", sp.Implies: "->"}
 
@@ -90,7 +90,7 @@ def _argument(part: Any) -> sp.Basic:
         raise InputError("this is a truth value, not an event. Write Eq(face, 6) and not face == 6.")
     if isinstance(part, sp.Basic) and not isinstance(part, sp.MatrixBase):
         return part
-    return sp.Tuple(*each(read_number, _cells(part)).flat, sympify=False)
+    return sp.Tuple(*entrywise(read_number, _cells(part)).flat, sympify=False)
 
 
 def parse_conditional(text: str) -> tuple[Tree, Tree | None]:
@@ -110,7 +110,10 @@ def tree_of(value: Any) -> Tree:
         return value.tree
     if isinstance(value, list | tuple | range | sp.Tuple | sp.MatrixBase | sp.NDimArray) or _is_array(value):
         cells = _cells(value)
-        return ("values", cells if cells.dtype == bool else each(lambda v: scalar(read_scalar(v)), cells))
+        return (
+            "values",
+            cells if cells.dtype == bool else entrywise(lambda v: scalar(read_scalar(v)), cells),
+        )
     if isinstance(value, sp.Symbol):
         return ("name", value.name)
     if value is sp.true or value is sp.false:

@@ -7,15 +7,15 @@ from typing import Any
 import sympy as sp
 
 from kangaroo_sym.caching import cached
+from kangaroo_sym.display.style import Style
 from kangaroo_sym.errors import InputError
-from kangaroo_sym.exact.numbers import trusted
-from kangaroo_sym.exact.scalars import expression
-from kangaroo_sym.exact.typeset import Style
+from kangaroo_sym.exact.linear.scalars import expression
+from kangaroo_sym.exact.numbers.ball_numbers import trusted
 from kangaroo_sym.probability import cells as reading
-from kangaroo_sym.probability.display import table_layout
 from kangaroo_sym.probability.distribution import Distribution, as_distribution
 from kangaroo_sym.probability.laws import FiniteLaw, Table
 from kangaroo_sym.probability.space import Space
+from kangaroo_sym.probability.table_layout import table_layout
 
 
 class Prior(Distribution):

@@ -15,17 +15,18 @@ import sympy as sp
 from flint import fmpq
 
 from kangaroo_sym import limits
+from kangaroo_sym.display.style import Shown, Style
 from kangaroo_sym.errors import InputError, LimitError, UnsupportedError
-from kangaroo_sym.exact.reading import rounding
-from kangaroo_sym.exact.scalars import Scalar, expression
-from kangaroo_sym.exact.typeset import PlainPrinter, Shown, Style
+from kangaroo_sym.exact.linear.scalars import Scalar, expression
+from kangaroo_sym.exact.numbers.printing import PlainPrinter
+from kangaroo_sym.exact.numbers.reading import rounding
+from kangaroo_sym.language.grammar import CONSTANTS, Tree
+from kangaroo_sym.language.writing import write
 from kangaroo_sym.probability.arithmetic import bounded
 from kangaroo_sym.probability.features import Feature, condition
-from kangaroo_sym.probability.grammar import CONSTANTS, Tree
 from kangaroo_sym.probability.operators import Mean, P, Written, cell_event, subtrees, tree_of
 from kangaroo_sym.probability.space import Space
 from kangaroo_sym.probability.tabulation import constant
-from kangaroo_sym.probability.writing import write
 
 FixedMean = Callable[[Feature], Scalar | None]
 _SENSE = {"=": 0, "<": -1, "<=": -1, ">": 1, ">=": 1}

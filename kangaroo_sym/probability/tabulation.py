@@ -17,7 +17,18 @@ import sympy as sp
 from flint import fmpq
 
 from kangaroo_sym.errors import InputError
-from kangaroo_sym.exact.scalars import Scalar, each, exactly, expression, objects, parameters_in, scalar
+from kangaroo_sym.exact.linear.scalars import (
+    Scalar,
+    entrywise,
+    exactly,
+    expression,
+    objects,
+    parameters_in,
+    scalar,
+)
+from kangaroo_sym.language.grammar import CONSTANTS, Tree
+from kangaroo_sym.language.suggestions import suggestion
+from kangaroo_sym.language.writing import write
 from kangaroo_sym.numeric.precision import quietly
 from kangaroo_sym.probability.arithmetic import (
     LARGEST_POWER,
@@ -27,28 +38,26 @@ from kangaroo_sym.probability.arithmetic import (
     reciprocal,
     small_power,
 )
-from kangaroo_sym.probability.grammar import CONSTANTS, Tree
-from kangaroo_sym.probability.space import Space, Trait, label, suggestion
-from kangaroo_sym.probability.writing import write
+from kangaroo_sym.probability.traits import Trait, Traits, label
 
 COMPARISONS = {"=": operator.eq, "!=": operator.ne, "<": operator.lt, "<=": operator.le}
 COMPARISONS |= {">": operator.gt, ">=": operator.ge}
 EVENTS = ("not", "and", "or", "->", "in", "compare", "label")
 
 
-def constant(tree: Tree, space: Space) -> Scalar:
+def constant(tree: Tree, space: Traits) -> Scalar:
     """The value of a tree that reads no trait."""
     return _values(tree, space, False)
 
 
 @quietly
-def table(tree: Tree, space: Space) -> np.ndarray:
+def table(tree: Tree, space: Traits) -> np.ndarray:
     """The table of a feature."""
     return _array(_values(tree, space, True), space)
 
 
 @quietly
-def event(tree: Tree, space: Space) -> np.ndarray:
+def event(tree: Tree, space: Traits) -> np.ndarray:
     """The boolean table of an event."""
     kind, *parts = tree
     if kind in ("and", "or"):
@@ -76,7 +85,7 @@ def event(tree: Tree, space: Space) -> np.ndarray:
     return values.astype(bool)
 
 
-def _values(tree: Tree, space: Space, in_cells: bool) -> Any:
+def _values(tree: Tree, space: Traits, in_cells: bool) -> Any:
     """A scalar, or a table where the tree reads traits."""
     kind, *parts = tree
     if kind == "number":
@@ -127,7 +136,7 @@ def _arithmetic(tree: Tree, operands: list[Any]) -> Any:
     )
 
 
-def _parameter(name: str, space: Space) -> Scalar:
+def _parameter(name: str, space: Traits) -> Scalar:
     if name == "oo":
         raise InputError("oo is not a finite number.")
     check_parameter(name)
@@ -149,15 +158,15 @@ def refuse_bare_product(name: str) -> None:
         raise InputError(f"{name!r} is no number, trait or value. Write * for a product, as in {example}.")
 
 
-def _array(values: Any, space: Space) -> np.ndarray:
+def _array(values: Any, space: Traits) -> np.ndarray:
     return values if isinstance(values, np.ndarray) else objects([values]).reshape((1,) * len(space.traits))
 
 
-def _along(values: np.ndarray, axis: int, space: Space) -> np.ndarray:
+def _along(values: np.ndarray, axis: int, space: Traits) -> np.ndarray:
     return values.reshape((1,) * axis + (-1,) + (1,) * (len(space.traits) - axis - 1))
 
 
-def _by_cell(values: np.ndarray, space: Space) -> np.ndarray:
+def _by_cell(values: np.ndarray, space: Traits) -> np.ndarray:
     """One value per cell, with the axes that it does not depend on cut to length 1."""
     if values.shape not in (space.shape, (math.prod(space.shape),)):
         found = " x ".join(map(str, values.shape))
@@ -170,13 +179,13 @@ def _by_cell(values: np.ndarray, space: Space) -> np.ndarray:
     return values
 
 
-def _indicator(axis: int, position: int, space: Space) -> np.ndarray:
+def _indicator(axis: int, position: int, space: Traits) -> np.ndarray:
     values = np.zeros(len(space.traits[axis].values), dtype=bool)
     values[position] = True
     return _along(values, axis, space)
 
 
-def _position(trait: Trait, tree: Tree, space: Space) -> int | None:
+def _position(trait: Trait, tree: Tree, space: Traits) -> int | None:
     """Which of the trait's values `tree` names, if any."""
     if tree[0] in ("name", "label"):
         truth = {"true": True, "false": False}.get(tree[1].lower()) if trait.is_boolean else None
@@ -188,7 +197,7 @@ def _position(trait: Trait, tree: Tree, space: Space) -> int | None:
     return None
 
 
-def _bare_value(tree: Tree, space: Space) -> np.ndarray:
+def _bare_value(tree: Tree, space: Traits) -> np.ndarray:
     """An event that is a boolean trait, or a value that only one trait has."""
     name = tree[1] if tree[0] in ("name", "label") else write(tree)
     if name in space.names and space.traits[axis := space.axis(name)].is_boolean:
@@ -213,7 +222,7 @@ def _bare_value(tree: Tree, space: Space) -> np.ndarray:
     )
 
 
-def _compare(sign: str, left: Tree, right: Tree, space: Space) -> np.ndarray:
+def _compare(sign: str, left: Tree, right: Tree, space: Traits) -> np.ndarray:
     for one, other in ((left, right), (right, left)) if sign in ("=", "!=") else ():
         if one[0] in ("name", "label") and one[1] in space.names:
             equal = _trait_equals(space.axis(one[1]), other, space)
@@ -224,10 +233,10 @@ def _compare(sign: str, left: Tree, right: Tree, space: Space) -> np.ndarray:
         raise InputError(f"{unknown!r} in an event is no trait or value. {suggestion(unknown, space.names)}")
     if sign in ("=", "!="):
         return difference.astype(bool) ^ (sign == "=")
-    return each(lambda value: COMPARISONS[sign](value, fmpq(0)), difference).astype(bool)
+    return entrywise(lambda value: COMPARISONS[sign](value, fmpq(0)), difference).astype(bool)
 
 
-def _trait_equals(axis: int, value: Tree, space: Space) -> np.ndarray | None:
+def _trait_equals(axis: int, value: Tree, space: Traits) -> np.ndarray | None:
     """Where a trait equals a value or another trait. None leaves it to a comparison of numbers."""
     trait = space.traits[axis]
     position = _position(trait, value, space)

@@ -1,1 +1,1 @@
-"""From linear constraints to the distribution that a principle picks, with proof."""
+"""From statements to a solution, or to an error that names the statements at fault."""

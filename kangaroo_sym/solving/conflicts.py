@@ -9,15 +9,15 @@ import numpy as np
 import sympy as sp
 from flint import fmpq
 
+from kangaroo_sym.display.style import Style
+from kangaroo_sym.domains.cells.blocks import Blocks
+from kangaroo_sym.domains.cells.linear_programs import mean_range
+from kangaroo_sym.domains.cells.system import Contradiction, System
 from kangaroo_sym.errors import InfeasibleError, LimitError
-from kangaroo_sym.exact.numbers import decimal
-from kangaroo_sym.exact.scalars import Scalar, exactly, expression
-from kangaroo_sym.exact.typeset import Style
+from kangaroo_sym.exact.linear.scalars import Scalar, exactly, expression
+from kangaroo_sym.exact.numbers.ball_numbers import decimal
 from kangaroo_sym.probability.statements import Statement
 from kangaroo_sym.progress import while_any
-from kangaroo_sym.solving.blocks import Blocks
-from kangaroo_sym.solving.programs import mean_range
-from kangaroo_sym.solving.system import Contradiction, System
 
 _PLAIN = Style(latex=False)
 

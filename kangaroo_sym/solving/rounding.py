@@ -8,10 +8,10 @@ from dataclasses import replace
 import numpy as np
 from flint import fmpq
 
-from kangaroo_sym.exact.scalars import exactly
-from kangaroo_sym.solving.blocks import Blocks
-from kangaroo_sym.solving.programs import extremes
-from kangaroo_sym.solving.system import Contradiction, Span, System
+from kangaroo_sym.domains.cells.blocks import Blocks
+from kangaroo_sym.domains.cells.linear_programs import extreme_tables
+from kangaroo_sym.domains.cells.system import Contradiction, Span, System
+from kangaroo_sym.exact.linear.scalars import exactly
 
 ROUNDINGS = 64  # that a computed float may have been through
 
@@ -47,7 +47,7 @@ def _nearest(system: System, slack: list[fmpq]) -> System | None:
         room = relative * (abs(row.target) or 1)
         ranges += [replace(row, sense=sense, target=row.target - sense * room) for sense in senses]
     try:
-        cells = extremes(
+        cells = extreme_tables(
             system.with_rows(ranges), np.zeros((1,) * len(system.shape), dtype=bool), directions=[1]
         )[0].cells
     except Contradiction:

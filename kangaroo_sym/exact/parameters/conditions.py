@@ -10,8 +10,8 @@ from typing import Any
 
 import sympy as sp
 
-from kangaroo_sym.exact.balls import sign
-from kangaroo_sym.exact.identity import Identity, fingerprint
+from kangaroo_sym.exact.numbers.digits import sign
+from kangaroo_sym.exact.numbers.identity import Identity, fingerprint
 from kangaroo_sym.exact.parameters.line import on_the_line
 from kangaroo_sym.exact.parameters.signs import (
     NEGATIVE,

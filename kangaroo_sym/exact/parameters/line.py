@@ -8,9 +8,9 @@ from collections.abc import Sequence
 import sympy as sp
 from sympy.core.relational import Relational
 
-from kangaroo_sym.exact.balls import sign
+from kangaroo_sym.exact.linear.scalars import scalar
+from kangaroo_sym.exact.numbers.digits import sign
 from kangaroo_sym.exact.parameters.signs import RELATIONS
-from kangaroo_sym.exact.scalars import scalar
 
 Clause = tuple[Relational, ...]  # one of these must hold
 

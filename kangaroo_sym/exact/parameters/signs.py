@@ -16,11 +16,11 @@ import sympy as sp
 from sympy.core.relational import Relational
 
 from kangaroo_sym import limits
-from kangaroo_sym.exact.balls import sign
-from kangaroo_sym.exact.formulas import factored
-from kangaroo_sym.exact.normal_form import normal
-from kangaroo_sym.exact.polyhedra import CONSTANT, Inequality, Polyhedron
-from kangaroo_sym.exact.scalars import Scalar, expression, scalar
+from kangaroo_sym.exact.forms.normal_form import normal
+from kangaroo_sym.exact.forms.shortening import factored
+from kangaroo_sym.exact.linear.polyhedra import CONSTANT, Inequality, Polyhedron
+from kangaroo_sym.exact.linear.scalars import Scalar, expression, scalar
+from kangaroo_sym.exact.numbers.digits import sign
 
 Signs = frozenset[int]
 POSITIVE, NEGATIVE, NULL = Signs({1}), Signs({-1}), Signs({0})

@@ -1,0 +1,128 @@
+"""Plain text and LaTeX for results. A result lays itself out once, against a `Style`, and gets both."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import sympy as sp
+from flint import fmpz
+from sympy.printing.defaults import Printable
+from sympy.printing.latex import LatexPrinter, greek_letters_set
+
+from kangaroo_sym.display.glyphs import portable
+from kangaroo_sym.exact.numbers.printing import PlainPrinter
+
+SCREEN_ROWS = 40
+RULE = r"\hline \rule{0pt}{1.2em}"  # with room below it for a fraction
+
+# These are set in math mode, outside of \text, where pdflatex and MathJax read them alike.
+_SPECIAL = {c: "\\" + c for c in "%&#$_{}"} | {
+    "\\": r"\backslash{}",
+    "~": r"{\sim}",
+    "^": r"\hat{\ }",
+    "<": "{<}",
+    ">": "{>}",
+    "|": "{|}",
+    '"': r'\texttt{"}',
+}
+# A run of text also ends inside what TeX would join: --, '', ``, ,,, !` and ?`.
+_ORDINARY = r'[^%&#$_{}\\~^<>|"]'
+_SPECIAL_OR_RUN = re.compile(rf"{_ORDINARY}(?:(?!(?<=-)-|(?<=')'|(?<=,),|`){_ORDINARY})*|.")
+_MATH_NAME = re.compile(r"([A-Za-z]+)(?:_?(\d+)|_([A-Za-z0-9]+))?")
+
+
+def latex_text(text: str) -> str:
+    """The user's `text` for math mode, to print as typed."""
+    parts = _SPECIAL_OR_RUN.findall(" ".join(text.split()))
+    return "".join(_SPECIAL.get(part) or rf"\text{{{part}}}" for part in parts) or "{}"
+
+
+def latex_name(name: str) -> str:
+    """A symbol's name: `mu`, `Q_1` and `x0` as mathematics, anything else as text."""
+    match = _MATH_NAME.fullmatch(name)
+    if not match:
+        return latex_text(name)
+    stem, subscript = match[1], match[2] or match[3]
+    if len(stem) > 1:
+        stem = sp.latex(sp.Symbol(stem)) if stem.lower() in greek_letters_set else rf"\mathit{{{stem}}}"
+    return f"{stem}_{{{subscript}}}" if subscript else stem
+
+
+class _Latex(LatexPrinter):
+    def _print_Symbol(self, symbol: sp.Symbol, style: str = "plain") -> str:
+        return latex_name(symbol.name)
+
+    def _print_str(self, text: str) -> str:
+        return latex_text(text)
+
+    def _print_Rational(self, number: sp.Rational) -> str:
+        top = fmpz(abs(number.p))  # Python's own `str` refuses integers of over 4,300 digits
+        return ("- " if number.p < 0 else "") + (
+            rf"\frac{{{top}}}{{{fmpz(number.q)}}}" if number.q > 1 else str(top)
+        )
+
+
+class Style:
+    """How to write the pieces of a display: as text or as LaTeX math, whole or abridged for a screen."""
+
+    def __init__(self, latex: bool, screen: bool = False) -> None:
+        self.latex, self.screen = latex, screen
+        self._printer = _Latex() if latex else PlainPrinter({"full_prec": True})
+
+    def __call__(self, value: Any) -> str:
+        """A `str` is text; anything else is mathematics."""
+        if isinstance(value, str):
+            return latex_text(value) if self.latex else value
+        return value.layout(self) if isinstance(value, Shown) else str(self._printer.doprint(value))
+
+    def pick(self, plain: str, latex: str) -> str:
+        """One of two spellings that the package itself wrote."""
+        return latex if self.latex else plain
+
+    def relation(self, operator: str) -> str:
+        """`=`, `<=` and so on, with their spaces."""
+        names = {"<=": r"\le", ">=": r"\ge", "!=": r"\ne", "~": r"\approx", "in": r"\in"}
+        return f" {names.get(operator, operator) if self.latex else operator} "
+
+    def shown(self, count: int, most: int = SCREEN_ROWS) -> list[int | None]:
+        """Which of `count` rows to show. None stands for those that a screen leaves out."""
+        if not self.screen or count <= most:
+            return list(range(count))
+        return [*range(most // 2), None, *range(count - most // 4, count)]
+
+    def lines(self, lines: Sequence[str]) -> str:
+        """Written pieces, one below the other."""
+        if not self.latex or len(lines) == 1:
+            return "\n".join(lines)
+        return "\\begin{aligned}\n" + " \\\\\n".join("&" + line for line in lines) + "\n\\end{aligned}"
+
+    def grid(self, rows: Sequence[Sequence[str]], labels: int = 1, margins: bool = False) -> str:
+        """A table of written pieces: a header row, `labels` columns of labels, and perhaps margins last."""
+        width = len(rows[0])
+        if not self.latex:
+            sizes = [max(len(row[k]) for row in rows) for k in range(width)]
+            return "\n".join("  ".join(map(str.ljust, row, sizes)).rstrip() for row in rows)
+        columns = "l" * labels + "|" + "c" * (width - labels - margins) + "|c" * margins
+        ruled = {1, len(rows) - 1} if margins else {1}
+        body = [RULE * (k in ruled) + "{}" + " & ".join(row) for k, row in enumerate(rows)]
+        return f"\\begin{{array}}{{{columns}}}\n" + " \\\\[3pt]\n".join(body) + "\n\\end{array}"
+
+
+class Shown(Printable):
+    """A result that `print`, `sympy.latex` and Jupyter can show, also inside lists."""
+
+    __slots__ = ()
+
+    def layout(self, style: Style) -> str:
+        raise NotImplementedError
+
+    def _sympystr(self, printer: Any) -> str:
+        return self.layout(Style(latex=False, screen=True))
+
+    def _latex(self, printer: Any) -> str:
+        return portable(self.layout(Style(latex=True)))
+
+    def _repr_latex_(self) -> str:
+        return rf"$\displaystyle {self.layout(Style(latex=True, screen=True))}$"

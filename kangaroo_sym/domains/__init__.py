@@ -1,0 +1,1 @@
+"""What each kind of space supplies: sums or integrals, linear algebra and certificates."""

@@ -1,0 +1,1 @@
+"""Finitely many cells."""

@@ -1,0 +1,1 @@
+"""The optimum of a principle under equations, and its proof."""

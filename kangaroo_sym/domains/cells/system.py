@@ -1,0 +1,255 @@
+"""The standard form that every finite problem is compiled to: linear rows over the cells, and weights."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import sympy as sp
+from flint import fmpq
+
+from kangaroo_sym import limits
+from kangaroo_sym.caching import Lazy, cached
+from kangaroo_sym.domains.cells.design import Design
+from kangaroo_sym.errors import InfeasibleError
+from kangaroo_sym.exact.linear.scalars import (
+    Real,
+    Scalar,
+    cleared,
+    entrywise,
+    exactly,
+    expression,
+    is_modest,
+    is_rational,
+    objects,
+    parameters_in,
+    scalar,
+    scalar_ball,
+)
+from kangaroo_sym.exact.linear.systems import combine, dependencies, row_reduce
+from kangaroo_sym.exact.numbers.identity import Identity, fingerprint
+from kangaroo_sym.numeric.gram import least_eigenvalue
+from kangaroo_sym.numeric.graphs import connected
+from kangaroo_sym.numeric.precision import precision, quietly
+from kangaroo_sym.probability.features import read_axes
+from kangaroo_sym.probability.laws import Axes
+
+Direction = dict[int, Scalar]  # a combination of rows
+
+
+@dataclass(frozen=True, eq=False)
+class Row:
+    """The mean of `table` is equal to (`sense` 0), at least (1) or at most (-1) `target`."""
+
+    table: np.ndarray
+    target: Scalar
+    sense: int = 0
+    strict: bool = False
+    origin: int = -1  # the position of the statement
+    is_conditional: bool = False  # then it may not be met by making its condition impossible
+
+    @property
+    def is_symbolic(self) -> bool:
+        return bool(parameters_in(self.table)) or (
+            isinstance(self.target, Real) and not self.target.value.is_number
+        )
+
+    def relation(self, mean: sp.Expr) -> sp.Basic:
+        """The row as a SymPy relation, with `mean` written for its left side."""
+        sign = {0: "==", 1: ">=", -1: "<="}[self.sense][: 1 if self.strict else 2]
+        return sp.Rel(mean, expression(self.target), sign, evaluate=False)
+
+    def tightened(self) -> Row:
+        return replace(self, sense=0, strict=False)
+
+
+class Contradiction(Exception):
+    """The rows cannot hold together. The last direction shows it, on the cells that the earlier ones leave."""
+
+    def __init__(self, system: System, directions: list[Direction]) -> None:
+        self.directions = directions
+        self.origins = {system.rows[j].origin for direction in directions for j in direction} - {-1}
+
+
+class System(Lazy):
+    """Rows over the cells of `shape`. Row 0 says that the cells sum to 1; the constructor adds it.
+
+    `prior` is a flat array of scalars, or None for equal weights. Cells outside `allowed` must be 0.
+    The weights that were stated are `scale` times `prior`.
+    """
+
+    def __init__(
+        self,
+        shape: Axes,
+        rows: Iterable[Row],
+        prior: np.ndarray | None = None,
+        allowed: np.ndarray | None = None,
+        scale: Scalar = 1,
+    ) -> None:
+        self.shape, self.prior, self.scale = shape, prior, scale
+        self.rows = [Row(np.ones((1,) * len(shape), dtype=bool), fmpq(1)), *rows]
+        if allowed is None:
+            allowed = np.ones(math.prod(shape), dtype=bool) if prior is None else prior != 0
+        self.allowed = allowed
+
+    def with_rows(self, rows: Iterable[Row], allowed: np.ndarray | None = None) -> System:
+        return System(self.shape, rows, self.prior, self.allowed if allowed is None else allowed, self.scale)
+
+    def in_units_of(self, unit: Scalar) -> System:
+        """The same system, with `prior` divided by a positive number."""
+        assert self.prior is not None
+        return System(self.shape, self.rows[1:], self.prior / unit, self.allowed, self.scale * unit)
+
+    def standardised(self) -> System:
+        """With the heaviest cell's weight as the unit, so that nothing in the solve depends on the prior's scale."""
+        if self.prior is None or parameters_in(self.prior):
+            return self
+        if is_rational(self.prior):
+            return self.in_units_of(self.prior.max())
+        with precision(64):
+            sizes = entrywise(lambda weight: scalar_ball(weight).mid(), self.prior)
+            heaviest = np.argmax(sizes > sizes.max() * (1 - 1e-9))
+        return self.in_units_of(self.prior[heaviest])
+
+    def weights(self, sum_to_one: bool = False) -> np.ndarray:
+        """The weight of each cell as it was stated, or as a share of all. Without a prior it is 1."""
+        if self.prior is None:
+            return np.full(len(self.allowed), fmpq(1), dtype=object)
+        return self.prior / self.prior.sum() if sum_to_one else self.prior * self.scale
+
+    @cached
+    def identity(self) -> Identity:
+        rows = [(row.table, row.target, row.sense) for row in self.rows]
+        return fingerprint(self.shape, rows, self.prior, self.allowed)
+
+    @cached
+    def parameters(self) -> set[sp.Symbol]:
+        parts = [self.targets(range(len(self.rows))), *(row.table for row in self.rows)]
+        return set().union(*map(parameters_in, parts if self.prior is None else [*parts, self.prior]))
+
+    def subs(self, values: dict[sp.Symbol, sp.Expr]) -> System:
+        def put(value: Scalar) -> Scalar:
+            result = expression(value).subs(values, simultaneous=True)
+            if result.has(sp.nan, sp.zoo, sp.oo, -sp.oo, sp.I):
+                raise InfeasibleError(f"{expression(value)} has no real value at {values}.")
+            return scalar(result)
+
+        def put_all(table: np.ndarray) -> np.ndarray:
+            return entrywise(put, table) if parameters_in(table) else table
+
+        rows = [replace(row, table=put_all(row.table), target=put(row.target)) for row in self.rows[1:]]
+        if self.prior is None or not parameters_in(self.prior):
+            return self.with_rows(rows)
+        prior = put_all(self.prior)
+        if any(expression(weight).is_number and weight < 0 for weight in prior):
+            raise InfeasibleError(f"at {values}, the prior has a negative cell.")
+        if not any(prior):
+            raise InfeasibleError(f"at {values}, the prior is 0 in every cell.")
+        return System(self.shape, rows, prior).standardised()
+
+    def symbol(self, name: str) -> sp.Symbol:
+        """A symbol for the package's own use, primed if a parameter has its name."""
+        while any(parameter.name == name for parameter in self.parameters):
+            name += "'"
+        return sp.Symbol(name)
+
+    def targets(self, rows: Iterable[int]) -> np.ndarray:
+        return objects(self.rows[j].target for j in rows)
+
+    def design(self, rows: Iterable[int], support: np.ndarray, *more: np.ndarray) -> Design:
+        tables = [self.rows[j].table for j in rows]
+        limits.check(len(tables) - 1, limits.COUPLED, "statements must be solved together")
+        return Design(self.shape, [*tables, *more], support)
+
+    def equations(self, support: np.ndarray | None = None) -> Span:
+        """The rows that are equations, on `support` or else on all allowed cells."""
+        rows = [j for j, row in enumerate(self.rows) if not row.sense]
+        return Span(self, rows, self.allowed if support is None else support)
+
+    def blocks(self, joined: Axes = ()) -> list[tuple[Axes, System]]:
+        """The system split over groups of traits that no row, nor `joined`, links. A prior links them all."""
+        axes = tuple(range(len(self.shape)))
+        if self.prior is not None or not self.allowed.all():
+            return [(axes, self)]
+        scopes = [read_axes(row.table) for row in self.rows[1:]]
+        groups = connected(map(set, {*scopes, joined, *((axis,) for axis in axes)}))
+        if len(groups) == 1:
+            return [(axes, self)]
+        blocks = []
+        for own in sorted(tuple(sorted(group)) for group in groups):
+            rows = [row for row, scope in zip(self.rows[1:], scopes) if (scope or (0,))[0] in own]
+            rows = [replace(row, table=restricted(row.table, own)) for row in rows]
+            blocks.append((own, System(tuple(self.shape[axis] for axis in own), rows)))
+        return blocks
+
+
+class Span(Lazy):
+    """Equations on a support: the earliest `independent` ones, and each other as a combination of those."""
+
+    def __init__(self, system: System, rows: Sequence[int], support: np.ndarray) -> None:
+        self.system, self.support = system, support
+        design = system.design(rows, support)
+        pivots, combinations = relations(design)
+        self.independent = [rows[k] for k in pivots]
+        self.design = design if len(pivots) == len(rows) else system.design(self.independent, support)
+        self.targets = system.targets(self.independent)
+        # For each dependent row, the combination of rows that vanishes on the support, with 1 on that row.
+        self.nulls: dict[int, Direction] = {}
+        for k in sorted(set(range(len(rows))) - set(pivots)):
+            used = np.flatnonzero(combinations[:, k])
+            values = (-combinations[used, k]).tolist()
+            self.nulls[rows[k]] = {rows[k]: fmpq(1)} | {self.independent[i]: v for i, v in zip(used, values)}
+
+    def gaps(self) -> dict[int, Scalar]:
+        """By how much the target of each inconsistent row is above what the others imply."""
+        rows = self.system.rows
+        gaps = {j: sum(rows[i].target * value for i, value in null.items()) for j, null in self.nulls.items()}
+        return {j: gap for j, gap in gaps.items() if gap}
+
+    @quietly
+    def fixed(self, tables: Sequence[np.ndarray]) -> list[Scalar | None]:
+        """The mean of each table, where the equations fix it."""
+        rank = len(self.independent)
+        # Whole numbers keep the Gram matrix in machine integers.
+        scaled = [cleared(t) if t.dtype == object and is_modest(t) else (t, 1) for t in tables]
+        design = self.system.design(self.independent, self.support, *(table for table, _ in scaled))
+        pivots, combinations = relations(design)
+        if len(pivots) == rank + len(tables):
+            return [None] * len(tables)
+        values = combine(combinations[:rank, rank:].T, self.targets) / objects(unit for _, unit in scaled)
+        return [
+            None if column.any() else value
+            for value, column in zip(values, combinations[rank:, rank:].T != 0)
+        ]
+
+    @quietly
+    def fixed_ratio(self, table: np.ndarray, event: np.ndarray) -> Scalar | None:
+        """The mean of `table` given `event`, where the equations fix it but perhaps not the event's probability."""
+        rank = len(self.independent)
+        joint = table & event if table.dtype == bool else np.where(event, table, 0)
+        pivots, combinations = relations(self.system.design(self.independent, self.support, event, joint))
+        if pivots != list(range(rank + 1)) or combine(combinations[None, :rank, -1], self.targets)[0]:
+            return None
+        return exactly(combinations)[rank, -1]
+
+
+def relations(design: Design) -> tuple[list[int], np.ndarray]:
+    """The earliest independent rows, and every row as a combination of those. Its Gram matrix has the same."""
+    if design.size == 1 and design.count:
+        return [0], np.ones((1, 1), dtype=np.int64)
+    if design.is_integral:
+        return dependencies(design.gram(np.ones(design.count, dtype=np.int64)))
+    if not any(map(parameters_in, (design.matrix, design.coefficients))):
+        with np.errstate(all="ignore"):
+            if least_eigenvalue(design.in_floats.gram(np.ones(design.count)), design.roundings) > 0:
+                return list(range(design.size)), np.eye(design.size, dtype=np.int64)
+    if design.is_modest and design.count > design.size:
+        return row_reduce(design.exact.gram(np.ones(design.count, dtype=object)))
+    return row_reduce(design.exact.block(np.arange(design.count)).T)
+
+
+def restricted(table: np.ndarray, axes: Axes) -> np.ndarray:
+    """A table that reads only `axes`, without the other axes."""
+    return table.reshape([table.shape[axis] for axis in axes])

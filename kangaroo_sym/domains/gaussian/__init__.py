@@ -1,0 +1,1 @@
+"""Several traits with quadratic features."""

@@ -1,0 +1,1 @@
+"""Densities and series."""

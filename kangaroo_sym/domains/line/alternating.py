@@ -1,0 +1,64 @@
+"""Means of a series with powers such as `a^k`, whose base may be negative and so have no logarithm."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+import sympy as sp
+from sympy.core.relational import Relational
+
+from kangaroo_sym.domains.line.integrals.integration import Total
+from kangaroo_sym.domains.line.integrals.table import ZERO, substituted
+from kangaroo_sym.domains.line.supports.cutting import alternating
+from kangaroo_sym.domains.line.supports.pieces import Piece
+from kangaroo_sym.exact.parameters.signs import NONZERO, needs_of
+
+
+def as_power_series(
+    formula: sp.Expr, bases: Sequence[sp.Expr], expect: Callable[[sp.Expr], Total]
+) -> Total | None:
+    """The mean from that for positive bases. It is a power series in them, so its closed form carries over.
+
+    That is by the identity theorem, so the closed form must be analytic where the bases are 0.
+    """
+    dummies = {base: sp.Dummy("base", positive=True) for base in bases}
+    powers = {
+        p: dummies[p.base] ** p.exp
+        for p in formula.atoms(sp.Pow)
+        if p.base in dummies and not p.exp.is_number
+    }
+    positive = formula.xreplace(powers)
+    if any(p.has(*dummies.values()) for p in positive.atoms(sp.Function, Relational)) or not all(
+        p.exp.is_Integer and p.exp > 0 for p in positive.atoms(sp.Pow) if p.base.has(*powers.values())
+    ):
+        return None
+    value, conditions = expect(positive)
+    at_zero = dict.fromkeys(dummies.values(), ZERO)
+    needs = (
+        need for part in sp.postorder_traversal(value) for need in needs_of(part) if need.signs != NONZERO
+    )
+    if value.has(sp.Sum, sp.oo, -sp.oo, sp.nan) or any(
+        need.formula.has(*at_zero) and need.formula.xreplace(at_zero) == 0 for need in needs
+    ):
+        return None
+    sizes = conditions.at(partial(substituted, {dummy: abs(base) for base, dummy in dummies.items()}))
+    value = value.xreplace({dummy: base for base, dummy in dummies.items()})
+    return None if sizes.is_impossible or value.has(sp.nan, sp.zoo) else Total(value, sizes)
+
+
+def by_parity(piece: Piece, *formulas: sp.Expr) -> Iterator[tuple[Piece, list[sp.Expr]]]:
+    """The even and the odd integers of a piece, each numbered anew, with the formulas on them."""
+    x = piece.x
+    for offset in (0, 1):
+        low = piece.low if piece.low.is_infinite else sp.ceiling((piece.low - offset) / 2)
+        high = piece.high if piece.high.is_infinite else sp.floor((piece.high - offset) / 2)
+        moved = sp.Tuple(*formulas).xreplace({x: 2 * x + offset})
+        signs = {
+            p: (-1) ** p.exp.xreplace({x: ZERO}) * (-p.base) ** p.exp
+            for p in alternating(moved, piece)
+            if p.base.is_number and p.exp.diff(x).is_even
+        }
+        if low <= high:
+            yield replace(piece, low=low, high=high), list(moved.xreplace(signs))

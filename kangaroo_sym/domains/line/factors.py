@@ -1,0 +1,206 @@
+"""The independent factors of a density: one trait with any weight, or several that are jointly normal."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache, partial
+
+import sympy as sp
+from sympy.core.relational import Relational
+
+from kangaroo_sym.caching import Lazy, cached
+from kangaroo_sym.domains.cells.symbolic.waiting import Waiting
+from kangaroo_sym.domains.gaussian.quadratic import ZERO, inverse, quadratic_form, short
+from kangaroo_sym.domains.line.alternating import as_power_series, by_parity
+from kangaroo_sym.domains.line.fitting.symmetry import symmetrised
+from kangaroo_sym.domains.line.integrals.integration import Part, Total, finite_where, integrate, quotient
+from kangaroo_sym.domains.line.supports.cutting import alternating
+from kangaroo_sym.domains.line.supports.pieces import Piece, Plane, Support
+from kangaroo_sym.domains.line.supports.shortening import neat
+from kangaroo_sym.domains.line.supports.system import TermVector, on, vector_of, weighted_pieces
+from kangaroo_sym.domains.line.supports.terms import ONE, Terms, formula_of, log_terms
+from kangaroo_sym.errors import InputError, UnsupportedError
+from kangaroo_sym.exact.numbers.ball_numbers import ImplicitNumber
+from kangaroo_sym.exact.parameters.conditions import NOTHING, Conditions
+
+
+class Factor(Lazy):
+    """The density `weight / total` on a support."""
+
+    def __init__(self, support: Support, weight: sp.Expr) -> None:
+        self.support, self.weight, self.variables = support, weight, support.variables
+
+    @cached
+    def parts(self) -> list[Part]:
+        return [
+            (region, exponent, ONE) for region, exponent, _ in weighted_pieces(self.support, self.weight, [])
+        ]
+
+    @property
+    def pieces(self) -> list[tuple[Piece, Terms]]:
+        """The pieces of one trait on which the weight is not 0, each with its logarithm."""
+        return [(region, exponent) for region, exponent, _ in self.parts if isinstance(region, Piece)]
+
+    @property
+    def indicator(self) -> sp.Expr:
+        """1 where the weight is not 0."""
+        runs: list[Piece] = []
+        for piece, _ in self.pieces:
+            if runs and runs[-1].high + int(piece.discrete) == piece.low:
+                runs[-1] = replace(runs[-1], high=piece.high)
+            else:
+                runs.append(piece)
+        if not runs or replace(runs[0], known=self.support.known) == self.support:
+            return ONE
+        return sp.Piecewise((1, sp.Or(*(run.event for run in runs))), (0, True))
+
+    @cached
+    def _normaliser(self) -> Total:
+        value, conditions = integrate(self.parts, assuming=True)
+        if value.has(sp.Integral, sp.Sum) and not value.has(Waiting):
+            conditions &= [finite_where(self.parts, value)]
+        return Total(sp.oo if conditions.is_impossible else quotient(value, ONE), conditions)
+
+    @property
+    def total(self) -> sp.Expr:
+        """The integral of the weight."""
+        return self._normaliser.value
+
+    @cached
+    def conditions(self) -> Conditions:
+        """All that holds of the parameters where this is a density."""
+        return self.parts[0][0].known & self._normaliser.conditions
+
+    def expect(self, formula: sp.Expr) -> sp.Expr:
+        raise NotImplementedError
+
+    def marginal(self, kept: Sequence[sp.Symbol]) -> sp.Expr:
+        """The weight of some of the traits."""
+        return self.weight
+
+
+class Single(Factor):
+    """One trait."""
+
+    support: Piece
+
+    def expect(self, formula: sp.Expr) -> sp.Expr:
+        support = replace(self.support, known=self.conditions)
+        if support.discrete and (powers := alternating(formula, support)):
+            value, conditions = self._alternating(support, formula, [power.base for power in powers])
+        else:
+            value, conditions = self._share(support, self.weight, formula)
+        if value is sp.nan:
+            raise InputError(
+                "this mean does not exist: its integral runs to oo at one end and to -oo at another."
+            )
+        if conditions := self.conditions.beyond(conditions):
+            return sp.Piecewise((value, conditions.truth), (sp.nan, True))
+        return value
+
+    def _share(self, support: Piece, weight: sp.Expr, formula: sp.Expr, is_whole: bool = True) -> Total:
+        """The integral of `weight * formula` over the block's total. `is_whole` if that is the weight's."""
+        found = weighted_pieces(support, weight, [formula])
+        regions, exponent = [part[0] for part in found], vector_of(part[1] for part in found)
+
+        def share(factor: TermVector) -> Total:
+            factors = [formula_of(on(factor, index)) for index in range(len(regions))]
+            if is_whole and len(set(factors)) == 1 and not factors[0].has(support.x):
+                return Total(factors[0], regions[0].known)
+            value, conditions = integrate([(r, on(exponent, i), factors[i]) for i, r in enumerate(regions)])
+            value = value if value in (sp.oo, -sp.oo, sp.nan) else quotient(value, self.total)
+            return Total(value, regions[0].known & conditions if regions else NOTHING)
+
+        factor = vector_of(terms for _, _, (terms,) in found)
+        result = share(factor)
+        if result.value.has(ImplicitNumber) and (even := symmetrised(regions, exponent, factor)) != factor:
+            return share(even)
+        return result
+
+    def _alternating(self, support: Piece, formula: sp.Expr, bases: Sequence[sp.Expr]) -> Total:
+        x = support.x
+        exponents = [power.exp for power in alternating(formula, support)]
+        if not all(e.diff(x).is_Integer and e.xreplace({x: ZERO}).is_Integer for e in exponents):
+            return self._share(support, self.weight, formula)  # which needs the bases to be positive
+        if found := as_power_series(formula, bases, partial(self._share, support, self.weight)):
+            return found
+        if not all(base.is_number for base in bases):
+            return Total(sp.Sum(formula * self.weight / self.total, (x, support.low, support.high)))
+        halves = [
+            self._share(half, weight, own, is_whole=False)
+            for half, (weight, own) in by_parity(support, self.weight, formula)
+        ]
+        return Total(
+            sp.Add(*(half.value for half in halves)), NOTHING & (c for h in halves for c in h.conditions)
+        )
+
+
+class Normal(Factor):
+    """Several traits, whose weight is the exponential of a quadratic."""
+
+    @cached
+    def moments(self) -> tuple[sp.Matrix, sp.Matrix]:
+        """The means and the covariance matrix."""
+        matrix, vector = quadratic_form(self.support, log_terms(self.weight, self.support))
+        covariance = inverse(matrix)
+        return (covariance * vector).applyfunc(short), covariance
+
+    def marginal(self, kept: Sequence[sp.Symbol]) -> sp.Expr:
+        if len(kept) == len(self.variables):
+            return self.weight
+        rows = [self.variables.index(x) for x in kept]
+        offsets = sp.Matrix(kept) - self.moments[0].extract(rows, [0])
+        matrix = inverse(self.moments[1].extract(rows, rows))
+        pairs = [(i, j) for i in range(len(rows)) for j in range(i + 1)]
+        return sp.exp(sp.Add(*(-matrix[i, j] / (1 + (i == j)) * (offsets[i] * offsets[j]) for i, j in pairs)))
+
+    def expect(self, formula: sp.Expr) -> sp.Expr:
+        xs, (means, covariance) = self.variables, self.moments
+        if not formula.is_polynomial(*xs):
+            return self._along_a_line(formula)
+
+        @cache
+        def moment(powers: tuple[int, ...]) -> sp.Expr:
+            """By Stein's lemma: E(x_i f) = m_i E(f) + sum of C_ij E(df / dx_j)."""
+            if not any(powers):
+                return ONE
+            i = next(k for k, n in enumerate(powers) if n)
+            rest = _lowered(powers, i)
+            slopes = (n * covariance[i, j] * moment(_lowered(rest, j)) for j, n in enumerate(rest) if n)
+            return sp.expand(sp.Add(means[i] * moment(rest), *slopes))
+
+        return quotient(sp.Add(*(c * moment(powers) for powers, c in sp.Poly(formula, *xs).terms())), ONE)
+
+    def _along_a_line(self, formula: sp.Expr) -> sp.Expr:
+        """The mean of a function of one linear combination, which is normal itself."""
+        xs, z = self.variables, sp.Dummy("z")
+        inner = [r.lhs - r.rhs for r in formula.atoms(Relational)]
+        inner += [
+            part.args[0] for part in formula.atoms(sp.Function, sp.Pow) if isinstance(part.args[0], sp.Expr)
+        ]
+        for line in sp.ordered(inner):
+            slopes = sp.Matrix([line.diff(x) for x in xs])
+            if slopes.has(*xs) or not line.has(*xs):
+                continue
+            k, rest = next(i for i, slope in enumerate(slopes) if slope != 0), slopes.dot(xs)
+            changed = formula.replace(
+                lambda r: isinstance(r, Relational), lambda r: r.func(r.lhs - r.rhs, ZERO)
+            )
+            changed = sp.expand_mul(changed.xreplace({xs[k]: xs[k] + (z - rest) / slopes[k]}))
+            if not changed.has(*xs):
+                mean, variance = slopes.dot(self.moments[0]), short((slopes.T * self.moments[1] * slopes)[0])
+                weight = sp.exp(-((z - short(mean)) ** 2) / (2 * variance))
+                return neat(Single(Piece(z, -sp.oo, sp.oo, known=self.conditions), weight).expect(changed))
+        raise UnsupportedError(
+            f"the mean of {formula} is not supported: over joined traits it must be a polynomial, "
+            "or a function of one linear combination."
+        )
+
+
+def _lowered(powers: tuple[int, ...], index: int) -> tuple[int, ...]:
+    return tuple(n - (k == index) for k, n in enumerate(powers))
+
+
+def factor_of(support: Support, weight: sp.Expr) -> Factor:
+    return (Normal if isinstance(support, Plane) else Single)(support, weight)

@@ -1,0 +1,71 @@
+"""Exponential families of densities and series."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import sympy as sp
+
+from kangaroo_sym.caching import Lazy, cached
+from kangaroo_sym.domains.line.equations import Equation, solve_equations
+from kangaroo_sym.domains.line.fitting.inversion import partition_functions
+from kangaroo_sym.domains.line.growth import ends
+from kangaroo_sym.domains.line.integrals.integration import integrate, quotient
+from kangaroo_sym.domains.line.law import Density
+from kangaroo_sym.domains.line.supports.shortening import neat
+from kangaroo_sym.domains.line.supports.system import Decomposition, MomentSystem, knowing, read_prior, rename
+from kangaroo_sym.domains.line.supports.terms import ONE
+from kangaroo_sym.domains.line.weights import weight_of
+from kangaroo_sym.errors import UnsupportedError
+from kangaroo_sym.exact.linear.scalars import expression
+from kangaroo_sym.probability.features import Feature
+from kangaroo_sym.probability.space import Space
+
+
+class ContinuousFamily(Lazy):
+    """The densities `prior * exp(multipliers . features) / Z`. `prior` is text, a formula or a density."""
+
+    def __init__(self, space: Space, features: Sequence[Feature], prior: Any = None) -> None:
+        self.space = knowing(space, features, prior)
+        self.features = [rename(feature.expression, self.space) for feature in features]
+        self.prior = read_prior(self.space, prior)
+
+    @cached
+    def layout(self) -> Decomposition:
+        return Decomposition(self.space, self.features, self.prior)
+
+    @cached
+    def system(self) -> MomentSystem:
+        return MomentSystem(self.layout.system.regions, self.layout.system.base, tuple(self.layout.vectors))
+
+    def partition_function(self, parameters: Sequence[Any]) -> sp.Expr:
+        """Z in closed form. Failing that, an implicit number or, for symbols, an `Integral` or a `Sum`."""
+        tilt = self.system.tilt(map(expression, parameters))
+        totals = (integrate(parts, assuming=True).value for parts in self.system.parts(tilt))
+        return sp.Mul(*(quotient(total, ONE) for total in totals))
+
+    def domain(self, parameters: Sequence[Any]) -> sp.Basic:
+        """The condition under which Z is finite."""
+        system, thetas = self.system, list(map(expression, parameters))
+        if (condition := ends.domain(system, thetas)) is not None:
+            return condition
+        if (totals := partition_functions(system, system.tilt(thetas))) is None:
+            raise UnsupportedError("the multipliers at which Z is finite are not known for this family.")
+        return (self.layout.conditions & (neat(c) for t in totals for c in t.assumed + t.positive)).truth
+
+    def law(self, multipliers: Sequence[Any]) -> Density:
+        """The member with these multipliers, which may be formulas."""
+        weight = weight_of(self.layout, list(map(expression, multipliers)))
+        law = Density(self.space, weight, (), self.layout.conditions).normalised()
+        return Density(self.space, weight, (), law.conditions) if law.conditions else law
+
+    def multipliers(self, means: Sequence[Any]) -> tuple[sp.Expr, ...]:
+        """The multipliers of the member with these means."""
+        return self.match(means)[1]
+
+    def match(self, means: Sequence[Any]) -> tuple[Density, tuple[sp.Expr, ...]]:
+        """The member with these means, which it knows exactly, and its multipliers."""
+        equations = [Equation(feature, expression(mean)) for feature, mean in zip(self.features, means)]
+        solution = solve_equations(self.space, self.prior, equations).attained()
+        return solution.law, solution.multipliers

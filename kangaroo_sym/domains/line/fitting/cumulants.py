@@ -1,0 +1,108 @@
+"""log Z with its gradient and Hessian, as balls at the current precision, for each block of a system."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from flint import arb, arb_mat
+
+from kangaroo_sym.domains.gaussian.quadratic import ZERO, quadratic_form
+from kangaroo_sym.domains.line.growth.charts import stretches_of
+from kangaroo_sym.domains.line.supports.pieces import Piece, Plane
+from kangaroo_sym.domains.line.supports.system import MomentSystem, blocks_of, on
+from kangaroo_sym.domains.line.supports.terms import ONE, Terms
+from kangaroo_sym.exact.numbers.balls import ball
+from kangaroo_sym.numeric.quadrature import Imprecise, Integrator
+
+_REFUTING_PANELS = 200
+
+
+class Cumulants(NamedTuple):
+    log_total: arb
+    means: arb_mat
+    covariance: arb_mat
+
+
+class _Line:
+    """One trait, by quadrature."""
+
+    def __init__(self, system: MomentSystem, block: Sequence[int]) -> None:
+        pieces = [
+            (region, system.formulas(i)) for i in block if isinstance(region := system.regions[i], Piece)
+        ]
+        self.integrator = Integrator([chart for piece in pieces for chart in stretches_of(*piece)])
+
+    @property
+    def work(self) -> int:
+        return self.integrator.work
+
+    def cumulants(self, thetas: Sequence[arb], bits: int) -> Cumulants | None:
+        moments = self.integrator.moments([arb(1), *thetas], 2, bits)
+        total = moments[0, 0]
+        if total.rel_accuracy_bits() < 16:
+            raise Imprecise("the working precision is too low.")
+        rows = (moments / total).tolist()[1:]
+        means = arb_mat([row[:1] for row in rows])
+        return Cumulants(total.log(), means, arb_mat([row[1:] for row in rows]) - means * means.transpose())
+
+    def is_below(self, thetas: Sequence[arb], level: arb) -> bool:
+        return self.integrator.is_below([arb(0), *thetas], level, _REFUTING_PANELS)
+
+
+Quadratic = tuple[arb_mat, arb_mat, arb]  # A, b and c of b.x - x.A.x / 2 + c
+
+
+class _Normal:
+    """Several traits with quadratic features, by the formulas for quadratic forms in normal variables."""
+
+    work = 0
+
+    def __init__(self, system: MomentSystem, index: int, plane: Plane) -> None:
+        def read(terms: Terms) -> Quadratic:
+            square, linear = quadratic_form(plane, terms)
+            matrix, vector = (arb_mat(*part.shape, list(map(ball, part))) for part in (square, linear))
+            return matrix, vector, ball(terms.get(ONE, ZERO))
+
+        self.base, *self.features = (read(on(vector, index)) for vector in (system.base, *system.features))
+
+    def _peak(self, thetas: Sequence[arb], base: int) -> tuple[arb_mat, arb_mat, arb] | None:
+        """The exponent's `A^-1`, its maximiser and its maximum, if `A` is positive definite."""
+        matrix, vector, constant = (
+            sum((f[k] * theta for f, theta in zip(self.features, thetas)), self.base[k] * base)
+            for k in range(3)
+        )
+        rows = matrix.tolist()
+        if not all(arb_mat([row[:n] for row in rows[:n]]).det() > 0 for n in range(1, len(rows) + 1)):
+            return None
+        inverse = matrix.inv(nonstop=True)
+        centre = inverse * vector
+        return inverse, centre, constant + (vector.transpose() * centre)[0, 0] / 2
+
+    def cumulants(self, thetas: Sequence[arb], bits: int) -> Cumulants | None:
+        if (peak := self._peak(thetas, 1)) is None:
+            return None
+        spread, centre, top = peak
+        products = [a * spread for a, _, _ in self.features]
+        slopes = arb_mat([(b - a * centre).entries() for a, b, _ in self.features])
+        means = [
+            [((b - a * centre / 2).transpose() * centre)[0, 0] + c - product.trace() / 2]
+            for (a, b, c), product in zip(self.features, products)
+        ]
+        flat = arb_mat([product.entries() for product in products])
+        turned = arb_mat([product.transpose().entries() for product in products])
+        covariance = flat * turned.transpose() / 2 + slopes * spread * slopes.transpose()
+        return Cumulants(top + (spread * 2 * arb.pi()).det().log() / 2, arb_mat(means), covariance)
+
+    def is_below(self, thetas: Sequence[arb], level: arb) -> bool:
+        peak = self._peak(thetas, 0)
+        return peak is not None and bool(peak[2] < level)
+
+
+def cumulants_of(system: MomentSystem) -> list[_Line | _Normal]:
+    return [
+        _Normal(system, block[0], region)
+        if isinstance(region := system.regions[block[0]], Plane)
+        else _Line(system, block)
+        for block in blocks_of(system.regions)
+    ]

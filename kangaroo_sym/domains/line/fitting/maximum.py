@@ -1,0 +1,309 @@
+"""The maximum of the entropy for a system, or the reason that there is none.
+
+The supremum is the minimum of the dual `log Z - theta . targets` over the multipliers at which `Z` is finite.
+If that minimum lies on an edge of this set, the density there misses a target. Ever less mass, ever farther
+out, then makes up the difference, and the supremum is approached but not reached.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from typing import NamedTuple
+
+import sympy as sp
+
+from kangaroo_sym import limits
+from kangaroo_sym.domains.gaussian.quadratic import ZERO, is_degenerate
+from kangaroo_sym.domains.line.fitting.feasibility import check_moments, check_tangents, is_plainly_feasible
+from kangaroo_sym.domains.line.fitting.inversion import (
+    invert,
+    invert_normal,
+    invert_steps,
+    partition_functions,
+)
+from kangaroo_sym.domains.line.fitting.multipliers import FIRST_BITS, Multipliers
+from kangaroo_sym.domains.line.fitting.starts import starts
+from kangaroo_sym.domains.line.fitting.symmetry import even_part, symmetrised
+from kangaroo_sym.domains.line.growth.ends import Edge, coefficient_at, edges_of
+from kangaroo_sym.domains.line.integrals.integration import integrate, quotient
+from kangaroo_sym.domains.line.supports.pieces import Piece, Plane, ceiling
+from kangaroo_sym.domains.line.supports.shortening import vanishes
+from kangaroo_sym.domains.line.supports.system import MomentSystem, TermVector, blocks_of, on, vector_of
+from kangaroo_sym.domains.line.supports.terms import ONE, combined, logarithm, mean_root, terms_of
+from kangaroo_sym.errors import NoMaximumError, PrecisionError, UnsupportedError
+from kangaroo_sym.exact.forms.normal_form import normal
+from kangaroo_sym.exact.numbers.ball_numbers import ImplicitNumber, decimal
+from kangaroo_sym.exact.numbers.derived import as_one_number
+from kangaroo_sym.exact.numbers.digits import sign
+from kangaroo_sym.exact.parameters.conditions import NOTHING, Conditions
+from kangaroo_sym.numeric.precision import precision
+
+NUMERICAL_MULTIPLIERS = 40
+_ZERO_BITS = 1024  # to which a multiplier that may be 0 is refined
+_DENOMINATOR = 10**6  # of a fraction that is tried in place of a numerical multiplier
+
+
+class NoFormula(UnsupportedError):
+    """The multipliers depend on parameters, and not in closed form."""
+
+
+class Escape(NamedTuple):
+    """Ever less mass ever nearer to an edge, which adds `amount` to the mean of the edge's monomial.
+
+    That is NaN where the mean does not exist.
+    """
+
+    edge: Edge
+    amount: sp.Expr
+
+
+@dataclass(frozen=True)
+class Fit:
+    """The minimiser of the dual, `theta . features`, and where it is valid.
+
+    Unless `escapes` is empty, its density misses some targets, and those make up the difference.
+    """
+
+    tilt: TermVector
+    conditions: Conditions = NOTHING
+    escapes: tuple[Escape, ...] = ()
+
+
+def maximise(system: MomentSystem) -> Fit:
+    """Raises InfeasibleError if no density has the means, and NoMaximumError if the entropy has no bound."""
+    try:
+        return _fit(system)
+    except NoMaximumError:
+        for _, part in system.independent_parts():
+            if not (part.is_symbolic or is_plainly_feasible(part)):
+                # Any base measure allows the same means, and under this one the integrals converge.
+                bells = (terms_of(-sp.Add(*(x**2 for x in r.variables)), r) for r in part.regions)
+                _fit(replace(part, base=vector_of(bells)))
+        raise
+
+
+def _fit(system: MomentSystem) -> Fit:
+    """As `maximise`, but the entropy is called unbounded without asking whether the means are possible."""
+    parts = system.independent_parts()
+    if len(parts) > 1:
+        return _separately(parts)
+    check_moments(system)
+    if steps := invert_steps(system):
+        return Fit(*steps)
+    if solution := invert_normal(system) or invert(system):
+        return Fit(system.tilt(solution[0]), solution[1])
+    if not system.is_symbolic:
+        check_tangents(system)
+    if even := even_part(system):
+        return _with_odd_means(system, _fit(even))
+    if not system.has_symbolic_terms:
+        edges = edges_of(system)
+        if _never_converges(system, edges):
+            raise _unbounded(system)
+        if fit := _on_an_edge(system, edges):
+            return fit
+    if system.is_symbolic:
+        if not system.features:
+            if _never_converges(system, []):
+                raise _unbounded(system)
+            return Fit({})
+        raise NoFormula("the multipliers have no closed form that is known here. Give the parameters values.")
+    return _inside(system, edges)
+
+
+def _separately(parts: Sequence[tuple[list[int], MomentSystem]]) -> Fit:
+    fits = [(indexes, _fit(part)) for indexes, part in parts]
+    return Fit(
+        {(indexes[i], term): c for indexes, fit in fits for (i, term), c in fit.tilt.items()},
+        NOTHING & (condition for _, fit in fits for condition in fit.conditions),
+        tuple(
+            Escape(replace(edge, region=indexes[edge.region]), amount)
+            for indexes, fit in fits
+            for edge, amount in fit.escapes
+        ),
+    )
+
+
+def _integrals(system: MomentSystem, tilt: TermVector, factor: TermVector | None = None) -> list[sp.Expr]:
+    return [integrate(parts, assuming=factor is None).value for parts in system.parts(tilt, factor)]
+
+
+def mean_under(system: MomentSystem, tilt: TermVector, feature: TermVector) -> sp.Expr:
+    moments = _integrals(system, tilt, feature)
+    if any(moment.has(ImplicitNumber) for moment in moments):
+        moments = _integrals(system, tilt, symmetrised(system.regions, system.exponent(tilt), feature))
+    if infinite := [moment for moment in moments if moment in (sp.oo, -sp.oo, sp.nan)]:
+        return sp.Add(*infinite)
+    return sp.Add(*map(quotient, moments, _integrals(system, tilt)))
+
+
+def _with_odd_means(system: MomentSystem, fit: Fit) -> Fit:
+    """A symmetric fit gives each odd feature its mean only if that mean exists."""
+    parts = [part for feature in system.features for part in system.parts(fit.tilt, feature)]
+    moments = [integrate(part, fit.conditions) for part in parts]
+    if any(moment.value in (sp.nan, sp.oo, -sp.oo) for moment in moments):
+        return replace(fit, escapes=fit.escapes or tuple(Escape(edge, sp.nan) for edge in edges_of(system)))
+    return replace(fit, conditions=fit.conditions & (c for moment in moments for c in moment.conditions))
+
+
+def escaped(system: MomentSystem, fit: Fit, feature: TermVector) -> sp.Expr:
+    """What the mass that escapes adds to the mean of a function."""
+    shares = [(coefficient_at(system, edge, feature), amount) for edge, amount in fit.escapes]
+    return sp.Add(*(share * amount for share, amount in shares if share != 0))
+
+
+def supremum(system: MomentSystem, fit: Fit) -> sp.Expr:
+    """The dual at its minimum: the entropy relative to the base measure."""
+    value = sp.Add(*map(logarithm, _integrals(system, fit.tilt))) - system.span.mean(fit.tilt)
+    return as_one_number(normal(value))
+
+
+def _ratio(row: Sequence[sp.Expr], other: Sequence[sp.Expr]) -> sp.Expr | None:
+    """The number `r` with `other = r * row`, if there is one and it is not 0."""
+    ratio = next((b / a for a, b in zip(row, other) if a != 0), ZERO)
+    return ratio if ratio != 0 and all(normal(b - ratio * a) == 0 for a, b in zip(row, other)) else None
+
+
+def _never_converges(system: MomentSystem, edges: Sequence[Edge]) -> bool:
+    for index, region in enumerate(system.regions):
+        if isinstance(region, Plane):
+            return is_degenerate(region, [on(vector, index) for vector in (system.base, *system.features)])
+    thetas = sp.symbols(f"theta:{len(system.features)}", cls=sp.Dummy)
+    if not edges and (totals := partition_functions(system, system.tilt(thetas))):
+        is_exact = not system.known.beyond(c for total in totals for c in total.assumed)
+        return is_exact and (system.known & (c for total in totals for c in total.positive)).is_impossible
+
+    def is_hopeless(constant: sp.Expr, *which: Edge) -> bool:
+        return sign(constant) > 0 or (sign(constant) == 0 and all(edge.is_last for edge in which))
+
+    for first, second in itertools.combinations(edges, 2):
+        ratio = _ratio(first.row[1:], second.row[1:])
+        if (
+            ratio is not None
+            and sign(ratio) < 0
+            and is_hopeless(second.row[0] - ratio * first.row[0], first, second)
+        ):
+            return True
+    return any(not any(a != 0 for a in edge.row[1:]) and is_hopeless(edge.row[0], edge) for edge in edges)
+
+
+def _unbounded(system: MomentSystem) -> NoMaximumError:
+    names = ", ".join(dict.fromkeys(str(x) for region in system.regions for x in region.variables))
+    return NoMaximumError(
+        f"there is no maximum: the entropy has no bound, as nothing keeps the mass of {names} from spreading "
+        "out. Bound the support, or state a mean that holds the mass in, such as that of a square.",
+        sp.oo,
+    )
+
+
+def _on_an_edge(system: MomentSystem, edges: Sequence[Edge]) -> Fit | None:
+    """The minimiser of the dual, if it is where the multiplier of a fastest-growing feature leaves off.
+
+    By the Karush-Kuhn-Tucker conditions it is, if what escapes at each edge is not negative.
+    """
+    for position, edge in enumerate(edges):
+        constant, *row = edge.row
+        ratios = [_ratio(edge.row, other.row) for other in edges]
+        if edge.is_steep or not any(a != 0 for a in row) or any(ratios[:position]):
+            continue
+        # `fastest` grows like the edge's monomial. The other features are freed of that growth.
+        j = max(k for k, a in enumerate(row) if a != 0)
+        fastest, target = combined([(1 / row[j], system.features[j])]), system.targets[j] / row[j]
+        others = [k for k in range(len(row)) if k != j]
+        face = MomentSystem(
+            system.regions,
+            combined([(ONE, system.base), (-constant, fastest)]),
+            tuple(combined([(ONE, system.features[k]), (-row[k], fastest)]) for k in others),
+            tuple(normal(system.targets[k] - row[k] * target) for k in others),
+        )
+        opposite = [other for other, ratio in zip(edges, ratios) if ratio is not None and sign(ratio) < 0]
+        try:
+            fit = _fit(face)
+        except (NoMaximumError, PrecisionError, UnsupportedError):
+            if opposite:  # as for x^3 on the line, whose multiplier can only be 0
+                raise
+            continue
+        places = {(other.region, other.place) for other, ratio in zip(edges, ratios) if ratio}
+        is_same_end = any((other.region, other.place) in places for other, _ in fit.escapes)
+        if is_same_end and not opposite:
+            continue
+        excess = sp.nan
+        if not is_same_end:
+            excess = target - mean_under(face, fit.tilt, fastest) - escaped(face, fit, fastest)
+        side = _side(excess, fit.conditions)
+        if opposite and side is None and excess.free_symbols:
+            return None
+        if side in (0, 1) or opposite:
+            escape = Escape(edge, excess if side is not None else sp.nan)
+            if side == -1:
+                escape = Escape(opposite[0], excess * row[j] / opposite[0].row[j + 1])
+            tilt = combined([(ONE, fit.tilt), (-constant, fastest)])
+            return Fit(tilt, fit.conditions, fit.escapes if side == 0 else (*fit.escapes, escape))
+    return None
+
+
+def _side(excess: sp.Expr, known: Conditions) -> int | None:
+    if excess.has(sp.nan, sp.oo, -sp.oo):
+        return None
+    return 0 if vanishes(excess, known) else known.sign(excess)
+
+
+def _inside(system: MomentSystem, edges: Sequence[Edge]) -> Fit:
+    if any(isinstance(region, Piece) for region in system.regions):
+        limits.check(len(system.features), NUMERICAL_MULTIPLIERS, "multipliers of a density need quadrature")
+    if not system.features:
+        return Fit({})
+    if (centre := _far_centre(system)) is not None:  # powers of x are nearly dependent far from 0
+        near = system.shifted(centre)
+        near = near.fixing(near.features, near.targets)
+        tilt = replace(near, base=_inside(near, edges_of(near)).tilt).shifted(-centre).base
+        return Fit(tilt)
+    multipliers = Multipliers(system, edges, starts(system, edges))
+    hints = []
+    for box in multipliers.balls(FIRST_BITS):
+        centre = box.mid().fmpq()
+        guess = Fraction(int(centre.p), int(centre.q)).limit_denominator(_DENOMINATOR)
+        is_telling = box.rad() * _DENOMINATOR**3 < 1  # a wide box holds fractions by chance
+        with precision(2 * FIRST_BITS):
+            is_near = (box * guess.denominator).contains(guess.numerator)
+        hints.append(sp.Rational(guess) if is_near and (is_telling or guess == 0) else None)
+    if any(hint is not None for hint in hints):
+        with suppress(PrecisionError):
+            if solution := invert(system, hints):
+                return Fit(system.tilt(solution[0]))
+    if 0 in hints:  # the other statements may imply these ones
+        kept = [j for j, hint in enumerate(hints) if hint != 0]
+        fewer = system.fixing([system.features[j] for j in kept], [system.targets[j] for j in kept])
+        fit = _inside(fewer, edges_of(fewer))
+        implied = [pair for pair, hint in zip(zip(system.features, system.targets), hints) if hint == 0]
+        with suppress(PrecisionError):
+            if all(vanishes(mean_under(fewer, fit.tilt, feature) - target) for feature, target in implied):
+                return fit
+        if any(box.contains(0) for box in multipliers.balls(_ZERO_BITS)):
+            raise PrecisionError(
+                "a multiplier is 0 to 300 places, and could not be proved to be 0 or not to be. "
+                "Leave out a statement that the solution of the others meets."
+            )
+    return Fit(system.tilt(multipliers.numbers()))
+
+
+def _far_centre(system: MomentSystem) -> sp.Expr | None:
+    """A point near the mass, if that is far from 0 and the features are polynomials past squares."""
+    first, span = system.regions[0], system.span
+    if not isinstance(first, Piece) or len(blocks_of(system.regions)) > 1:
+        return None
+    terms = {term for feature in system.features for _, term in feature}
+    if not all(term.is_polynomial(first.x) for term in terms) or terms <= {ONE, first.x, first.x**2}:
+        return None
+    centres = [span.mean(system.spread(first.x)), *(mean_root(on(f, 0), first.x) for f in system.features)]
+    for centre in filter(None, centres):
+        spread = span.mean(system.spread((first.x - centre) ** 2))
+        if spread is not None and sign(spread) > 0 and sign(centre**2 - 256 * spread) > 0:
+            # Not the centre itself, about which some multipliers may be too near 0 to have a provable sign.
+            near = centre + sp.Rational(str(decimal(sp.sqrt(spread), 1)))
+            return (ceiling(near) if first.discrete else near) or None
+    return None

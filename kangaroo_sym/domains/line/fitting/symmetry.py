@@ -1,0 +1,70 @@
+"""Mirror symmetry, which makes odd multipliers and odd means exactly 0. No digits could show that."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+import sympy as sp
+
+from kangaroo_sym.domains.line.supports.pieces import Piece, Support
+from kangaroo_sym.domains.line.supports.system import MomentSystem, TermVector, on, vector_of
+from kangaroo_sym.domains.line.supports.terms import ONE, combined, formula_of, mean_root, terms_of
+from kangaroo_sym.exact.forms.normal_form import normal
+
+
+def _centres(regions: Sequence[Support], vectors: Sequence[TermVector]) -> Iterator[sp.Expr]:
+    """Twice each point that the pieces mirror about, and that the functions may."""
+    pieces = [region for region in regions if isinstance(region, Piece)]
+    if len(pieces) < len(regions) or len({piece.x for piece in pieces}) > 1:
+        return
+    ends = [(a.low, b.high) for a, b in zip(pieces, pieces[::-1])]
+    if any(
+        low.is_infinite != high.is_infinite and not (low.is_finite and high.is_finite) for low, high in ends
+    ):
+        return
+    sums = {normal(low + high) for low, high in ends if not low.is_infinite}
+    if sums:
+        yield from sums if len(sums) == 1 else ()
+        return
+    yield sp.S.Zero
+    for centre in filter(None, (mean_root(on(vector, 0), pieces[0].x) for vector in vectors)):
+        if (2 * centre).is_Integer or not pieces[0].discrete:
+            yield 2 * centre
+
+
+def mirrored(regions: Sequence[Support], vector: TermVector, doubled: sp.Expr) -> TermVector:
+    """A function at `doubled - x`."""
+    (x,), last = regions[0].variables, len(regions) - 1
+    return vector_of(
+        terms_of(formula_of(on(vector, last - index)).xreplace({x: doubled - x}), region)
+        for index, region in enumerate(regions)
+    )
+
+
+def mirrors(regions: Sequence[Support], base: TermVector, hints: Sequence[TermVector]) -> Iterator[sp.Expr]:
+    """Twice each point about which a weight with the logarithm `base` is symmetric."""
+    for doubled in dict.fromkeys(_centres(regions, hints)):
+        if not combined([(ONE, base), (-ONE, mirrored(regions, base, doubled))]):
+            yield doubled
+
+
+def symmetrised(regions: Sequence[Support], exponent: TermVector, factor: TermVector) -> TermVector:
+    """An integrable factor without its odd part, if the weight is symmetric."""
+    for doubled in mirrors(regions, exponent, [exponent]):
+        return combined([(ONE / 2, factor), (ONE / 2, mirrored(regions, factor, doubled))])
+    return factor
+
+
+def even_part(system: MomentSystem) -> MomentSystem | None:
+    """The system with only its even features, if its statements are symmetric and it has others."""
+    span, regions = system.span, system.regions
+    centred = [combined([(ONE, f), (-t, {(0, ONE): ONE})]) for f, t in zip(system.features, system.targets)]
+    for doubled in mirrors(regions, system.base, centred):
+        images = [mirrored(regions, feature, doubled) for feature in system.features]
+        means = [span.mean(image) for image in images]
+        if all(mean is not None and normal(mean - t) == 0 for mean, t in zip(means, system.targets)):
+            halves = [combined([(ONE / 2, f), (ONE / 2, image)]) for f, image in zip(system.features, images)]
+            even = system.fixing(halves, system.targets)
+            if len(even.features) < len(system.features):
+                return even
+    return None

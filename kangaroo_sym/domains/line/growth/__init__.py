@@ -1,0 +1,1 @@
+"""How formulas grow towards an end of the support, and bounds on their tails."""

@@ -1,0 +1,1 @@
+"""Integrals and sums, in closed form or with proved digits."""

@@ -1,0 +1,165 @@
+"""Integrals against a weight: from the table where it has them, else as numbers with proved digits."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import NamedTuple
+
+import sympy as sp
+
+from kangaroo_sym.domains.line.growth.ends import divergence, domain
+from kangaroo_sym.domains.line.integrals.checks import confirm_integral
+from kangaroo_sym.domains.line.integrals.proved import ProvedIntegral
+from kangaroo_sym.domains.line.integrals.substitutions import closed_integral
+from kangaroo_sym.domains.line.integrals.table import Closed
+from kangaroo_sym.domains.line.supports.pieces import Piece, Support
+from kangaroo_sym.domains.line.supports.shortening import neat
+from kangaroo_sym.domains.line.supports.system import MomentSystem, TermVector, vector_of
+from kangaroo_sym.domains.line.supports.terms import ONE, Terms, formula_of, power_form, terms_of
+from kangaroo_sym.domains.line.supports.zeros import signs
+from kangaroo_sym.errors import UnsupportedError
+from kangaroo_sym.exact.numbers.ball_numbers import ImplicitNumber
+from kangaroo_sym.exact.numbers.derived import as_one_number, derived
+from kangaroo_sym.exact.numbers.identity import fingerprint
+from kangaroo_sym.exact.parameters.conditions import NOTHING, Conditions
+
+Part = tuple[Support, Terms, sp.Expr]  # a region, the logarithm of the weight on it, and a factor
+_FIRST_BITS = 80
+
+
+class Total(NamedTuple):
+    """An integral, which may be oo, -oo or nan, and the conditions that it adds to those that were known."""
+
+    value: sp.Expr
+    conditions: Conditions = NOTHING
+
+
+def closed_total(parts: Sequence[Part]) -> Closed | None:
+    """The sum of the parts' integrals, if the table has them all."""
+    total = Closed.sum([(ONE, closed_integral(*part)) for part in parts])
+    return total if total and not parts[0][0].known.beyond(total.provided) else None
+
+
+def integrate(parts: Sequence[Part], known: Conditions = NOTHING, assuming: bool = False) -> Total:
+    """The sum of the parts' integrals. If `assuming`, a formula may ask more than that it converges."""
+    known &= (condition for region, _, _ in parts for condition in region.known)
+    values: list[sp.Expr] = []
+    undecided: list[Callable[[], int | None]] = []  # the signs of the parts that are left standing
+    conditions = known
+    numerical: dict[sp.Expr, list[tuple[Piece, sp.Expr, sp.Expr]]] = {}  # by the parameters in front
+    for region, exponent, factor in (part for part in parts if part[2] != 0):
+        if closed := _from_the_table(region, exponent, factor, known, assuming):
+            values.append(closed.value)
+            conditions &= closed.conditions
+        elif not isinstance(region, Piece):
+            raise UnsupportedError(f"the mean of {factor} over several joined traits is not supported.")
+        elif _parameters(region, formula_of(exponent), *terms_of(factor, region)):
+            values.append(unevaluated(region, exponent, factor))
+            undecided.append(partial(_one_sign, factor, region))
+        else:
+            terms = terms_of(factor, region)
+            fronts = {term: ONE if c.is_number else c for term, c in terms.items()}
+            for front in dict.fromkeys(fronts.values()):
+                own = formula_of({term: c / front for term, c in terms.items() if fronts[term] == front})
+                numerical.setdefault(front, []).append((region, formula_of(exponent), own))
+    ends = [front * end for front, own in numerical.items() for part in own for end in divergence(*part)]
+    if infinite := [
+        value for value in values + ends if value.has(sp.oo, -sp.oo) and not value.has(sp.Integral, sp.Sum)
+    ]:
+        ends += [sp.S(side() or sp.nan) for side in undecided]
+        return Total(_infinity(infinite, ends, known), known.beyond(conditions))
+    for front, own in numerical.items():
+        integral = ProvedIntegral(own)
+        integral(_FIRST_BITS)  # so that a failure is raised here, and not when the number is printed
+        source = sp.Tuple(*(formula for part in own for formula in part[1:]))
+        values.append(front * derived(fingerprint("integral", own), integral, source))
+    if conditions.is_impossible:  # at any values, one part or another diverges
+        sides = {_one_sign(factor, region) for region, _, factor in parts if factor != 0}
+        if sides not in ({1}, {-1}):
+            raise UnsupportedError("this mean is finite for no values of the parameters. Give them values.")
+        return Total(sides.pop() * sp.oo)
+    return Total(sp.Add(*values), known.beyond(conditions))
+
+
+def _from_the_table(
+    region: Support, exponent: Terms, factor: sp.Expr, known: Conditions, assuming: bool
+) -> Total | None:
+    # SymPy asks for the signs of a function's arguments, and an implicit number may be 0 unprovably.
+    is_implicit = isinstance(region, Piece) and formula_of(exponent).has(ImplicitNumber)
+    if is_implicit and not _parameters(region, formula_of(exponent), factor):
+        return None
+    closed = closed_integral(region, exponent, factor)
+    if not closed or known.beyond(closed.provided + (() if assuming else closed.assumed)):
+        return None
+    if (assumed := known & closed.assumed).is_impossible:
+        return None
+    if (conditions := assumed & closed.positive).is_impossible:
+        side = None if known.beyond(assumed) else _one_sign(factor, region)
+        return Total(side * sp.oo) if side else None
+    confirm_integral(region, exponent, factor, closed.value, conditions)
+    return Total(closed.value, conditions)
+
+
+def _infinity(infinite: Sequence[sp.Expr], ends: Sequence[sp.Expr], known: Conditions) -> sp.Expr:
+    """The value of an integral with infinite parts. No end that is undecided may be able to cancel them."""
+    sides = {known.sign(value) for value in infinite}
+    if {1, -1} <= sides:
+        return sp.nan
+    others = {None if end is sp.nan else known.sign(end) for end in ends} - {0}
+    if None in sides or not others <= sides:
+        raise UnsupportedError("this mean is not finite, but whether it is oo, -oo or neither is not known.")
+    return sides.pop() * sp.oo
+
+
+def finite_where(parts: Sequence[Part], total: sp.Expr) -> sp.Basic:
+    """The condition under which the integral of a weight is finite, where it has no closed form."""
+    exponent = vector_of(terms for _, terms, _ in parts)
+    moving = {key: c for key, c in exponent.items() if c.free_symbols and key[1] != 1}
+    base = {key: c for key, c in exponent.items() if not c.free_symbols}
+    system = MomentSystem(tuple(region for region, _, _ in parts), base, tuple({key: ONE} for key in moving))
+    found = domain(system, list(moving.values()))
+    return sp.Lt(total, sp.oo, evaluate=False) if found is None else found
+
+
+def unevaluated(region: Support, exponent: Terms, factor: sp.Expr) -> sp.Expr:
+    ends = (region.low, region.high) if isinstance(region, Piece) else (-sp.oo, sp.oo)
+    kind = sp.Sum if region.discrete else sp.Integral
+    return kind(factor * power_form(exponent, region), *((x, *ends) for x in region.variables))
+
+
+def mean_equations(system: MomentSystem, thetas: Sequence[sp.Expr]) -> tuple[sp.Basic, ...]:
+    """That the features have their targets at these multipliers, with the integrals left standing."""
+
+    def totals(factor: TermVector | None) -> list[sp.Expr]:
+        blocks = system.parts(system.tilt(thetas), factor)
+        return [sp.Add(*(unevaluated(*part) for part in parts if part[2] != 0)) for parts in blocks]
+
+    means = [sp.Add(*(a / b for a, b in zip(totals(f), totals(None)))) for f in system.features]
+    return tuple(sp.Eq(mean, target, evaluate=False) for mean, target in zip(means, system.targets))
+
+
+def _parameters(piece: Support, *formulas: sp.Expr) -> set[sp.Symbol]:
+    return piece.parameters | sp.Tuple(*formulas).free_symbols - set(piece.variables)
+
+
+def _one_sign(factor: sp.Expr, region: Support) -> int | None:
+    """The sign of a single term that keeps one, and whose divergence so cannot cancel."""
+    if not factor.has(*region.variables):
+        return region.known.sign(factor)
+    if isinstance(region, Piece) and len(terms_of(factor, region)) == 1:
+        with suppress(UnsupportedError):
+            sides = {side for _, side in signs(factor, region)} - {0}
+            return sides.pop() if len(sides) == 1 else None
+    return None
+
+
+def quotient(top: sp.Expr, bottom: sp.Expr) -> sp.Expr:
+    """`top / bottom` in a short form, or as one implicit number if it holds any."""
+    if top.has(ImplicitNumber) or bottom.has(ImplicitNumber):
+        terms = (term.as_independent(*term.free_symbols, as_Add=False) for term in sp.Add.make_args(top))
+        if top.is_number or not bottom.is_number:
+            return as_one_number(top / bottom)
+        return sp.Add(*(as_one_number(number / bottom) * rest for number, rest in terms))
+    return neat(sp.Add(*(term / bottom for term in sp.Add.make_args(top))))

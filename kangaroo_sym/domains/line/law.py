@@ -1,0 +1,406 @@
+"""The law of a density or a series."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import sympy as sp
+from flint import fmpq
+
+from kangaroo_sym.caching import cached
+from kangaroo_sym.display.style import Style
+from kangaroo_sym.domains.cells.symbolic.waiting import Waiting
+from kangaroo_sym.domains.line.factors import Factor, Normal, factor_of
+from kangaroo_sym.domains.line.integrals.table import substituted
+from kangaroo_sym.domains.line.supports.checks import confirm_equal
+from kangaroo_sym.domains.line.supports.cutting import smooth_pieces
+from kangaroo_sym.domains.line.supports.pieces import Piece, Plane, Support
+from kangaroo_sym.domains.line.supports.shortening import neat, with_powers_joined
+from kangaroo_sym.domains.line.supports.system import Decomposition, TermSpan, is_zero, rename, space_at
+from kangaroo_sym.domains.line.supports.terms import ONE, formula_of, log_terms, logarithm
+from kangaroo_sym.domains.line.writing import density_formula, rounded_off
+from kangaroo_sym.errors import InfeasibleError, InputError, UnsupportedError
+from kangaroo_sym.exact.forms.logarithms import log_sum
+from kangaroo_sym.exact.forms.primes import canonical_logs
+from kangaroo_sym.exact.numbers.derived import as_one_number
+from kangaroo_sym.exact.numbers.identity import fingerprint
+from kangaroo_sym.exact.parameters.conditions import NOTHING, Conditions
+from kangaroo_sym.exact.parameters.signs import NONNEGATIVE, Condition
+from kangaroo_sym.probability.features import Feature
+from kangaroo_sym.probability.laws import Axes, Law
+from kangaroo_sym.probability.space import Space
+
+Fact = tuple[sp.Expr, sp.Expr]  # a formula and its mean
+Afresh = Callable[[dict[sp.Symbol, sp.Expr]], "Density"]
+
+
+class Density(Law):
+    """The density that is proportional to `weight`.
+
+    It has the means in `facts`. `known` is what holds of its parameters before the weight is integrated.
+    """
+
+    afresh: Afresh | None = None  # solves its problem at other values
+
+    def __init__(
+        self, space: Space, weight: sp.Expr, facts: Sequence[Fact] = (), known: Conditions = NOTHING
+    ) -> None:
+        self.space, self.weight, self.facts, self.known = space, weight, tuple(facts), known
+        self.variables = tuple(map(space.symbol, space.names))
+
+    @cached
+    def blocks(self) -> list[Factor]:
+        layout = Decomposition(self.space, [], self.weight, self.known)
+        supports = (replace(support, known=layout.conditions) for support in layout.supports)
+        return list(map(factor_of, supports, layout.priors))
+
+    @cached
+    def conditions(self) -> Conditions:
+        """Where this is a density."""
+        return self.known & (condition for block in self.blocks for condition in block.conditions)
+
+    @property
+    def proved(self) -> bool:
+        return fingerprint(self.weight, self.space.traits).proved
+
+    @property
+    def valid_where(self) -> sp.Basic:
+        """The conditions, without those that a multiplier meets by existing."""
+        parts = tuple(part for part in self.conditions.parts if not part.formula.has(Waiting))
+        return replace(self.conditions, parts=parts).truth
+
+    @cached
+    def total(self) -> sp.Expr:
+        """The integral of the weight."""
+        return self._short(sp.Mul(*(block.total for block in self.blocks)))
+
+    @cached
+    def density(self) -> sp.Expr:
+        density = with_powers_joined(
+            self.conditions.resolved(rounded_off(sp.Mul(*map(density_formula, self.blocks))))
+        )
+        whole = {x: sp.floor(x) for block in self.blocks if block.support.discrete for x in block.variables}
+        plain = self.weight / sp.Mul(*(block.total for block in self.blocks))
+        confirm_equal(plain.xreplace(whole), density.xreplace(whole), self._inside)
+        return density
+
+    @property
+    def _inside(self) -> Conditions:
+        """The conditions, and that the traits lie in their supports."""
+        pieces = (Piece.of(self.space, axis) for axis in range(len(self.variables)))
+        ends = ((p.x, end, side) for p in pieces for end, side in ((p.low, 1), (p.high, -1)))
+        return self.conditions & (side * (x - end) for x, end, side in ends if not end.is_infinite)
+
+    @property
+    def parameters(self) -> set[sp.Symbol]:
+        ends = [trait.support.free_symbols for trait in self.space.traits]  # type: ignore[union-attr]
+        means = [mean.free_symbols for _, mean in self.facts]
+        return set(self.weight.free_symbols).union(*ends, *means, self.known.truth.free_symbols) - set(
+            self.variables
+        )
+
+    def _short(self, value: sp.Expr) -> sp.Expr:
+        short = value
+        if not value.has(sp.Integral, sp.Sum, sp.Piecewise):
+            short = value.replace(
+                sp.log, lambda inner: sp.log(inner) if inner.is_number else logarithm(inner)
+            )
+        short = neat(self.conditions.resolved(short))
+        confirm_equal(value, short, self.conditions)
+        return as_one_number(short)
+
+    def finish(self, value: sp.Expr) -> sp.Expr:
+        if value is sp.nan:
+            raise InputError("this value does not exist: the means that it is made of are infinite.")
+        return as_one_number(value) if value.is_number else rounded_off(value)
+
+    def mean(self, feature: Feature) -> sp.Expr:
+        return self.expect(feature.expression)
+
+    def expect(self, formula: sp.Expr) -> sp.Expr:
+        """The mean of a formula in the traits."""
+        formula = formula.xreplace(
+            {s: x for s in formula.free_symbols for x in self.variables if s.name == x.name}
+        )
+        if (fixed := self._fixed(formula)) is not None:
+            return self._short(fixed)
+        if len(self._read(formula)) <= 1:
+            return self._short(self._term(formula))
+        opened = formula.replace(
+            lambda part: isinstance(part, sp.Piecewise) and self._read(part)[1:] != [], _as_sum
+        )
+        terms = sp.Add.make_args(sp.expand(opened, log=False))
+        return self._short(sp.Add(*(self._term(t) if (m := self._fixed(t)) is None else m for t in terms)))
+
+    def _fixed(self, formula: sp.Expr) -> sp.Expr | None:
+        """The mean, if it follows from the facts."""
+        if self.facts:
+            with suppress(UnsupportedError):
+                layout = Decomposition(
+                    self.space, [formula, *(f for f, _ in self.facts)], self.zeros, self.conditions
+                )
+                if self.conditions.beyond(layout.conditions):
+                    return None
+                vector, *known = layout.vectors
+                return TermSpan(layout.system.regions, known, [mean for _, mean in self.facts]).mean(vector)
+        return None
+
+    @cached
+    def zeros(self) -> sp.Expr:
+        """A weight that is 0 where this one is, and 1 elsewhere."""
+        return sp.Mul(*(block.indicator for block in self.blocks))
+
+    def _read(self, formula: sp.Basic) -> list[Factor]:
+        return [block for block in self.blocks if formula.has(*block.variables)]
+
+    def _term(self, term: sp.Expr) -> sp.Expr:
+        read = self._read(term)
+        if len(read) <= 1:
+            return read[0].expect(term) if read else term
+        if all(len(self._read(factor)) <= 1 for factor in sp.Mul.make_args(term)):
+            shares = [block.expect(term.as_independent(*block.variables, as_Add=False)[1]) for block in read]
+            return sp.Mul(term.as_independent(*self.variables, as_Add=False)[0], *shares)
+        plane, weight = (
+            Plane(tuple(x for b in read for x in b.variables), self.conditions),
+            sp.Mul(*(b.weight for b in read)),
+        )
+        try:  # independent normal traits are jointly normal too
+            Decomposition(self.space, [sp.Add(*plane.variables) ** 2], self.weight, self.conditions)
+        except UnsupportedError:
+            raise UnsupportedError(
+                f"the mean of {term} is not supported: it does not separate by trait."
+            ) from None
+        return Normal(plane, weight).expect(term)
+
+    @cached
+    def log_weight(self) -> sp.Expr:
+        """The logarithm of the weight, where that is not 0."""
+        logs = []
+        for block in self.blocks:
+            pieces = [(formula_of(terms), piece.x <= piece.high) for piece, terms in block.pieces[:-1]]
+            logs.append(sp.Piecewise(*pieces, (formula_of(block.parts[-1][1]), True)))
+        return sp.Add(*logs)
+
+    def mean_log(self, top: Density | None, bottom: Density, base: Any) -> sp.Expr:
+        unit = log_sum([(fmpq(1), sp.E)], base)
+        bottom = bottom._on(self.space)
+        known = self._with(bottom)
+        covered = known if bottom is self else bottom._covering(self, known)
+        if covered.is_impossible:
+            return sp.oo * unit
+        law = (
+            Density(self.space, self.weight, self.facts, covered) if self.conditions.beyond(covered) else self
+        )
+        value = law._mean_log([(-ONE, bottom)] if top is None else [(ONE, top), (-ONE, bottom)], unit)
+        needed = known.beyond(covered)
+        return sp.Piecewise((value, needed.truth), (sp.oo * unit, True)) if needed else value
+
+    def _mean_log(self, logs: Sequence[tuple[sp.Expr, Density]], unit: sp.Expr) -> sp.Expr:
+        mean = self.expect(sp.Add(*(side * law.log_weight for side, law in logs)))
+        totals = sp.Add(*(side * logarithm(law.total) for side, law in logs))
+        if mean.has(sp.oo, -sp.oo, sp.Integral, sp.Sum, sp.Piecewise):
+            return (mean if mean.is_infinite else mean - totals) * unit
+        value = mean - totals
+        value = self._short(
+            sp.expand_mul(canonical_logs(value)) if value.is_number else canonical_logs(value)
+        )
+        return sp.Add(*(term * unit for term in sp.Add.make_args(value)))
+
+    def _with(self, other: Density) -> Conditions:
+        """Where both are densities."""
+        if (both := self.conditions & other.conditions).is_impossible:
+            raise InputError("no values of the parameters make both of these densities.")
+        return both
+
+    def _on(self, space: Space) -> Density:
+        """The same law in the symbols of another space."""
+        if self.variables == tuple(map(space.symbol, self.space.names)):
+            return self
+        own = self.space.knowing(map(space.symbol, self.space.names))
+        facts = [(rename(formula, own), mean) for formula, mean in self.facts]
+        return Density(own, rename(self.weight, own), facts, self.known)
+
+    def _covering(self, other: Density, known: Conditions) -> Conditions:
+        """What is known, and that this density is positive wherever the other is."""
+        for block in self.blocks:
+            if isinstance(own := block.support, Piece):
+                theirs = other.marginal((other.variables.index(own.x),)).blocks[0]
+                _require_alike(own, theirs.support)
+                inside = sp.Piecewise((block.weight, own.event), (0, True))
+                support = replace(theirs.support, known=known)
+                for piece, (mass, cover) in smooth_pieces(support, [theirs.weight, inside]):
+                    if isinstance(piece, Piece) and not is_zero(mass) and is_zero(cover):
+                        has_room = piece.discrete or not piece.is_bounded
+                        known &= [sp.false if has_room else Condition(piece.low - piece.high, NONNEGATIVE)]
+        return known
+
+    def marginal(self, axes: Axes) -> Density:
+        if axes == tuple(range(len(self.variables))):
+            return self
+        kept = [self.variables[axis] for axis in axes]
+        weights = [b.marginal(own) for b in self.blocks if (own := [x for x in b.variables if x in kept])]
+        facts = [fact for fact in self.facts if not fact[0].has(*(set(self.variables) - set(kept)))]
+        law = Density(self.space.subspace(axes), sp.Mul(*weights), facts, self.conditions)
+        law.afresh = self.afresh and partial(_marginal_at, self.afresh, axes)
+        return law
+
+    def given(self, event: Feature) -> Density:
+        return self.restricted(rename(event.expression, self.space), event)
+
+    def restricted(self, indicator: sp.Expr, event: object) -> Density:
+        """The law where an indicator is 1. `event` is its name in messages."""
+        if self.expect(indicator) == 0:
+            raise InputError(f"the condition {event} is impossible: its probability is 0.")
+        if not isinstance(indicator, sp.Piecewise):
+            return self
+        parts = [sp.Piecewise((1, part), (0, True)) for part in sp.And.make_args(indicator.args[0].cond)]
+        if any(self._read(part)[1:] or isinstance(self._read(part)[0], Normal) for part in parts):
+            raise UnsupportedError(
+                f"the density given {event} is not supported: the condition joins several traits."
+            )
+        law = Density(self.space, sp.Mul(self.weight, *parts), (), self.conditions)
+        for block in law.blocks:  # with parameters, the event may have no room
+            lengths = [piece.high - piece.low for piece, _ in block.pieces if piece.is_bounded]
+            if len(lengths) == len(block.parts) and not block.support.discrete:
+                law = Density(self.space, law.weight, (), law.known & [sp.Add(*lengths)])
+        law.afresh = self.afresh and partial(_given_at, self.afresh, indicator)
+        return law
+
+    def separates(self, first: Axes, second: Axes) -> bool:
+        a, b = ({self.variables[axis] for axis in axes} for axes in (first, second))
+        return not any(a & set(block.variables) and b & set(block.variables) for block in self.blocks)
+
+    def mixed(self, other: Density) -> Density:
+        other = other._on(self.space)
+        if self.density == other.density and self.space == other.space:
+            return self
+        if len(self.variables) > 1:
+            raise UnsupportedError("a mixture of densities is supported only for one trait.")
+        own, theirs = Piece.of(self.space, 0), Piece.of(other.space, 0)
+        space, both = self.space, [self.weight, other.weight]
+        known = self._with(other)
+        if (own.low, own.high, own.discrete) != (theirs.low, theirs.high, theirs.discrete):
+            _require_alike(own, theirs)
+            space = Space({own.x.name: sp.S.Integers if own.discrete else sp.S.Reals}).knowing([own.x])
+            both = [sp.Piecewise((w, piece.event), (0, True)) for w, piece in zip(both, (own, theirs))]
+        # As p (1 + q / p), whose logarithm can be bounded however fast both fall.
+        pieces = []
+        for region, (_, *weights) in smooth_pieces(Piece.of(space, 0, known), [ONE, *both]):
+            logs = [
+                formula_of(log_terms(weight, region)) - logarithm(law.total)
+                for weight, law in zip(weights, (self, other))
+                if weight != 0
+            ]
+            total = (
+                sp.exp(logs[0]) * (1 + sp.exp(logs[1] - logs[0])) if logs[1:] else sp.Add(*map(sp.exp, logs))
+            )
+            pieces.append((total, region.high.is_infinite or region.x <= region.high))  # type: ignore[union-attr]
+        mixture = Density(space, sp.Piecewise(*pieces[:-1], (pieces[-1][0], True)), (), known)
+        mixture.total = 2 * ONE
+        return mixture
+
+    def subs(self, values: dict[sp.Symbol, sp.Expr]) -> Density:
+        """Where the formula is not shown to hold, the problem is solved again."""
+        put, space = partial(substituted, values), space_at(self.space, values)
+        if self.afresh and self.weight.has(Waiting):
+            return self.afresh(values)
+        plain = tuple(other for other in self.known.others if not other.has(sp.Integral, sp.Sum))
+        known = replace(self.known, others=plain).at(put)
+        if not known.is_impossible and not (weight := put(self.weight)).has(sp.nan, sp.zoo):
+            law = Density(space, weight, [(put(formula), put(mean)) for formula, mean in self.facts], known)
+            law.afresh = self.afresh and partial(_then, self.afresh, values)
+            return law.normalised()
+        if self.afresh:
+            return self.afresh(values)
+        raise InfeasibleError(f"at {values} this is no density: it needs {self.valid_where}.")
+
+    def normalised(self) -> Density:
+        """This law, once its weight is known to have a finite integral."""
+        if any(block.total in (sp.oo, sp.nan) for block in self.blocks):
+            raise InputError(
+                f"there is no density here: {self.weight} has no finite integral on the support."
+            )
+        return self
+
+    def random_variable(self, space: Space, name: str) -> sp.Expr:
+        from kangaroo_sym.domains.line.random_variables import variable
+
+        if len(self.variables) > 1:
+            raise InputError("a sympy.stats variable needs one numeric trait. Take a marginal first.")
+        (x,), symbol = self.variables, sp.Symbol(name)
+        return variable(symbol, self.density.xreplace({x: symbol}), space.traits[0].support, self.valid_where)
+
+    def layout(self, space: Space, style: Style, finish: Callable[[sp.Expr], sp.Expr]) -> str:
+        names = ", ".join(map(style, self.variables))
+        lines = [f"p({names}){style.relation('=')}{style(finish(self.density))}"]
+        within = style.pick(" in ", r" \in ")
+        supports = [
+            style(x) + within + _support_layout(Piece.of(space, k), style)
+            for k, x in enumerate(self.variables)
+        ]
+        if (conditions := self.valid_where) is not sp.true:
+            supports += map(style, sp.ordered(sp.And.make_args(conditions)))
+        gap = style.pick(" ", r"\ ")
+        lines.append(style("for") + gap + ("," + gap).join(supports))
+        for equation in dict.fromkeys(e for m in sp.ordered(self.weight.atoms(Waiting)) for e in m.equations):
+            lines.append(
+                style("where") + gap + style(equation.lhs) + style.relation("=") + style(equation.rhs)
+            )
+        return style.lines(lines)
+
+
+def _then(afresh: Afresh, first: dict[sp.Symbol, sp.Expr], later: dict[sp.Symbol, sp.Expr]) -> Density:
+    return afresh(later | {s: value.subs(later, simultaneous=True) for s, value in first.items()})
+
+
+def _marginal_at(afresh: Afresh, axes: Axes, values: dict[sp.Symbol, sp.Expr]) -> Density:
+    return afresh(values).marginal(axes)
+
+
+def _given_at(afresh: Afresh, indicator: sp.Expr, values: dict[sp.Symbol, sp.Expr]) -> Density:
+    return afresh(values).restricted(substituted(values, indicator), f"at {values}")
+
+
+def _require_alike(own: Piece, theirs: Support) -> None:
+    if own.discrete != theirs.discrete:
+        raise InputError(f"{own.x} takes whole numbers in one distribution and not in the other.")
+
+
+def _support_layout(piece: Piece, style: Style) -> str:
+    low, high = piece.low, piece.high
+    if not piece.discrete:
+        return (
+            ("(" if low.is_infinite else "[")
+            + f"{style(low)}, {style(high)}"
+            + (")" if high.is_infinite else "]")
+        )
+    first = low if low.is_finite else high - 2 if high.is_finite else -ONE
+    dots = style.pick("...", r"\ldots")
+    items = (
+        [dots] * bool(low.is_infinite)
+        + [style(first + k) for k in range(3)]
+        + [dots] * bool(high.is_infinite)
+    )
+    return style.pick("{", r"\{") + ", ".join(items) + style.pick("}", r"\}")
+
+
+def _as_sum(piecewise: sp.Piecewise) -> sp.Expr:
+    """A piecewise formula as a polynomial in the indicators of single comparisons."""
+
+    def indicator(event: sp.Basic) -> sp.Expr:
+        if isinstance(event, sp.And):
+            return sp.Mul(*map(indicator, event.args))
+        if isinstance(event, sp.Or):
+            return 1 - sp.Mul(*(1 - indicator(part) for part in event.args))
+        if event.is_Relational or not event.args:
+            return sp.Piecewise((1, event), (0, True))
+        return indicator(event.to_nnf(simplify=False))
+
+    total, rest = sp.S.Zero, ONE
+    for value, event in piecewise.args:
+        total, rest = total + rest * indicator(event) * value, rest * (1 - indicator(event))
+    return total

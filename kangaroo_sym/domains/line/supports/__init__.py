@@ -1,0 +1,1 @@
+"""Supports cut into smooth pieces, and formulas as terms on those."""

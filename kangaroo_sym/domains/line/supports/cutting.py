@@ -1,0 +1,135 @@
+"""Supports, cut into pieces on each of which every formula of a problem is smooth."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import cmp_to_key, partial
+
+import sympy as sp
+from sympy.core.relational import Relational
+
+from kangaroo_sym import limits
+from kangaroo_sym.domains.line.supports.pieces import PIECES, Formulas, Piece, Plane, Support, ceiling
+from kangaroo_sym.domains.line.supports.zeros import order, signs, within, zeros
+from kangaroo_sym.errors import LimitError, PrecisionError, UnsupportedError
+from kangaroo_sym.exact.numbers.functions import DEFINITIONS
+
+SINGLE_TERMS = 16  # a run of at most so many integers is cut into single ones
+_SWITCHES = (Relational, sp.Abs, sp.sign, sp.Heaviside, sp.Max, sp.Min, sp.floor, sp.ceiling)
+_KEPT = (sp.tan, sp.sinc, sp.asin, sp.acos, sp.sinh, sp.cosh, sp.asinh)
+_DERIVED: dict[type, Callable[..., sp.Expr]] = {
+    **{function: formula for function, formula in DEFINITIONS.items() if function not in _KEPT},
+    sp.sech: lambda x: 1 / sp.cosh(x),
+    sp.frac: lambda x: x - sp.floor(x),
+    sp.Mod: lambda x, m: x - m * sp.floor(x / m),
+}
+
+
+def smooth_pieces(region: Support, formulas: Sequence[sp.Expr]) -> list[tuple[Support, Formulas]]:
+    """Pieces of `region`, each with the branches that `formulas` take on it. The first is a weight."""
+    if isinstance(region, Plane):
+        return [(region, tuple(formulas))]
+    basic = tuple(
+        f.replace(lambda p: p.func in _DERIVED, lambda p: _DERIVED[p.func](*p.args)) for f in formulas
+    )
+    found = list(itertools.islice(_resolve(region, basic), PIECES + 1))
+    limits.check(len(found), PIECES, "or more smooth pieces")
+    return found
+
+
+def _resolve(piece: Piece, formulas: Formulas) -> Iterator[tuple[Support, Formulas]]:
+    x = piece.x
+    if piece.discrete and piece.is_bounded and piece.high - piece.low < SINGLE_TERMS and not piece.is_far:
+        for k in map(sp.Integer, range(piece.low, piece.high + 1)):
+            yield replace(piece, low=k, high=k), tuple(f.xreplace({x: k}) for f in formulas)
+        return
+    if piece.parameters and piece.if_not_empty.is_impossible:
+        return
+    if piece.discrete and (
+        powers := [p for p in alternating(sp.Tuple(*formulas), piece) if p.base.is_number]
+    ):
+        raise UnsupportedError(f"{powers[0]} alternates, which is supported only in the means of a series.")
+    switches = {atom for formula in formulas for atom in formula.atoms(*_SWITCHES) if atom.has(x)}
+    limits.check(len(switches), PIECES, "kinks and steps in the features")
+    innermost = [s for s in switches if s.atoms(*_SWITCHES) & switches == {s}]
+    if not innermost:
+        points = [point for _, found in singularities(formulas, piece) for point in found or ()]
+        parts = piece.cut(within(piece, points))
+        for part in parts:
+            yield from _resolve(part, formulas) if len(parts) > 1 else [(part, formulas)]
+        return
+    innermost.sort(key=sp.default_sort_key)
+    if piece.parameters or any(switch.free_symbols - {x} for switch in innermost):
+        del innermost[1:]  # points that depend on parameters cannot be put in order
+    for part, branches in _overlay(piece, [list(_branches(switch, piece)) for switch in innermost]):
+        chosen = dict(zip(innermost, branches))
+        yield from _resolve(part, tuple(formula.xreplace(chosen) for formula in formulas))
+
+
+def _overlay(
+    piece: Piece, cuts: list[list[tuple[Piece, sp.Basic]]]
+) -> Iterator[tuple[Piece, list[sp.Basic]]]:
+    """The longest pieces on which none of several switches changes its branch."""
+    runs = [
+        [([*run][-1][0].high, branch) for branch, run in itertools.groupby(cut, lambda pair: pair[1])]
+        for cut in cuts
+    ]
+    low = piece.low
+    while runs[0]:
+        high = min((run[0][0] for run in runs), key=cmp_to_key(partial(order, piece)))
+        yield replace(piece, low=low, high=high), [run[0][1] for run in runs]
+        runs = [run if order(piece, run[0][0], high) else run[1:] for run in runs]
+        low = high + int(piece.discrete)
+
+
+def _branches(switch: sp.Basic, piece: Piece) -> Iterator[tuple[Piece, sp.Basic]]:
+    """The pieces on which a switch stays put, and what it amounts to on each."""
+    if isinstance(switch, sp.floor | sp.ceiling):
+        yield from _stairs(switch, piece)
+        return
+    first, *others = switch.args
+    is_pair = isinstance(switch, Relational | sp.Max | sp.Min)
+    for part, side in signs(first - others[0] if is_pair else first, piece):
+        if isinstance(switch, Relational):
+            yield part, switch.func(side, 0)
+        elif is_pair:
+            kept = first if (side > 0) == isinstance(switch, sp.Max) else others[0]
+            yield part, switch.func(kept, *others[1:])
+        else:
+            yield part, side * first if isinstance(switch, sp.Abs) else switch.func(side, *others)
+
+
+def _stairs(switch: sp.Expr, piece: Piece) -> Iterator[tuple[Piece, sp.Basic]]:
+    inner, x = switch.args[0], piece.x
+    if not piece.is_bounded or piece.parameters or not inner.diff(x).is_number:
+        raise UnsupportedError(f"{switch} is supported only for a linear argument on a bounded interval.")
+    levels = sorted(ceiling(inner.xreplace({x: end})) for end in (piece.low, piece.high))
+    limits.check(int(levels[1] - levels[0]), PIECES, "smooth pieces")
+    steps = [root for level in range(levels[0], levels[1] + 1) for root in zeros(inner - level, piece)]
+    for part in piece.cut(within(piece, steps)):
+        yield part, switch.xreplace({x: part.inside})
+
+
+def alternating(formula: sp.Basic, piece: Piece) -> list[sp.Pow]:
+    """The powers with the trait in their exponent whose base may be negative."""
+    powers = (p for p in formula.atoms(sp.Pow) if p.exp.has(piece.x) and not p.base.has(piece.x))
+    return [power for power in sp.ordered(powers) if -1 in piece.known.signs(power.base)]
+
+
+def singularities(formulas: Formulas, piece: Piece) -> Iterator[tuple[sp.Expr, list[sp.Expr] | None]]:
+    """The factors of the weight and of what is under logarithms, roots and fraction bars, with their zeros.
+
+    Those are None if they cannot be listed. No integral across such a zero can be proved.
+    """
+    whole = sp.Tuple(*formulas)
+    powers = [p.base for p in whole.atoms(sp.Pow) if not (p.exp.is_Integer and p.exp > 0)]
+    inner = [formulas[0], *powers, *(log.args[0] for log in whole.atoms(sp.log))]
+    inner += [sp.cos(*tan.args) for tan in whole.atoms(sp.tan)]
+    bases = {factor.as_base_exp()[0] for part in inner for factor in sp.Mul.make_args(part)}
+    for base in sp.ordered(base for base in bases if base.has(piece.x)):
+        try:
+            yield base, zeros(base, piece)
+        except (UnsupportedError, LimitError, PrecisionError):
+            yield base, None

@@ -1,0 +1,187 @@
+"""The regions that a density is integrated over: pieces of one trait, and planes of several."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import sympy as sp
+
+from kangaroo_sym import limits
+from kangaroo_sym.errors import UnsupportedError
+from kangaroo_sym.exact.numbers.ball_numbers import decimal
+from kangaroo_sym.exact.numbers.digits import sign
+from kangaroo_sym.exact.parameters.conditions import NOTHING, Conditions
+from kangaroo_sym.exact.parameters.signs import (
+    NONNEGATIVE,
+    NULL,
+    POSITIVE,
+    Condition,
+    Signs,
+    decided,
+    real_where,
+)
+from kangaroo_sym.numeric.precision import doubling
+from kangaroo_sym.probability.space import Space
+
+PIECES = 200
+EXACT_POWER = 1_000  # past which a power or a factorial of a number is left to ball arithmetic
+
+Formulas = tuple[sp.Expr, ...]
+
+
+@dataclass(frozen=True)
+class Piece:
+    """The values of `x` from `low` to `high`: all of them, or the integers, ends included.
+
+    With parameters a piece may be empty at some of the values that are `known` to be possible.
+    """
+
+    x: sp.Symbol
+    low: sp.Expr
+    high: sp.Expr
+    discrete: bool = False
+    known: Conditions = NOTHING
+
+    @classmethod
+    def of(cls, space: Space, axis: int, known: Conditions = NOTHING) -> Piece:
+        """The support of a trait."""
+        trait = space.traits[axis]
+        support = trait.support
+        if support is None:
+            raise UnsupportedError(
+                f"{trait.name} is finite and another trait is not: that mix is not supported."
+            )
+        if isinstance(support, sp.Range) and abs(support.step) != 1:
+            raise UnsupportedError(
+                f"a series in steps of {support.step} is not supported. Rescale {trait.name}."
+            )
+        is_series = not isinstance(support, sp.Interval)
+        piece = cls(space.symbol(trait.name), support.inf, support.sup, is_series, known)
+        return replace(piece, known=piece.if_not_empty)
+
+    @property
+    def variables(self) -> tuple[sp.Symbol, ...]:
+        return (self.x,)
+
+    @property
+    def is_point(self) -> bool:
+        return bool(self.low == self.high) and not self.is_far
+
+    @property
+    def is_far(self) -> bool:
+        """Whether exact powers and factorials at an end of a series would be too long."""
+        return self.discrete and any(
+            end.is_finite and abs(end) > EXACT_POWER for end in (self.low, self.high)
+        )
+
+    @property
+    def is_bounded(self) -> bool:
+        return not (self.low.is_infinite or self.high.is_infinite)
+
+    @property
+    def is_line(self) -> bool:
+        return bool(self.low.is_infinite and self.high.is_infinite) and not self.discrete
+
+    @property
+    def if_not_empty(self) -> Conditions:
+        """What is known of the parameters wherever the piece has any room."""
+        if not self.parameters:
+            return self.known
+        known = self.known & real_where(sp.Tuple(self.low, self.high))
+        return known & [self.high - self.low] if self.is_bounded else known
+
+    @property
+    def parameters(self) -> set[sp.Symbol]:
+        return set(self.low.free_symbols | self.high.free_symbols)
+
+    @property
+    def inside(self) -> sp.Expr:
+        """Some point of the piece, away from its ends where it can be."""
+        if self.low.is_infinite:
+            return sp.S.One if self.high.is_infinite else -Piece(self.x, -self.high, sp.oo).inside
+        if self.discrete and self.is_bounded:
+            return self.low
+        point = (4 * self.low + 3 * self.high) / 7 if self.is_bounded else self.low + 1
+        for digits in doubling(4, 64) if point.is_number and not point.is_Rational else ():
+            short = sp.Rational(decimal(point, digits))  # signs are far quicker to prove at a fraction
+            if (self.compare(short, self.low), self.compare(short, self.high)) == (1, -1):
+                return short
+        return point
+
+    @property
+    def event(self) -> sp.Basic:
+        if self.low == self.high:
+            return sp.Eq(self.x, self.low)
+        above = self.low.is_infinite or self.x >= self.low
+        return sp.And(above, self.high.is_infinite or self.x <= self.high)
+
+    def sign_of(self, formula: sp.Expr) -> int | None:
+        """The sign of a formula inside the piece. One without parameters must have no zero there."""
+        if not self.parameters and formula.free_symbols <= {self.x}:
+            return decided(formula.xreplace({self.x: self.inside}))
+        signs = self.signs_of(formula)
+        return sum(signs) if len(signs - NULL) == 1 else None
+
+    def signs_of(self, formula: sp.Expr) -> Signs:
+        """The signs that a formula's form allows it inside the piece."""
+        known, x = self.if_not_empty, self.x
+        ends = [(end, side) for end, side in ((self.low, 1), (self.high, -1)) if not end.is_infinite]
+        room = NONNEGATIVE if self.discrete else POSITIVE
+        signs = (known & [Condition(side * (x - end), room) for end, side in ends]).signs(formula)
+        if len(signs - NULL) > 1 and formula.is_polynomial(x) and not (slope := formula.diff(x)).has(x):
+            values = [
+                slope * sp.sign(end) if end.is_infinite else formula.xreplace({x: end})
+                for end in (self.low, self.high)
+            ]
+            if ends and len((between := known.signs(values[0]) | known.signs(values[1])) - NULL) == 1:
+                return signs & between
+        return signs
+
+    def compare(self, point: sp.Expr, end: sp.Expr) -> int | None:
+        """The sign of `point - end`, given that the piece is not empty."""
+        return -sign(end) if end.is_infinite else self.if_not_empty.sign(point - end)
+
+    def cut(self, points: Sequence[sp.Expr]) -> list[Piece]:
+        """The pieces between ascending points. An integer among them is a piece of its own in a series."""
+        pieces, low = [], self.low
+        for point in points:
+            if not self.discrete:
+                pieces.append(replace(self, low=low, high=point))
+                low = point
+                continue
+            above = ceiling(point)
+            pieces.append(replace(self, low=low, high=above - 1))
+            low = above
+            if sign(above - point) == 0:
+                pieces.append(replace(self, low=above, high=above))
+                low = above + 1
+        pieces.append(replace(self, low=low))
+        return [p for p in pieces if not (self.discrete and p.is_bounded and p.low > p.high)]
+
+
+@dataclass(frozen=True)
+class Plane:
+    """All real values of several traits. Only quadratic exponents are integrated over it."""
+
+    variables: tuple[sp.Symbol, ...]
+    known: Conditions = NOTHING
+    discrete = False
+    is_point = False
+    is_bounded = False
+
+    @property
+    def parameters(self) -> set[sp.Symbol]:
+        return set()
+
+
+Support = Piece | Plane
+
+
+def ceiling(value: sp.Expr) -> sp.Integer:
+    digits = int(math.log10(abs(int(decimal(value, 3))) + 1))
+    limits.check(digits, EXACT_POWER, "digits are in a point at which the support is cut")
+    guess = sp.floor(sp.Rational(decimal(value, 20 + digits)))
+    return next(k for k in itertools.count(guess) if sign(k - value) >= 0) * sp.S.One

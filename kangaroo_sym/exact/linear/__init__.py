@@ -1,0 +1,1 @@
+"""Exact linear algebra, linear programs and polyhedra."""

@@ -1,0 +1,1 @@
+"""Numbers with proved digits: balls, roots, implicit numbers and guarded formulas."""

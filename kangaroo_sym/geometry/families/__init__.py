@@ -1,0 +1,1 @@
+"""Exponential families on each kind of space, their members and their paths."""

@@ -1,0 +1,163 @@
+"""The laws and great circles of a family on finitely many cells."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import numpy as np
+import sympy as sp
+from flint import arb
+
+from kangaroo_sym.caching import cached
+from kangaroo_sym.display.style import Style
+from kangaroo_sym.exact.forms.field import Field
+from kangaroo_sym.exact.linear.scalars import entrywise, exactly, expression, objects, scalar_ball
+from kangaroo_sym.exact.numbers.ball_numbers import ImplicitNumber, trusted
+from kangaroo_sym.exact.numbers.balls import ball
+from kangaroo_sym.exact.numbers.identity import Identity, fingerprint
+from kangaroo_sym.exact.numbers.reading import read_number
+from kangaroo_sym.geometry.families.cell_model import CellModel
+from kangaroo_sym.geometry.families.model import Point
+from kangaroo_sym.geometry.geodesics.charts import Coordinates
+from kangaroo_sym.geometry.geodesics.in_coordinates import Route
+from kangaroo_sym.geometry.simplex import geodesic
+from kangaroo_sym.geometry.tensors.arrays import Writer
+from kangaroo_sym.geometry.tensors.contraction import product
+from kangaroo_sym.geometry.tensors.evaluation import evaluate
+from kangaroo_sym.numeric.precision import precision
+from kangaroo_sym.probability.implicit import ImplicitLaw
+from kangaroo_sym.probability.laws import FiniteLaw, Table, summed
+from kangaroo_sym.probability.space import Space
+
+
+class GreatCircle(Route):
+    """A saturated family holds the geodesics of the whole simplex, for lumping cells changes no distance."""
+
+    def __init__(self, family: CellModel, a: Point, b: Point) -> None:
+        super().__init__(a.multipliers, b.multipliers)
+        self.family, self.arc = family, geodesic(a.distribution, b.distribution)
+
+    @property
+    def length(self) -> sp.Expr:
+        ends = sp.Tuple(*self.start, *self.end)
+        # In the change of a single multiplier nothing cancels, as it would in that of the cells.
+        is_line = len(ends) == 2 and ends.free_symbols and not ends.has(sp.oo, -sp.oo, sp.log)
+        closed = self.family.closed_length(*ends) if is_line else None
+        return 2 * self.arc.angle if closed is None else closed
+
+    def law(self, t: sp.Expr) -> FiniteLaw:
+        return self.arc.law_at(t)
+
+    def inside(self, t: sp.Expr) -> Coordinates:
+        law = self.law(t)
+        if (law.support == self.family.support).all():
+            # Where the arc offers a cell as a long formula too, its implicit number is far quicker.
+            return self.family.log_ratios(
+                partial(ImplicitLaw.cell, law) if isinstance(law, ImplicitLaw) else law.cell
+            )
+        return self.family.match([law.mean(feature) for feature in self.family.features])[1]
+
+    def velocity(self) -> Coordinates:
+        """Up to a constant, `log p` changes at the rate `2 * sqrt(q / p) * angle / sin(angle)`."""
+        (p, q), angle = self.arc.laws, trusted(self.arc.angle)
+        places, inverse = self.family.frame
+        roots = [sp.sqrt(expression(q.cell(place)) / expression(p.cell(place))) for place in places]
+        sums = (
+            sp.Add(*(expression(weight) * root for weight, root in zip(row, roots))) for row in inverse[1:]
+        )
+        return tuple(2 * angle / sp.sin(angle) * total for total in sums)
+
+
+class WrittenMember(Table):
+    """A member whose cells are formulas. It knows its multipliers, which are far shorter."""
+
+    def __init__(
+        self, cells: np.ndarray, family: CellModel, multipliers: Sequence[sp.Expr], total_weight: sp.Expr
+    ) -> None:
+        super().__init__(cells)
+        self.family, self.multipliers, self.total_weight = family, multipliers, total_weight
+
+    @cached
+    def parameters(self) -> set[sp.Symbol]:
+        return set(sp.Tuple(*self.multipliers).free_symbols)
+
+    @cached
+    def identity(self) -> Identity:
+        return fingerprint(self.family.identity, self.multipliers)
+
+    @cached
+    def is_implicit(self) -> bool:
+        return bool(self.total_weight.has(ImplicitNumber))
+
+    def subs(self, values: dict[sp.Symbol, sp.Expr]) -> FiniteLaw:
+        return self.family.law(
+            [
+                read_number(x.subs(values, simultaneous=True)) if x.is_finite is not False else x
+                for x in self.multipliers
+            ]
+        )
+
+    def total(self, table: np.ndarray) -> sp.Expr:
+        values = np.broadcast_to(table, self.shape)[self.support][None]
+        return evaluate(partial(means_on, self.support), [exactly(values), self], "means")((0,))
+
+    def marginal(self, axes: tuple[int, ...]) -> FiniteLaw:
+        if axes == tuple(range(len(self.shape))):
+            return self
+        weights = summed(entrywise(lambda cell: expression(cell) * self.total_weight, self.cells), axes)
+        field = Field([*weights.flat, self.total_weight])
+        return Table(field.expressions(entrywise(field, weights) * (1 / field(self.total_weight))))
+
+    def layout(self, space: Space, style: Style, finish: Callable[[sp.Expr], sp.Expr]) -> str:
+        """With symbols, the sum that every cell is divided by is named `Z`, and long multipliers by their names."""
+        if not self.parameters or not self.total_weight.is_Add or "Z" in map(str, self.parameters):
+            return super().layout(space, style, finish)
+        symbols = self.family.parameters
+        long = {x: value for x, value in zip(symbols, self.multipliers) if sp.count_ops(value) > 8}
+        if long and not self.parameters & set(symbols):
+            law = self.family.law([x if x in long else value for x, value in zip(symbols, self.multipliers)])
+            shown, names = law.layout(space, style, finish), long
+        else:
+            z = sp.Symbol("Z")
+            table = Table(entrywise(lambda cell: expression(cell) * self.total_weight / z, self.cells))
+            shown, names = table.layout(space, style, finish), {z: self.total_weight}
+        write = Writer(style, style.latex)
+        return style.lines([shown, *(style(x) + style.relation("=") + write(v) for x, v in names.items())])
+
+
+class Tilted(ImplicitLaw):
+    """A member of a family whose cells are too many, or too long, to be written out."""
+
+    def __init__(self, family: CellModel, multipliers: Sequence[sp.Expr], support: np.ndarray) -> None:
+        self.family, self.multipliers, self.support, self.shape = family, multipliers, support, support.shape
+        self.identity = fingerprint(family.identity, multipliers, support)
+
+    def compute_balls(self, bits: int) -> np.ndarray:
+        with precision(bits + 32):
+            # Features of the same traits are multiplied first.
+            factors: dict[tuple[int, ...], np.ndarray] = {}
+            for multiplier, table in zip(map(ball, self.multipliers), self.family.tables):
+                exponents = entrywise(scalar_ball, table) * multiplier
+                factors[table.shape] = factors.get(table.shape, 0) + exponents
+            weights = (
+                self.support
+                if self.family.measure is None
+                else self.family.measure.balls(bits + 32) * self.support
+            )
+            weights = _multiplied([entrywise(arb.exp, factor) for factor in factors.values()]) * weights
+            return weights / weights.sum()
+
+
+def means_on(support: np.ndarray, matrix: np.ndarray, cells: np.ndarray) -> np.ndarray:
+    return product(matrix, cells[support])
+
+
+def _multiplied(tables: list[np.ndarray]) -> np.ndarray:
+    """The product of tables. Those that end at the same trait go first, which keeps most steps small."""
+    groups: dict[int, np.ndarray] = {}
+    for table in sorted(tables, key=lambda table: table.shape, reverse=True):
+        last = max((axis for axis, size in enumerate(table.shape) if size > 1), default=0)
+        groups[last] = groups[last] * table if last in groups else table
+    return math.prod((groups[last] for last in sorted(groups)), start=objects([arb(1)]))

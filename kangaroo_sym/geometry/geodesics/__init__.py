@@ -1,0 +1,1 @@
+"""Geodesics in coordinates, in closed form or numerically."""

@@ -1,0 +1,117 @@
+"""A family of densities with no closed form for Z, as a family on the nodes of a quadrature rule."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import sympy as sp
+from flint import arb
+
+from kangaroo_sym.domains.line.supports.pieces import Piece
+from kangaroo_sym.errors import PrecisionError
+from kangaroo_sym.exact.linear.scalars import entrywise, objects
+from kangaroo_sym.exact.numbers.balls import ball
+from kangaroo_sym.geometry.geodesics.charts import CellChart, Coordinates, values_of
+from kangaroo_sym.geometry.tensors.contraction import product
+from kangaroo_sym.numeric.collocation import centres
+from kangaroo_sym.numeric.precision import precision
+
+LEVELS = 12  # halvings of the rule's step
+
+
+class IntegralChart(CellChart):
+    """`pieces` have the logarithm of the prior and the features on each smooth part of the support.
+
+    The rule is double-exponential, or the first terms of a series. It is the coarsest one whose moments agree
+    with those of the next at points all along the path.
+    """
+
+    def __init__(
+        self,
+        pieces: Sequence[tuple[Piece, Sequence[sp.Expr]]],
+        symbols: Coordinates,
+        domain: sp.Basic,
+        origin: Coordinates,
+        towards: Coordinates,
+    ) -> None:
+        self.pieces, self.symbols, self.domain, self.origin, self.towards = (
+            pieces,
+            symbols,
+            domain,
+            origin,
+            towards,
+        )
+        self.visited = np.zeros((0, len(origin)))
+        self.frame = self._find_frame()
+
+    def follow(self, points: np.ndarray) -> None:
+        self.visited = self.outward(points[:, -1]).astype(float)
+        self._known.clear()
+
+    def local(self, x: np.ndarray, v: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        with precision(64):
+            points = entrywise(ball, self.origin) + product(centres(x), self._axes[0])
+            is_inside = _holds(self.domain, dict(zip(self.symbols, points.T)))
+        return super().local(np.where(np.reshape(is_inside, (-1, 1)), x, np.nan), v)
+
+    def cells(self, bits: int) -> tuple[np.ndarray, np.ndarray]:
+        a, b = entrywise(ball, self.origin), entrywise(ball, self.towards)
+        probes = centres(np.array([a + (b - a) * k / 4 for k in range(5)] + list(a + self.visited)))
+        coarse = None
+        for level in range(2, LEVELS):
+            table = np.hstack([_nodes(piece, formulas, level, bits) for piece, formulas in self.pieces])
+            heights, features = table[0], table[1:]
+            masses = centres(np.exp(product(probes, features) + heights))
+            sizes = 1 + (features * features * features * features).sum(axis=0)
+            sums = np.array([masses.sum(axis=1), masses @ sizes])
+            if coarse and (abs(sums - coarse[0]) < sums * arb(2) ** (16 - bits)).all():
+                return coarse[1], coarse[2]
+            shares = np.maximum(masses / sums[0, :, None], centres(masses * sizes / sums[1, :, None]))
+            kept = (shares > arb(2) ** (-bits - 40)).any(axis=0)
+            coarse = sums, features[:, kept], heights[kept]
+        raise PrecisionError(
+            "the integrals along this path did not converge: a peak is too narrow, or a tail too heavy."
+        )
+
+
+def _nodes(piece: Piece, formulas: Sequence[sp.Expr], level: int, bits: int) -> np.ndarray:
+    """A column for each node: the logarithm of its weight, and then the features."""
+    low, high = (ball(end) if end.is_finite else None for end in (piece.low, piece.high))
+    if piece.discrete or piece.is_point:
+        count = 8 << level
+        first = int(piece.low) if low is not None else int(piece.high) - count if high is not None else -count
+        x = objects(
+            [low]
+            if piece.is_point
+            else map(arb, range(first, (int(piece.high) if high is not None else first + 2 * count) + 1))
+        )
+        slope = x * 0 + 1
+    else:
+        step = arb(2) ** -level
+        reach = math.ceil(math.log(4 * bits) * 2**level)
+        s = objects(step * k for k in range(-reach, reach + 1))
+        u, slope = np.sinh(s), np.cosh(s) * step
+        if low is not None and high is not None:
+            x, slope = low + (high - low) / (1 + np.exp(-2 * u)), slope * (high - low) / (1 + np.cosh(2 * u))
+        elif low is None and high is None:
+            x, slope = np.sinh(u), slope * np.cosh(u)
+        else:
+            x, slope = (high - np.exp(u) if low is None else low + np.exp(u)), slope * np.exp(u)
+    known = {piece.x: x}
+    table = np.stack([np.broadcast_to(values_of(formula, known), len(x)) for formula in formulas])
+    table[0] += np.log(slope)
+    return centres(
+        table[:, [all(value.rad() < 1 + abs(value.mid()) / 2**32 for value in column) for column in table.T]]
+    )
+
+
+def _holds(condition: sp.Basic, known: dict[sp.Expr, np.ndarray]) -> np.ndarray | bool:
+    """Whether points may meet a condition. Those that balls cannot place count as inside."""
+    if isinstance(condition, sp.And | sp.Or):
+        parts = np.broadcast_arrays(*(_holds(part, known) for part in condition.args))
+        return np.all(parts, axis=0) if isinstance(condition, sp.And) else np.any(parts, axis=0)
+    if isinstance(condition, sp.Eq):
+        return ~(abs(values_of(condition.lhs - condition.rhs, known)) > 0)
+    return ~(values_of(condition.gts - condition.lts, known) < 0) if hasattr(condition, "gts") else True

@@ -1,0 +1,161 @@
+"""Geodesics in one dimension, where the distance is the integral of the metric's square root."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+
+import sympy as sp
+from flint import arb
+from sympy.integrals.rationaltools import ratint
+
+from kangaroo_sym.caching import cached
+from kangaroo_sym.errors import InputError
+from kangaroo_sym.exact.forms.field import Field
+from kangaroo_sym.exact.numbers.ball_numbers import trusted
+from kangaroo_sym.exact.numbers.digits import sign
+from kangaroo_sym.exact.numbers.identity import fingerprint
+from kangaroo_sym.exact.numbers.reading import rational
+from kangaroo_sym.geometry.geodesics.charts import Chart, Coordinates
+from kangaroo_sym.geometry.geodesics.differences import (
+    change_of_power,
+    change_of_primitive,
+    may_be_small,
+    slope_between,
+)
+from kangaroo_sym.geometry.geodesics.in_coordinates import Solved
+from kangaroo_sym.geometry.tensors.evaluation import for_exp
+from kangaroo_sym.numeric import geodesics
+from kangaroo_sym.numeric.precision import precision
+
+_CLOSED_DEGREE = 12  # of the metric in its one variable, past which no closed form is sought
+_CLOSED_POWER = 1_000
+
+
+class Line(Solved):
+    """`closed` is the length, if it has a closed form. `far(end, bits)` stands in for an infinite end."""
+
+    closed: sp.Expr | None = None
+    far: Callable[[sp.Expr, int], sp.Expr] | None = None
+
+    @cached
+    def length(self) -> sp.Expr:
+        if self.closed is not None:
+            return self.closed
+        number = self.number("length", partial(_length, self.make_chart, self.start + self.end, self.far))
+        number.compute(32)  # what cannot be integrated is refused now, and not when it is printed
+        return number
+
+
+def closed_length(metric: sp.Expr, x: sp.Symbol, a: sp.Expr, b: sp.Expr) -> sp.Expr | None:
+    """The integral of `sqrt(metric)`, if a substitution makes it that of a rational function.
+
+    The metric must be rational in one variable `u`, a power of `x` or of `exp(x)`, and a square but for at
+    most two linear factors. The root `w` of their ratio then does it.
+    """
+    field = Field([metric, x] if not metric.has(sp.exp) else [metric], [x], order=1)
+    varying = [k for k, key in enumerate(field.keys) if sp.Tuple(*key).has_free(x)]
+    if len(varying) != 1:
+        return None
+    variable = field.generator(axis := varying[0])
+    is_exp = isinstance(variable, sp.exp) and not variable.exp.diff(x).has_free(x)
+    if not is_exp and variable.as_base_exp()[0] != x:
+        return None
+    u, w = sp.Dummy("u"), sp.Dummy("w")
+    slope = (
+        variable.exp.diff(x) * u
+        if is_exp
+        else variable.as_base_exp()[1] * u ** (1 - 1 / variable.as_base_exp()[1])
+    )
+    fraction = field(metric).cancelled()
+    constant, above = field.factored(fraction.top)
+    factors = [*above, *((field.factors[k], -n) for k, n in fraction.bottom.items())]
+    if sum(factor.degrees()[axis] for factor, _ in factors) > _CLOSED_DEGREE:
+        return None
+    if any(abs(power) > _CLOSED_POWER for _, power in factors):
+        return None
+    generators = [u if k == axis else field.generator(k) for k in range(len(field.keys))]
+    whole = rational(constant) / slope**2
+    for factor, power in factors:
+        terms = (
+            rational(c) * sp.Mul(*(g ** int(k) for g, k in zip(generators, m))) for m, c in factor.terms()
+        )
+        whole *= sp.Add(*terms) ** int(power)
+    scale, rest = whole.as_independent(u, as_Add=False)
+    ends = [variable.subs(x, for_exp(end)) for end in (a, b)]
+    step = None if sp.Tuple(a, b).has(sp.oo, -sp.oo) else change_of_power(variable, x, for_exp(a), for_exp(b))
+    root, odd = sp.S.One, []
+    for part, power in (factor.as_base_exp() for factor in sp.Mul.make_args(rest) if factor != 1):
+        side = _side(part, u, ends, is_exp) if part.free_symbols == {u} and power.is_Integer else None
+        if side is None:
+            return None
+        scale, root = scale * side**power, root * (side * part) ** (power // 2)
+        odd += [side * part] * int(power % 2)
+    if len(odd) > 2 or (
+        odd and any(sp.degree(part.as_base_exp()[0], u) > 1 for part in sp.Mul.make_args(rest))
+    ):
+        return None
+    if scale.is_number and sign(scale) <= 0:
+        raise InputError("the metric is not positive between these points.")
+    if odd:
+        top, bottom = (*odd, sp.S.One)[:2]
+        (c0, c1) = (top - w**2 * bottom).subs(u, 0), (top - w**2 * bottom).diff(u)
+        root = sp.cancel((root * bottom * w).subs(u, -c0 / c1) * (-c0 / c1).diff(w))
+        squares, ends = ends, [sp.sqrt(_value(top / bottom, u, end)) for end in ends]
+        step = None if step is None else step * slope_between(top / bottom, u, *squares) / sp.Add(*ends)
+    signed = ratint(root.subs(u, w), w)
+    primitive = signed.replace(sp.log, lambda inside: sp.log(abs(inside), evaluate=False))
+    difference = _value(primitive, w, ends[1]) - _value(primitive, w, ends[0])
+    if difference.has(sp.nan):
+        return None
+    if difference.has(sp.oo, -sp.oo, sp.zoo):
+        return sp.oo
+    if (
+        step is not None
+        and not step.has(sp.nan, sp.zoo)
+        and (may_be_small(difference) or may_be_small(step / sum(map(abs, ends))))
+    ):
+        close = change_of_primitive(signed, w, ends[0], ends[1], step)
+        difference = difference if close is None else close
+    difference = trusted(difference)
+    return sp.sqrt(scale) * (difference * sign(difference) if difference.is_number else abs(difference))
+
+
+def _value(formula: sp.Expr, variable: sp.Symbol, at: sp.Expr) -> sp.Expr:
+    """With proved signs under `Abs`, and limits at infinity."""
+    if at is sp.oo:
+        return sp.limit(formula, variable, at)
+    if at.is_number:
+        formula = formula.replace(sp.Abs, lambda inside: inside * (sign(inside.subs(variable, at)) or 1))
+    value = formula.subs(variable, at)
+    return sp.oo if value is sp.zoo else value
+
+
+def _side(factor: sp.Expr, u: sp.Symbol, ends: list[sp.Expr], is_positive: bool) -> int | None:
+    """The sign of a linear factor between the ends, or of a quadratic one that has no root."""
+    coefficients = sp.Poly(factor, u).all_coeffs()
+    if not all(c.is_Rational for c in coefficients) or len(coefficients) > 3:
+        return None
+    if len(coefficients) == 3:
+        return sign(coefficients[0]) if coefficients[1] ** 2 < 4 * coefficients[0] * coefficients[2] else None
+    if is_positive and coefficients[0] * coefficients[1] >= 0:
+        return sign(coefficients[0])
+    values = [factor.subs(u, end) for end in ends]
+    signs = [
+        sign(v) if v.is_number else 1 if v.is_positive else -1 if v.is_negative else None for v in values
+    ]
+    if {1, -1} <= set(signs):
+        raise InputError("the metric is 0 or infinite somewhere between these points.")
+    return None if None in signs else signs[0] or signs[1] or None
+
+
+def _length(
+    chart: Callable[[Coordinates, Coordinates], Chart],
+    ends: Coordinates,
+    far: Callable[[sp.Expr, int], sp.Expr] | None,
+    bits: int,
+) -> arb:
+    a, b = (far(end, bits) if far and end.is_infinite else end for end in ends)
+    line = Solved((a,), (b,), chart, fingerprint(a, b))
+    with precision(bits + geodesics.GUARD_BITS):
+        return geodesics.straight_length(line.chart, line.chart.inward(line.change)[0], bits)

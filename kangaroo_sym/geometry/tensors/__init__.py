@@ -1,0 +1,1 @@
+"""Connections and curvature from the derivatives of a metric."""

@@ -1,0 +1,173 @@
+"""One formula on exact inputs, in the cheapest arithmetic that keeps it exact or proves its digits."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import Any, cast
+
+import numpy as np
+import sympy as sp
+from flint import arb
+
+from kangaroo_sym.caching import Lazy, cached
+from kangaroo_sym.errors import LimitError
+from kangaroo_sym.exact.forms.field import Field
+from kangaroo_sym.exact.forms.fraction import Fraction
+from kangaroo_sym.exact.forms.shortening import as_cell, tidy
+from kangaroo_sym.exact.linear.scalars import entrywise, exactly, expression, is_rational, scalar_ball
+from kangaroo_sym.exact.numbers.algebraic import Algebraic, NumberField, Root
+from kangaroo_sym.exact.numbers.ball_numbers import ImplicitNumber, trusted
+from kangaroo_sym.exact.numbers.derived import derived
+from kangaroo_sym.exact.numbers.digits import accurate
+from kangaroo_sym.exact.numbers.identity import fingerprint
+from kangaroo_sym.numeric.precision import precision, quietly
+from kangaroo_sym.probability.laws import FiniteLaw
+
+FIELD_TERMS = 120  # in any step, past which a number is implicit and not a formula
+WRITTEN_INPUTS = 64
+WRITTEN_OPERATIONS = 16
+GUARD_BITS = 40
+_ROOT_DEGREE = 1_000
+
+Index = tuple[int, ...]
+Components = Callable[[Index], sp.Expr]
+
+
+@quietly
+def evaluate(
+    formula: Callable[..., np.ndarray], inputs: Sequence[np.ndarray | FiniteLaw], name: object
+) -> Components:
+    """The components of `formula(*inputs)`. A law stands for its cells; `name` identifies the formula."""
+    if any(isinstance(given, FiniteLaw) and given.is_implicit and not given.parameters for given in inputs):
+        return _Balls(formula, inputs, name).component
+    arrays = [given.cells if isinstance(given, FiniteLaw) else given for given in inputs]
+    arrays = [array if is_rational(array) else entrywise(as_cell, array) for array in arrays]
+    if all(map(is_rational, arrays)):
+        values = formula(*arrays)
+        return lambda index: expression(values[index])
+    parts = sp.Tuple(
+        *{expression(value) for array in arrays if not is_rational(array) for value in array.flat}
+    )
+    if parts.free_symbols:
+        return _in_field(formula, arrays, Field(parts))
+    roots = [part for part in parts if not part.is_Rational]
+    if len(parts) <= WRITTEN_INPUTS and all(isinstance(root, Root) for root in roots):
+        if len({root.element.field.key for root in roots}) == 1:
+            return _in_number_field(formula, arrays, roots[0].element.field)
+    elif len(parts) <= WRITTEN_INPUTS and not parts.has(ImplicitNumber, Root):
+        with suppress(LimitError):
+            return _in_field(formula, arrays, Field(parts, terms=FIELD_TERMS))
+    return _Balls(formula, inputs, name).component
+
+
+def as_components(values: np.ndarray) -> Components:
+    """The components of an array of `Fraction`s."""
+
+    def component(index: Index) -> sp.Expr:
+        value = values[index]
+        if not isinstance(value, Fraction):
+            return expression(value)
+        field = cast(Field, value.field)
+        result = field.expression(value)
+        if field.has_symbols:
+            return result
+        is_algebraic = not result.has(sp.Function, sp.NumberSymbol) and len(field.keys) == 1
+        return trusted(expression(tidy(result)) if is_algebraic else result)
+
+    return component
+
+
+def shortened(value: sp.Expr) -> sp.Expr:
+    """A long number as an implicit one, on which later steps do no algebra."""
+    return _implicit(value) if value.is_number and sp.count_ops(value) > WRITTEN_OPERATIONS else value
+
+
+def for_powers(values: dict[sp.Symbol, sp.Expr], formula: sp.Basic) -> dict[sp.Symbol, sp.Expr]:
+    """Values that are safe to put in `formula`. SymPy never finishes `(2/3)**x` if `x` came from a float."""
+    hidden = set()
+    for power in formula.atoms(sp.Pow):
+        hidden |= {x for x in power.exp.free_symbols & values.keys() if _is_long(values[x])}
+        hidden |= power.base.free_symbols if _is_long(power.exp) else set()
+    return {
+        x: _implicit(v) if x in hidden and v.is_Rational and v not in (0, 1) else v for x, v in values.items()
+    }
+
+
+def for_exp(value: sp.Expr) -> sp.Expr:
+    """A value that is safe to put in `exp`, which turns a multiple of a logarithm into such a power."""
+    multiples = (term.as_coeff_Mul()[0] for term in sp.Add.make_args(value) if term.has(sp.log))
+    return _implicit(value) if value.is_number and any(map(_is_long, multiples)) else value
+
+
+def _is_long(exponent: sp.Expr) -> bool:
+    return bool(exponent.is_Rational and exponent.q > _ROOT_DEGREE)
+
+
+def _implicit(value: sp.Expr) -> sp.Expr:
+    return derived(fingerprint(value), partial(accurate, value), value)
+
+
+def derivatives(tensor: np.ndarray, size: int, is_symmetric: bool) -> np.ndarray:
+    """The derivatives of a tensor of `Fraction`s, along a new last axis.
+
+    The first two indices commute, as do the later ones. If `is_symmetric`, as for a cumulant, they all do.
+    """
+    result = np.empty((*tensor.shape, size), dtype=object)
+    for index in itertools.product(range(size), repeat=result.ndim):
+        least = tuple(sorted(index) if is_symmetric else sorted(index[:2]) + sorted(index[2:]))
+        result[index] = tensor[index[:-1]].diff(index[-1]) if index == least else result[least]
+    return result
+
+
+def _in_field(formula: Callable[..., np.ndarray], arrays: list[np.ndarray], field: Field) -> Components:
+    def fraction(value: Any) -> Fraction:
+        return field(expression(value))
+
+    return as_components(
+        formula(*(array if array.dtype != object else entrywise(fraction, array) for array in arrays))
+    )
+
+
+def _in_number_field(
+    formula: Callable[..., np.ndarray], arrays: list[np.ndarray], field: NumberField
+) -> Components:
+    def element(value: Any) -> Algebraic:
+        return value.element if isinstance(value, Root) else Algebraic(field, value)
+
+    values = formula(*(array if array.dtype != object else entrywise(element, array) for array in arrays))
+    return lambda index: values[index].expression()
+
+
+class _Balls(Lazy):
+    """A formula's components as implicit numbers, which share one evaluation at each precision."""
+
+    def __init__(
+        self, formula: Callable[..., np.ndarray], inputs: Sequence[np.ndarray | FiniteLaw], name: object
+    ) -> None:
+        self.formula, self.inputs = formula, inputs
+        self.identity = fingerprint(name, inputs)
+
+    @cached
+    def _values(self) -> dict[int, np.ndarray]:
+        return {}
+
+    def component(self, index: Index) -> sp.Expr:
+        if self.identity.proved and (first := self._ball(index, 64)).is_exact() and first.is_finite():
+            return expression(first.fmpq())
+        return ImplicitNumber(fingerprint(self.identity, index), partial(self._ball, index))
+
+    def _ball(self, index: Index, bits: int) -> arb:
+        working = -(-(bits + GUARD_BITS) // 64) * 64
+        if working not in self._values:
+            with precision(working):
+                self._values[working] = self.formula(*(_as_balls(given, working) for given in self.inputs))
+        return arb(self._values[working][index])
+
+
+def _as_balls(given: np.ndarray | FiniteLaw, bits: int) -> np.ndarray:
+    if isinstance(given, FiniteLaw):
+        return given.balls(bits)
+    return given if given.dtype != object else entrywise(scalar_ball, exactly(given))

@@ -1,0 +1,145 @@
+"""The formulas of Riemannian geometry, written once for any arithmetic: fractions, formulas or balls."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+from flint import fmpq
+
+from kangaroo_sym.caching import cached
+from kangaroo_sym.exact.linear.scalars import exactly, objects
+from kangaroo_sym.geometry.tensors.contraction import array_inverse, lowest, product
+
+HALF = fmpq(1, 2)
+
+
+class Jet:
+    """A metric `g[i, j]` with its derivatives `dg[i, j, k]` and `ddg[i, j, k, l]`, as far as they are needed.
+
+    A Hessian metric comes without `ddg`: its second derivatives are symmetric, and drop out of the curvature.
+    """
+
+    def __init__(self, derivatives: Sequence[np.ndarray], known_inverse: np.ndarray | None = None) -> None:
+        self.derivatives, self.metric, self._known_inverse = derivatives, derivatives[0], known_inverse
+
+    @cached
+    def inverse(self) -> np.ndarray:
+        return array_inverse(self.metric) if self._known_inverse is None else self._known_inverse
+
+    @property
+    def slope(self) -> np.ndarray:
+        return self.derivatives[1]
+
+    def dual(self) -> Jet:
+        """A Hessian metric in the coordinates that the Legendre transform gives."""
+        derivatives = [self.inverse]
+        for slope in self.derivatives[1:2]:
+            for _ in range(3):
+                slope = product(np.moveaxis(slope, 0, -1), self.inverse)
+            derivatives.append(slope * -1)
+        return Jet(derivatives, self.metric)
+
+    @cached
+    def lowered_christoffel(self) -> np.ndarray:
+        """`Γ[k, i, j]`, with all indices down."""
+        dg = self.slope
+        return lowest((dg + dg.transpose(0, 2, 1) - dg.transpose(2, 0, 1)) * HALF)
+
+    @cached
+    def christoffel(self) -> np.ndarray:
+        """`Γ[k, i, j]`, with `k` up."""
+        return _on_pairs(self.inverse, self.lowered_christoffel)
+
+    @cached
+    def lowered_riemann(self) -> np.ndarray:
+        """`R[i, j, k, l]`, which on the unit sphere is `g[i, k] * g[j, l] - g[i, l] * g[j, k]`."""
+        rows, columns, place = _pairs(len(self.metric))
+        squares = product(self.lowered_christoffel[:, rows, columns].T, self.christoffel[:, rows, columns])
+        half = squares[place[:, None, None, :], place[None, :, :, None]]
+        if self._second is not None:
+            half = half + self._second
+        return half - half.transpose(0, 1, 3, 2)
+
+    @cached
+    def riemann(self) -> np.ndarray:
+        return product(self.inverse, lowest(self.lowered_riemann))
+
+    @cached
+    def ricci(self) -> np.ndarray:
+        """`g[i, k]` inverse times `R[i, j, k, l]`, contracted in an order that never forms `R`."""
+        size, up, down = len(self.metric), self.christoffel, self.lowered_christoffel
+        raised = product(down, self.inverse).transpose(0, 2, 1)  # [m, k, l]
+        ricci = product(up.transpose(1, 0, 2).reshape(size, -1), raised.reshape(-1, size))
+        ricci = ricci - _on_pairs(lowest(np.trace(raised, axis1=1, axis2=2))[None], up)[0]
+        if self._second is not None:
+            second = self._second - self._second.transpose(0, 1, 3, 2)
+            ricci = ricci + product(
+                self.inverse.ravel(), second.transpose(0, 2, 1, 3).reshape(-1, size, size)
+            )
+        return lowest(ricci)
+
+    @cached
+    def scalar_curvature(self) -> np.ndarray:
+        return product(self.inverse.ravel(), self.ricci.ravel())
+
+    def sectional_curvature(self, plane: np.ndarray) -> np.ndarray:
+        """For the plane of the two columns of `plane`."""
+
+        def restricted(tensor: np.ndarray, axes: int) -> np.ndarray:
+            for _ in range(axes):
+                tensor = product(np.moveaxis(tensor, -axes, -1), plane)
+            return tensor
+
+        g, down = restricted(self.metric, 2), restricted(self.lowered_christoffel, 2)
+        up = _on_pairs(self.inverse, down)
+        top = down[:, 0, 1] @ up[:, 0, 1] - down[:, 0, 0] @ up[:, 1, 1]
+        if self._second is not None:
+            second = restricted(self._second, 4)
+            top = top + second[0, 1, 0, 1] - second[0, 1, 1, 0]
+        return objects([top / (g[0, 0] * g[1, 1] - g[0, 1] * g[0, 1])]).reshape(())
+
+    @cached
+    def _second(self) -> np.ndarray | None:
+        """The second derivatives' part of `R[i, j, k, l]` is this, less the same with `k` and `l` swapped."""
+        if len(self.derivatives) < 3:
+            return None
+        ddg = self.derivatives[2]
+        return (ddg.transpose(0, 2, 3, 1) + ddg.transpose(2, 0, 1, 3)) * HALF
+
+
+def cumulants(values: np.ndarray, weights: np.ndarray, order: int) -> list[np.ndarray]:
+    """The covariances of the rows of `values` and, if `order`, their third cumulants. Weights sum to 1."""
+    rows, columns, place = _pairs(len(values))
+    weighted = exactly(values) * weights
+    moments = [lowest(weighted.sum(axis=1)), product(weighted, values.T)]
+    if order:
+        moments.append(product(values[rows] * values[columns], weighted.T)[place])
+    return central(moments)
+
+
+def central(moments: Sequence[np.ndarray]) -> list[np.ndarray]:
+    """Second and third cumulants from the means of the features, their pairs and perhaps their triples."""
+    mean, outer = moments[0], np.multiply.outer
+    square = outer(mean, mean)
+    result = [lowest(moments[1] - square)]
+    for third in moments[2:]:
+        mixed = outer(mean, result[0])
+        result.append(
+            lowest(third - mixed - mixed.transpose(1, 0, 2) - mixed.transpose(1, 2, 0) - outer(mean, square))
+        )
+    return result
+
+
+def _pairs(size: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The pairs `i <= j`, and for any `i, j` the place of its pair."""
+    rows, columns = np.triu_indices(size)
+    place = np.empty((size, size), dtype=int)
+    place[rows, columns] = place[columns, rows] = np.arange(len(rows))
+    return rows, columns, place
+
+
+def _on_pairs(matrix: np.ndarray, tensor: np.ndarray) -> np.ndarray:
+    """`matrix` times a tensor that is symmetric in its last two indices."""
+    rows, columns, place = _pairs(tensor.shape[-1])
+    return product(matrix, tensor[:, rows, columns])[:, place]

@@ -1,0 +1,1 @@
+"""The grammar of features and statements: text to syntax trees, and back."""

@@ -1,0 +1,1 @@
+"""Contingency tables, read from files and data frames."""
