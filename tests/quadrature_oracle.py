@@ -103,7 +103,8 @@ def integrals(support, weight, factors):
             mass = values(weight, x) * w
             if (lost := np.isnan(mass) & (abs(x) > 100)).any():  # overflows far out; see `diverges`
                 seen = ~lost & (mass != 0)
-                if not seen.any() or mass[seen][np.argmax(abs(x[seen]))] > 1e-15 * np.nansum(mass):
+                last = np.argsort(abs(x[seen]))[-4 if support[2] else -1 :]  # a denominator overflows first
+                if not seen.any() or mass[seen][last].max() > 1e-15 * np.nansum(mass):
                     return None
                 mass[lost] = 0
             terms = np.array([np.where(mass == 0, 0, mass * values(f, x)) for f in ["1", *factors]])

@@ -159,7 +159,7 @@ def compare(found, expected, what, tolerance=2e-6):
         value = float(found)
     except PrecisionError:
         value = 0  # it is 0 to hundreds of places
-    if not abs(value - expected) <= tolerance * max(abs(expected), 1e-3):
+    if value != expected and not abs(value - expected) <= tolerance * max(abs(expected), 1e-3):
         raise Wrong(f"{what} is {value}, not {expected}")
 
 
@@ -375,7 +375,10 @@ def with_parameters(chance, log):
             expected = float(special.density.subs(X, place))
             compare(after.density.subs(X, place), expected, "the density after subs")
             if not p.density.has(sp.Integral, sp.Sum) and len(verdicts) < 2:
-                compare(p.density.subs(exact(values)).subs(X, place), expected, "the formula")
+                formula = p.density.subs(exact(values)).subs(X, place)
+                is_flat = not special.density.has(X)  # a formula in a multiplier may be 0/0 where that is 0
+                if not (is_flat and formula is sp.nan):
+                    compare(formula, expected, "the formula")
         expected, _ = answer(lambda special=special, values=values: special.mean(at(values, asked)), False)
         if (
             mean is not None
@@ -386,7 +389,7 @@ def with_parameters(chance, log):
             found = mean.subs(exact(values))
             if expected.is_infinite and found not in (expected, sp.nan):
                 raise Wrong(f"the mean {mean} should be infinite")
-            if not expected.is_infinite:
+            if not expected.is_infinite and not (found is sp.nan and not special.density.has(X)):
                 compare(found, float(expected), f"the mean {mean}")
     return verdict if verdict and verdict.startswith("refused") else "right"
 

@@ -279,7 +279,8 @@ class Distribution(Lazy, Shown):
 
     def _covariance(self, f: Feature, g: Feature) -> sp.Expr:
         if self.law.separates(f.axes, g.axes):
-            return sp.S.Zero
+            means = [] if self.space.is_finite else [self.law.mean(f), self.law.mean(g)]
+            return sp.nan if any(mean.is_infinite for mean in means) else sp.S.Zero
         return expression(tidy(self.law.mean(f * g) - self.law.mean(f) * self.law.mean(g)))
 
 

@@ -196,8 +196,16 @@ class FiniteLaw(Law):
 
     def mean_log(self, top: FiniteLaw | None, bottom: FiniteLaw, base: Any) -> sp.Expr:
         support = self.support.ravel()
-        if (support & ~bottom.support.ravel()).any():
-            return sp.oo * log_sum([(fmpq(1), fmpq(2))], base)
+        if (outside := support & ~bottom.support.ravel()).any():
+            infinite = sp.oo * log_sum([(fmpq(1), fmpq(2))], base)
+            if not self.parameters:
+                return infinite
+            mass = sp.Add(*map(expression, self.cells.ravel()[outside]))
+            if mass.is_number or not (inside := support & ~outside).any():
+                return infinite
+            pairs = zip(self.cells.ravel()[inside], bottom.cells.ravel()[inside])
+            finite = log_sum(_log_terms(pairs, top is not None, math.inf) or [], base)
+            return sp.Piecewise((finite, sp.Eq(mass, 0)), (infinite, True))
         if top is not None and (top is bottom or top.identity == bottom.identity):
             return log_sum([], base)
         is_symbolic = self.parameters or bottom.parameters

@@ -27,7 +27,7 @@ from kangaroo_sym.domains.line.supports.system import (
     rename,
     space_at,
 )
-from kangaroo_sym.domains.line.supports.terms import ONE
+from kangaroo_sym.domains.line.supports.terms import ONE, combined
 from kangaroo_sym.errors import (
     InfeasibleError,
     KangarooError,
@@ -40,7 +40,7 @@ from kangaroo_sym.exact.linear.scalars import Scalar, expression, scalar
 from kangaroo_sym.exact.numbers.ball_numbers import trusted
 from kangaroo_sym.exact.numbers.digits import sign
 from kangaroo_sym.exact.parameters.conditions import NOTHING, Conditions
-from kangaroo_sym.exact.parameters.signs import NONNEGATIVE, NULL, POSITIVE
+from kangaroo_sym.exact.parameters.signs import NONNEGATIVE, NULL, POSITIVE, Condition
 from kangaroo_sym.probability.features import Feature
 from kangaroo_sym.probability.space import Space
 from kangaroo_sym.probability.statements import Constraint, Statement
@@ -157,9 +157,14 @@ class ContinuousSolver(Lazy):
                     f"there is no maximum: it would need equality in {statement}. Write <= or >= there.",
                     trusted(law.entropy(None) + law.expect(Density(self.space, self.prior).log_weight)),
                 )
-            if side.given is not None and law.expect(side.given) == 0:
+            if side.given is not None and law.expect(side.given) == 0 and self._is_possible(side.given):
                 raise InfeasibleError(f"the condition in {statement} has probability 0.", (statement.source,))
         return solution, active
+
+    def _is_possible(self, event: sp.Expr) -> bool:
+        """Whether the statements that have no condition leave room for an event."""
+        plain = [side for side in self.sides if side.given is None]
+        return bool(self._optimum(plain, self._tame_prior(), self._known())[0].law.expect(event) != 0)
 
     def _at(self, values: dict[sp.Symbol, sp.Expr]) -> Density:
         """The solution at values of the parameters at which its general formula is not known to hold."""
@@ -189,6 +194,8 @@ class ContinuousSolver(Lazy):
         """The solution and the constraints that are active in it, by the Karush-Kuhn-Tucker conditions."""
         if not any(side.constraint.sense for side in sides):
             return solve_equations(self.space, prior, [side.equation for side in sides], known), list(sides)
+        if self._has_parameters:
+            sides, known = self._implied(sides, prior, known)
         is_open, doubt = False, None
         pending, seen = _active_sets(sides), set()
         while (active := next(pending, None)) is not None:
@@ -203,6 +210,8 @@ class ContinuousSolver(Lazy):
                         "these inequalities are not supported: some of them lead to no maximum."
                     )
                 if not wrong:
+                    if doubt and any(part.signs == NULL for part in known.beyond(holding).parts):
+                        continue  # these are active together only where one choice gives way to another
                     if any(
                         s.constraint.strict and m.is_infinite for s, m in zip(active, solution.multipliers)
                     ):
@@ -231,6 +240,31 @@ class ContinuousSolver(Lazy):
             "there is no maximum: the entropy has no bound, as the inequalities let the mass spread out.",
             sp.oo,
         )
+
+    @property
+    def _has_parameters(self) -> bool:
+        return any(side.equation.mean.free_symbols for side in self.sides)
+
+    def _implied(
+        self, sides: Sequence[_Side], prior: sp.Expr, known: Conditions
+    ) -> tuple[list[_Side], Conditions]:
+        """The sides without inequalities on means that the equations fix. Those are about the parameters."""
+        layout = Decomposition(self.space, [side.equation.formula for side in sides], prior, known)
+        equal = [k for k, side in enumerate(sides) if not side.constraint.sense]
+        means = [sides[k].equation.mean for k in equal]
+        span = TermSpan(layout.system.regions, [layout.vectors[k] for k in equal], means)
+        unequal, settled = [k for k in range(len(sides)) if k not in equal], set()
+        for group in [*zip(unequal), *itertools.combinations(unequal, 2)]:
+            senses = {k: sp.Integer(sides[k].constraint.sense) for k in group}
+            mean = span.mean(combined((sense, layout.vectors[k]) for k, sense in senses.items()))
+            if mean is not None:
+                gap = mean - sp.Add(*(sense * sides[k].equation.mean for k, sense in senses.items()))
+                is_strict = any(sides[k].constraint.strict for k in group)
+                known &= [Condition(gap, POSITIVE if is_strict else NONNEGATIVE)]
+                settled |= set(group) if len(group) == 1 else set()
+        if known.is_impossible:
+            raise InfeasibleError("No density meets all the inequalities.")
+        return [side for k, side in enumerate(sides) if k not in settled], known
 
     def _tame_prior(self) -> sp.Expr:
         """A prior with the same zeros that has a finite integral, and every moment of a normal density."""

@@ -7,7 +7,6 @@ from dataclasses import replace
 from functools import partial
 
 import sympy as sp
-from sympy.core.relational import Relational
 
 from kangaroo_sym.domains.line.integrals.integration import Total
 from kangaroo_sym.domains.line.integrals.table import ZERO, substituted
@@ -29,12 +28,10 @@ def as_power_series(
         for p in formula.atoms(sp.Pow)
         if p.base in dummies and not p.exp.is_number
     }
-    positive = formula.xreplace(powers)
-    if any(p.has(*dummies.values()) for p in positive.atoms(sp.Function, Relational)) or not all(
-        p.exp.is_Integer and p.exp > 0 for p in positive.atoms(sp.Pow) if p.base.has(*powers.values())
-    ):
+    unknowns = {power: sp.Dummy() for power in powers}
+    if not formula.xreplace(unknowns).is_polynomial(*unknowns.values()):
         return None
-    value, conditions = expect(positive)
+    value, conditions, _ = expect(formula.xreplace(powers))
     at_zero = dict.fromkeys(dummies.values(), ZERO)
     needs = (
         need for part in sp.postorder_traversal(value) for need in needs_of(part) if need.signs != NONZERO

@@ -22,13 +22,13 @@ from kangaroo_sym.domains.line.supports.shortening import neat, vanishes
 from kangaroo_sym.domains.line.supports.system import Decomposition, MomentSystem, TermSpan, blocks_of
 from kangaroo_sym.domains.line.supports.terms import combined
 from kangaroo_sym.domains.line.supports.zeros import order
-from kangaroo_sym.domains.line.waiting import Unsolved
+from kangaroo_sym.domains.line.waiting import Solvable, Unsolved
 from kangaroo_sym.domains.line.weights import weight_of
 from kangaroo_sym.errors import InfeasibleError, NoMaximumError, UnsupportedError
 from kangaroo_sym.exact.numbers.ball_numbers import ImplicitNumber, trusted
 from kangaroo_sym.exact.numbers.derived import as_one_number
 from kangaroo_sym.exact.parameters.conditions import NOTHING, Conditions
-from kangaroo_sym.exact.parameters.signs import NONZERO, NULL, Condition, decided, real_where
+from kangaroo_sym.exact.parameters.signs import NONZERO, NULL, Condition, Signs, decided, real_where
 from kangaroo_sym.probability.space import Space
 
 
@@ -131,7 +131,12 @@ def _solvable_where(system: MomentSystem, multipliers: Sequence[sp.Expr]) -> Con
             values = [value for piece, (_, f) in pieces for value, _ in extreme_values(f, piece)]
             low, *_, high = sorted(values, key=cmp_to_key(partial(order, pieces[0][0])))
             return NOTHING & [system.targets[0] - low, high - system.targets[0]]
-    return NOTHING & (sp.Lt(sp.Abs(m), sp.oo, evaluate=False) for m in multipliers if m != 0)
+    known = NOTHING
+    for j, target in enumerate(system.targets) if len(pieces) == len(system.regions) else ():
+        signs = Signs().union(*(piece.signs_of(own[j + 1]) for piece, own in pieces))
+        if sum(signs):  # a mean has the sign of its feature
+            known &= [Condition(target, signs)]
+    return known & [Solvable(m) for m in multipliers if m != 0][:1]
 
 
 def solve_at(

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
 
@@ -15,14 +16,17 @@ from kangaroo_sym.domains.gaussian.quadratic import ZERO, inverse, quadratic_for
 from kangaroo_sym.domains.line.alternating import as_power_series, by_parity
 from kangaroo_sym.domains.line.fitting.symmetry import symmetrised
 from kangaroo_sym.domains.line.integrals.integration import Part, Total, finite_where, integrate, quotient
+from kangaroo_sym.domains.line.integrals.table import substituted
 from kangaroo_sym.domains.line.supports.cutting import alternating
 from kangaroo_sym.domains.line.supports.pieces import Piece, Plane, Support
-from kangaroo_sym.domains.line.supports.shortening import neat
+from kangaroo_sym.domains.line.supports.samples import ParameterValues
+from kangaroo_sym.domains.line.supports.shortening import neat, vanishes
 from kangaroo_sym.domains.line.supports.system import TermVector, on, vector_of, weighted_pieces
 from kangaroo_sym.domains.line.supports.terms import ONE, Terms, formula_of, log_terms
-from kangaroo_sym.errors import InputError, UnsupportedError
+from kangaroo_sym.errors import InputError, KangarooError, UnsupportedError
 from kangaroo_sym.exact.numbers.ball_numbers import ImplicitNumber
 from kangaroo_sym.exact.parameters.conditions import NOTHING, Conditions
+from kangaroo_sym.exact.parameters.signs import ANY, NULL, Condition
 
 
 class Factor(Lazy):
@@ -57,9 +61,11 @@ class Factor(Lazy):
 
     @cached
     def _normaliser(self) -> Total:
-        value, conditions = integrate(self.parts, assuming=True)
+        value, conditions, _ = integrate(self.parts, assuming=True)
         if value.has(sp.Integral, sp.Sum) and not value.has(Waiting):
             conditions &= [finite_where(self.parts, value)]
+        elif any(other.has(sp.Integral, sp.Sum) for other in self.support.known.others):
+            conditions &= [] if value.is_infinite else [value]  # those allow a weight that is 0 throughout
         return Total(sp.oo if conditions.is_impossible else quotient(value, ONE), conditions)
 
     @property
@@ -73,6 +79,7 @@ class Factor(Lazy):
         return self.parts[0][0].known & self._normaliser.conditions
 
     def expect(self, formula: sp.Expr) -> sp.Expr:
+        """The mean of a formula. It is NaN if there is none."""
         raise NotImplementedError
 
     def marginal(self, kept: Sequence[sp.Symbol]) -> sp.Expr:
@@ -88,16 +95,36 @@ class Single(Factor):
     def expect(self, formula: sp.Expr) -> sp.Expr:
         support = replace(self.support, known=self.conditions)
         if support.discrete and (powers := alternating(formula, support)):
-            value, conditions = self._alternating(support, formula, [power.base for power in powers])
+            total = self._alternating(support, formula, [power.base for power in powers])
         else:
-            value, conditions = self._share(support, self.weight, formula)
-        if value is sp.nan:
-            raise InputError(
-                "this mean does not exist: its integral runs to oo at one end and to -oo at another."
-            )
-        if conditions := self.conditions.beyond(conditions):
-            return sp.Piecewise((value, conditions.truth), (sp.nan, True))
-        return value
+            total = self._share(support, self.weight, formula)
+        needed = self.conditions.beyond(total.conditions)
+        if total.value is sp.nan or not needed:
+            return total.value
+        # Where a coefficient is 0 the integral is of another kind, and may converge though its neighbours do not.
+        parts, edges = list(needed.parts), []
+        for index, (edge, signs) in enumerate(needed.parts):
+            for point in _points_of(edge) if 0 not in signs else ():
+                if (value := self._at(point, formula)) is not None:
+                    is_continued = not edge.is_Mul and vanishes(value - substituted(point, total.value))
+                    if is_continued:
+                        parts[index] = Condition(edge, signs | NULL)
+                    else:
+                        edges.append((value, sp.Eq(*next(iter(point.items())))))
+        needed = replace(needed, parts=tuple(part for part in parts if part.signs != ANY))
+        return sp.Piecewise((total.value, needed.truth), *edges, (total.otherwise, True))
+
+    def _at(self, point: ParameterValues, formula: sp.Expr) -> sp.Expr | None:
+        """A mean at one value of a parameter, if it is finite there."""
+        put, support = partial(substituted, point), self.support
+        known = self.conditions.at(put)
+        if known.is_impossible or sp.Tuple(put(self.weight), put(formula)).has(sp.nan, sp.zoo):
+            return None
+        support = replace(support, low=put(support.low), high=put(support.high), known=known)
+        with suppress(KangarooError):
+            value = Single(support, put(self.weight)).expect(put(formula))
+            return None if value in (sp.oo, -sp.oo, sp.nan) else value
+        return None
 
     def _share(self, support: Piece, weight: sp.Expr, formula: sp.Expr, is_whole: bool = True) -> Total:
         """The integral of `weight * formula` over the block's total. `is_whole` if that is the weight's."""
@@ -108,9 +135,10 @@ class Single(Factor):
             factors = [formula_of(on(factor, index)) for index in range(len(regions))]
             if is_whole and len(set(factors)) == 1 and not factors[0].has(support.x):
                 return Total(factors[0], regions[0].known)
-            value, conditions = integrate([(r, on(exponent, i), factors[i]) for i, r in enumerate(regions)])
+            parts = [(region, on(exponent, i), factors[i]) for i, region in enumerate(regions)]
+            value, conditions, otherwise = integrate(parts)
             value = value if value in (sp.oo, -sp.oo, sp.nan) else quotient(value, self.total)
-            return Total(value, regions[0].known & conditions if regions else NOTHING)
+            return Total(value, regions[0].known & conditions if regions else NOTHING, otherwise)
 
         factor = vector_of(terms for _, _, (terms,) in found)
         result = share(factor)
@@ -196,6 +224,23 @@ class Normal(Factor):
             f"the mean of {formula} is not supported: over joined traits it must be a polynomial, "
             "or a function of one linear combination."
         )
+
+
+def _points_of(formula: sp.Expr) -> Iterator[ParameterValues]:
+    """For each factor that is linear in a parameter, the value of that parameter at which it is 0."""
+    for factor in sp.Mul.make_args(formula):
+        for symbol in sp.ordered(factor.free_symbols):
+            if factor.is_polynomial(symbol) and (slope := factor.diff(symbol)).is_number:
+                yield {symbol: -factor.xreplace({symbol: ZERO}) / slope}
+                break
+
+
+def existing(mean: sp.Expr) -> sp.Expr:
+    if mean is sp.nan:
+        raise InputError(
+            "this mean does not exist: its integral runs to oo at one end and to -oo at another."
+        )
+    return mean
 
 
 def _lowered(powers: tuple[int, ...], index: int) -> tuple[int, ...]:

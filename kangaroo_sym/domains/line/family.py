@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import sympy as sp
@@ -19,6 +20,7 @@ from kangaroo_sym.domains.line.supports.terms import ONE
 from kangaroo_sym.domains.line.weights import weight_of
 from kangaroo_sym.errors import UnsupportedError
 from kangaroo_sym.exact.linear.scalars import expression
+from kangaroo_sym.exact.parameters.conditions import NOTHING
 from kangaroo_sym.probability.features import Feature
 from kangaroo_sym.probability.space import Space
 
@@ -47,12 +49,27 @@ class ContinuousFamily(Lazy):
 
     def domain(self, parameters: Sequence[Any]) -> sp.Basic:
         """The condition under which Z is finite."""
-        system, thetas = self.system, list(map(expression, parameters))
-        if (condition := ends.domain(system, thetas)) is not None:
-            return condition
+        thetas = list(map(expression, parameters))
+        condition = ends.domain(self.system, thetas)
+        return self._from_the_table(self.layout, thetas) if condition is None else condition
+
+    def _from_the_table(self, layout: Decomposition, thetas: Sequence[sp.Expr]) -> sp.Basic:
+        system = replace(layout.system, features=tuple(layout.vectors))
         if (totals := partition_functions(system, system.tilt(thetas))) is None:
             raise UnsupportedError("the multipliers at which Z is finite are not known for this family.")
-        return (self.layout.conditions & (neat(c) for t in totals for c in t.assumed + t.positive)).truth
+        assumed = [neat(c) for total in totals for c in total.assumed]
+        found = layout.conditions & assumed
+        for total in totals:
+            for need in total.positive:
+                absent = layout.conditions.beyond(total.without(need))
+                found &= [
+                    neat(need) if absent.is_impossible else (NOTHING & [neat(need)]).truth | absent.truth
+                ]
+        for sign in assumed:  # the table takes one sign of an exponent for granted
+            if not sign.has(*thetas) and not (opposite := layout.conditions & [-sign]).is_impossible:
+                other = Decomposition(self.space, self.features, self.prior, opposite)
+                return found.truth | self._from_the_table(other, thetas)
+        return found.truth
 
     def law(self, multipliers: Sequence[Any]) -> Density:
         """The member with these multipliers, which may be formulas."""

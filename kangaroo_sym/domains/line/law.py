@@ -14,7 +14,7 @@ from flint import fmpq
 from kangaroo_sym.caching import cached
 from kangaroo_sym.display.style import Style
 from kangaroo_sym.domains.cells.symbolic.waiting import Waiting
-from kangaroo_sym.domains.line.factors import Factor, Normal, factor_of
+from kangaroo_sym.domains.line.factors import Factor, Normal, existing, factor_of
 from kangaroo_sym.domains.line.integrals.table import substituted
 from kangaroo_sym.domains.line.supports.checks import confirm_equal
 from kangaroo_sym.domains.line.supports.cutting import smooth_pieces
@@ -29,7 +29,6 @@ from kangaroo_sym.exact.forms.primes import canonical_logs
 from kangaroo_sym.exact.numbers.derived import as_one_number
 from kangaroo_sym.exact.numbers.identity import fingerprint
 from kangaroo_sym.exact.parameters.conditions import NOTHING, Conditions
-from kangaroo_sym.exact.parameters.signs import NONNEGATIVE, Condition
 from kangaroo_sym.probability.features import Feature
 from kangaroo_sym.probability.laws import Axes, Law
 from kangaroo_sym.probability.space import Space
@@ -129,12 +128,19 @@ class Density(Law):
         if (fixed := self._fixed(formula)) is not None:
             return self._short(fixed)
         if len(self._read(formula)) <= 1:
-            return self._short(self._term(formula))
+            return self._short(existing(self._term(formula)))
         opened = formula.replace(
             lambda part: isinstance(part, sp.Piecewise) and self._read(part)[1:] != [], _as_sum
         )
         terms = sp.Add.make_args(sp.expand(opened, log=False))
-        return self._short(sp.Add(*(self._term(t) if (m := self._fixed(t)) is None else m for t in terms)))
+        mean = sp.Add(*(self._term(t) if (m := self._fixed(t)) is None else m for t in terms))
+        if mean is sp.nan and any(self._read(term)[1:] for term in terms):  # their sum may still have one
+            if any(self._read(factor)[1:] for factor in sp.Mul.make_args(formula)):
+                raise UnsupportedError(
+                    f"the mean of {formula} is not supported: its terms have no finite means."
+                )
+            mean = self._term(formula)
+        return self._short(existing(mean))
 
     def _fixed(self, formula: sp.Expr) -> sp.Expr | None:
         """The mean, if it follows from the facts."""
@@ -162,7 +168,14 @@ class Density(Law):
         if len(read) <= 1:
             return read[0].expect(term) if read else term
         if all(len(self._read(factor)) <= 1 for factor in sp.Mul.make_args(term)):
-            shares = [block.expect(term.as_independent(*block.variables, as_Add=False)[1]) for block in read]
+            factors = {block: term.as_independent(*block.variables, as_Add=False)[1] for block in read}
+            shares = [block.expect(factor) for block, factor in factors.items()]
+            if any(share in (sp.oo, -sp.oo, sp.nan) for share in shares):
+                sides = [_sides(block, factor) for block, factor in factors.items()]
+                if not all(sides):
+                    return sp.S.Zero
+                if any(len(own) > 1 for own in sides):
+                    return sp.nan
             return sp.Mul(term.as_independent(*self.variables, as_Add=False)[0], *shares)
         plane, weight = (
             Plane(tuple(x for b in read for x in b.variables), self.conditions),
@@ -230,12 +243,12 @@ class Density(Law):
             if isinstance(own := block.support, Piece):
                 theirs = other.marginal((other.variables.index(own.x),)).blocks[0]
                 _require_alike(own, theirs.support)
-                inside = sp.Piecewise((block.weight, own.event), (0, True))
+                inside = sp.Piecewise((block.indicator, own.event), (0, True))
                 support = replace(theirs.support, known=known)
-                for piece, (mass, cover) in smooth_pieces(support, [theirs.weight, inside]):
+                for piece, (mass, cover) in smooth_pieces(support, [theirs.indicator, inside]):
                     if isinstance(piece, Piece) and not is_zero(mass) and is_zero(cover):
                         has_room = piece.discrete or not piece.is_bounded
-                        known &= [sp.false if has_room else Condition(piece.low - piece.high, NONNEGATIVE)]
+                        known &= [sp.false if has_room else piece.emptiness]
         return known
 
     def marginal(self, axes: Axes) -> Density:
@@ -263,10 +276,7 @@ class Density(Law):
                 f"the density given {event} is not supported: the condition joins several traits."
             )
         law = Density(self.space, sp.Mul(self.weight, *parts), (), self.conditions)
-        for block in law.blocks:  # with parameters, the event may have no room
-            lengths = [piece.high - piece.low for piece, _ in block.pieces if piece.is_bounded]
-            if len(lengths) == len(block.parts) and not block.support.discrete:
-                law = Density(self.space, law.weight, (), law.known & [sp.Add(*lengths)])
+        law = Density(self.space, law.weight, (), law.conditions)  # with parameters, the event needs room
         law.afresh = self.afresh and partial(_given_at, self.afresh, indicator)
         return law
 
@@ -281,7 +291,7 @@ class Density(Law):
         if len(self.variables) > 1:
             raise UnsupportedError("a mixture of densities is supported only for one trait.")
         own, theirs = Piece.of(self.space, 0), Piece.of(other.space, 0)
-        space, both = self.space, [self.weight, other.weight]
+        space, both = self.space, [self.weight * self.zeros, other.weight * other.zeros]
         known = self._with(other)
         if (own.low, own.high, own.discrete) != (theirs.low, theirs.high, theirs.discrete):
             _require_alike(own, theirs)
@@ -351,6 +361,14 @@ class Density(Law):
                 style("where") + gap + style(equation.lhs) + style.relation("=") + style(equation.rhs)
             )
         return style.lines(lines)
+
+
+def _sides(block: Factor, formula: sp.Expr) -> list[int]:
+    """The signs that a formula takes with a positive probability."""
+    chances = {side: block.expect(sp.Piecewise((1, side * formula > 0), (0, True))) for side in (-1, 1)}
+    if any(block.conditions.sign(chance) is None for chance in chances.values()):
+        raise UnsupportedError(f"the sign of {formula} depends on parameters. Give them values.")
+    return [side for side, chance in chances.items() if chance != 0]
 
 
 def _then(afresh: Afresh, first: dict[sp.Symbol, sp.Expr], later: dict[sp.Symbol, sp.Expr]) -> Density:

@@ -11,7 +11,7 @@ from sympy.stats.crv import SingleContinuousPSpace
 from sympy.stats.drv import SingleDiscretePSpace
 from sympy.stats.rv import RandomSymbol
 
-from kangaroo_sym.domains.line.factors import Single
+from kangaroo_sym.domains.line.factors import Single, existing
 from kangaroo_sym.domains.line.supports.pieces import Piece
 from kangaroo_sym.domains.line.supports.shortening import neat
 from kangaroo_sym.errors import InputError, UnsupportedError
@@ -33,7 +33,9 @@ class _Integrating(sp.Basic):
         if not formula.has(sp.Integral, sp.Sum):
             with suppress(UnsupportedError):
                 piece = Piece.of(Space({symbol: distribution.set}), 0, NOTHING & [valid])
-                mean = Single(piece, density).expect(formula.xreplace({self.value: symbol, **others}))
+                mean = existing(
+                    Single(piece, density).expect(formula.xreplace({self.value: symbol, **others}))
+                )
                 mean = as_one_number(neat(piece.known.resolved(mean)))
                 return trusted(mean.xreplace({dummy: other for other, dummy in others.items()}))
         return super().compute_expectation(formula, *arguments, **options)

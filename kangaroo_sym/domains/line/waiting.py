@@ -7,12 +7,16 @@ from dataclasses import replace
 from typing import Any
 
 import sympy as sp
+from sympy.logic.boolalg import BooleanFunction
+from sympy.printing.latex import LatexPrinter
+from sympy.printing.pretty.pretty import PrettyPrinter
+from sympy.printing.str import StrPrinter
 
 from kangaroo_sym.display.style import Style
 from kangaroo_sym.domains.cells.symbolic.waiting import Waiting, _Question
 from kangaroo_sym.domains.line.integrals.integration import mean_equations
 from kangaroo_sym.domains.line.supports.system import Decomposition, space_at
-from kangaroo_sym.errors import InfeasibleError, UnsupportedError
+from kangaroo_sym.errors import InfeasibleError, NoMaximumError, UnsupportedError
 from kangaroo_sym.exact.numbers.ball_numbers import trusted
 from kangaroo_sym.exact.numbers.identity import fingerprint
 
@@ -73,3 +77,26 @@ class Unsolved:
         raise UnsupportedError(
             "a multiplier with no closed form has no derivative here: use the family's metric."
         )
+
+
+class Solvable(BooleanFunction):
+    """That the equations for a multiplier have a solution. It is true or false once the parameters have values."""
+
+    def __new__(cls, first: sp.Basic, *values: sp.Expr) -> sp.Basic:
+        question, *given = (first, *values) if isinstance(first, _Question) else first.args
+        if sp.Tuple(*given).free_symbols:
+            return sp.Basic.__new__(cls, question, *given)
+        try:
+            _Multiplier(question, *given)
+        except (InfeasibleError, NoMaximumError):
+            return sp.false
+        return sp.true
+
+    def _sympystr(self, printer: StrPrinter) -> str:
+        return f"Solvable({', '.join(map(printer._print, self.args[1:]))})"
+
+    def _latex(self, printer: LatexPrinter) -> str:
+        return printer._print(sp.Function("Solvable")(*self.args[1:]))
+
+    def _pretty(self, printer: PrettyPrinter) -> object:
+        return printer._print(sp.Function("Solvable")(*self.args[1:]))

@@ -138,6 +138,8 @@ def _reduced(known: Facts, condition: Condition) -> list[Condition] | None:
         return None
     if len(possible & allowed) == 1:
         allowed = possible & allowed
+    if allowed == NULL and len(possible) == 2 and formula.has(sp.Max, sp.Min):  # `max(a, 0) = 0` is a bound
+        allowed = times(possible, NEGATIVE)
     if -1 in allowed and 1 not in allowed:
         formula, allowed = -formula, times(allowed, NEGATIVE)
     parts = _in_parts(known, formula, allowed)

@@ -216,7 +216,7 @@ class Model(Lazy):
         multipliers, means = (
             (point.multipliers, self.means(point)) if point else (self.parameters, self.symbolic_means)
         )
-        value = sp.Add(*(a * b for a, b in zip(multipliers, means))) - self.potential(point)
+        value = sp.Add(*(a * b for a, b in zip(multipliers, means) if a != 0)) - self.potential(point)
         return value if point is None else expression(tidy(value))
 
     def scalar_curvature(self, quantity: TensorKind, point: Point | None) -> sp.Expr:

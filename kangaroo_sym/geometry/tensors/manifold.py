@@ -150,7 +150,11 @@ def arrays_at(formulas: np.ndarray, values: dict[sp.Symbol, sp.Expr]) -> np.ndar
         entry: entry.subs(values, simultaneous=True) if entry.has(sp.Derivative) else entry.xreplace(values)
         for entry in set(formulas.flat)
     }
-    is_defined = not sp.Tuple(*found.values()).has(sp.nan, sp.zoo, sp.oo, -sp.oo, sp.I)
+    whole = sp.Tuple(*found.values())
+    is_defined = not whole.has(sp.nan, sp.zoo, sp.oo, -sp.oo, sp.I) and not any(
+        part.args[-1] == 0
+        for part in whole.atoms(sp.expint)  # SymPy leaves their poles standing
+    )
     return entrywise(found.__getitem__, formulas) if is_defined else None
 
 

@@ -43,10 +43,9 @@ def forced_support(
     """
     for block in blocks_of(system.regions):
         pieces = {i: region for i in block if isinstance(region := system.regions[i], Piece)}
-        if not pieces or any(piece.parameters for piece in pieces.values()):
-            continue
         own = [vector for vector in vectors if vector and all(index in pieces for index, _ in vector)]
-        for vector in _witnesses(pieces, span, own):
+        is_moving = not pieces or any(piece.parameters for piece in pieces.values())
+        for vector in _indicators(pieces) if is_moving else _witnesses(pieces, span, own):
             if (mean := span.mean(vector)) is None or not mean.is_number:
                 continue
             centred = combined([(ONE, vector), (-mean, {(index, ONE): ONE for index in pieces})])
@@ -62,6 +61,10 @@ def forced_support(
     return None
 
 
+def _indicators(pieces: dict[int, Piece]) -> list[TermVector]:
+    return [{(index, ONE): ONE} for index in pieces if len(pieces) > 1]
+
+
 def _witnesses(
     pieces: dict[int, Piece], span: TermSpan, vectors: Sequence[TermVector]
 ) -> Iterator[TermVector]:
@@ -69,8 +72,7 @@ def _witnesses(
         return {(i, term): c for i, piece in pieces.items() for term, c in terms_of(formula, piece).items()}
 
     yield from vectors
-    if len(pieces) > 1:
-        yield from ({(index, ONE): ONE} for index in pieces)
+    yield from _indicators(pieces)
     if 1 < len(pieces) <= _FLATTENED:
         for index, piece in pieces.items():
             yield from _flat_on(index, piece, vectors)

@@ -30,6 +30,9 @@ Values = dict[sp.Symbol, sp.Expr]
 Inverted = tuple[list[sp.Expr], Conditions]  # the multipliers, and where they are right
 _UNKNOWNS = 6  # past which elimination is not tried
 _OPERATIONS = 400  # in one equation
+_WRITTEN = (
+    40  # operations in a number. Nobody could read what follows from a longer one, so it stays implicit.
+)
 _SHAPES = [sp.Rational(n, 2) for n in range(1, 7)]
 _DEGREE = 8  # of one power of the unknowns, which are the dummies in an equation
 
@@ -59,6 +62,8 @@ def invert(system: MomentSystem, hints: Sequence[sp.Expr | None] = ()) -> Invert
     for values, settled in itertools.islice(
         _solutions(equations, [w for w, _ in changes.values()], system.targets), 16
     ):
+        if not system.is_symbolic and max(map(sp.count_ops, values.values()), default=0) > _WRITTEN:
+            continue
         values = {w: _short(value) for w, value in values.items()}
         thetas = [_short((given | changed)[unknown].xreplace(values)) for unknown in unknowns]
         positive = [value for w, value in values.items() if w.is_positive]

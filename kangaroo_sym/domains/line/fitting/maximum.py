@@ -12,6 +12,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import reduce
 from typing import NamedTuple
 
 import sympy as sp
@@ -175,7 +176,7 @@ def _never_converges(system: MomentSystem, edges: Sequence[Edge]) -> bool:
     thetas = sp.symbols(f"theta:{len(system.features)}", cls=sp.Dummy)
     if not edges and (totals := partition_functions(system, system.tilt(thetas))):
         is_exact = not system.known.beyond(c for total in totals for c in total.assumed)
-        return is_exact and (system.known & (c for total in totals for c in total.positive)).is_impossible
+        return is_exact and reduce(lambda known, z: z.converging(known), totals, system.known).is_impossible
 
     def is_hopeless(constant: sp.Expr, *which: Edge) -> bool:
         return sign(constant) > 0 or (sign(constant) == 0 and all(edge.is_last for edge in which))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -14,32 +15,47 @@ from kangaroo_sym.domains.line.integrals.checks import confirm_integral
 from kangaroo_sym.domains.line.integrals.proved import ProvedIntegral
 from kangaroo_sym.domains.line.integrals.substitutions import closed_integral
 from kangaroo_sym.domains.line.integrals.table import Closed
-from kangaroo_sym.domains.line.supports.pieces import Piece, Support
+from kangaroo_sym.domains.line.supports.pieces import Piece, Plane, Support
 from kangaroo_sym.domains.line.supports.shortening import neat
-from kangaroo_sym.domains.line.supports.system import MomentSystem, TermVector, vector_of
+from kangaroo_sym.domains.line.supports.system import MomentSystem, TermVector, vector_of, weighted_pieces
 from kangaroo_sym.domains.line.supports.terms import ONE, Terms, formula_of, power_form, terms_of
 from kangaroo_sym.domains.line.supports.zeros import signs
 from kangaroo_sym.errors import UnsupportedError
-from kangaroo_sym.exact.numbers.ball_numbers import ImplicitNumber
+from kangaroo_sym.exact.numbers.ball_numbers import ImplicitNumber, trusted
 from kangaroo_sym.exact.numbers.derived import as_one_number, derived
 from kangaroo_sym.exact.numbers.identity import fingerprint
 from kangaroo_sym.exact.parameters.conditions import NOTHING, Conditions
+from kangaroo_sym.exact.parameters.signs import NULL, POSITIVE
 
 Part = tuple[Support, Terms, sp.Expr]  # a region, the logarithm of the weight on it, and a factor
 _FIRST_BITS = 80
 
 
 class Total(NamedTuple):
-    """An integral, which may be oo, -oo or nan, and the conditions that it adds to those that were known."""
+    """An integral, which may be oo, -oo or nan, and the conditions that it adds to those that were known.
+
+    Where they fail it is `otherwise`.
+    """
 
     value: sp.Expr
     conditions: Conditions = NOTHING
+    otherwise: sp.Expr = sp.nan
 
 
 def closed_total(parts: Sequence[Part]) -> Closed | None:
     """The sum of the parts' integrals, if the table has them all."""
-    total = Closed.sum([(ONE, closed_integral(*part)) for part in parts])
+    total = Closed.sum([(ONE, _closed(*part)) for part in parts])
     return total if total and not parts[0][0].known.beyond(total.provided) else None
+
+
+def _closed(region: Support, exponent: Terms, factor: sp.Expr) -> Closed | None:
+    """A piece that may be empty asks nothing where it is, like a term whose coefficient may be 0."""
+    closed = closed_integral(region, exponent, factor)
+    if closed and closed.positive and isinstance(region, Piece) and region.may_be_empty:
+        length = region.high - region.low
+        weights = {c: tuple(length * w for w in closed.weights.get(c, (ONE,))) for c in closed.positive}
+        return replace(closed, weights=weights)
+    return closed
 
 
 def integrate(parts: Sequence[Part], known: Conditions = NOTHING, assuming: bool = False) -> Total:
@@ -47,12 +63,13 @@ def integrate(parts: Sequence[Part], known: Conditions = NOTHING, assuming: bool
     known &= (condition for region, _, _ in parts for condition in region.known)
     values: list[sp.Expr] = []
     undecided: list[Callable[[], int | None]] = []  # the signs of the parts that are left standing
-    conditions = known
+    conditions, limited = known, []
     numerical: dict[sp.Expr, list[tuple[Piece, sp.Expr, sp.Expr]]] = {}  # by the parameters in front
     for region, exponent, factor in (part for part in parts if part[2] != 0):
         if closed := _from_the_table(region, exponent, factor, known, assuming):
             values.append(closed.value)
             conditions &= closed.conditions
+            limited += [closed.otherwise] if known.beyond(closed.conditions) else []
         elif not isinstance(region, Piece):
             raise UnsupportedError(f"the mean of {factor} over several joined traits is not supported.")
         elif _parameters(region, formula_of(exponent), *terms_of(factor, region)):
@@ -80,7 +97,7 @@ def integrate(parts: Sequence[Part], known: Conditions = NOTHING, assuming: bool
         if sides not in ({1}, {-1}):
             raise UnsupportedError("this mean is finite for no values of the parameters. Give them values.")
         return Total(sides.pop() * sp.oo)
-    return Total(sp.Add(*values), known.beyond(conditions))
+    return Total(sp.Add(*values), known.beyond(conditions), limited[0] if len(limited) == 1 else sp.nan)
 
 
 def _from_the_table(
@@ -97,7 +114,13 @@ def _from_the_table(
         return None
     if (conditions := assumed & closed.positive).is_impossible:
         side = None if known.beyond(assumed) else _one_sign(factor, region)
-        return Total(side * sp.oo) if side else None
+        if isinstance(region, Piece) and replace(region, known=known).may_be_empty:
+            return Total(sp.S.Zero, known & [region.emptiness], (side or sp.nan) * sp.oo)
+        if (conditions := closed.converging(assumed)).is_impossible:
+            return Total(side * sp.oo) if side else None
+        confirm_integral(region, exponent, factor, closed.value, conditions)
+        is_all = all(part.signs == NULL for part in known.beyond(conditions).parts)
+        return Total(closed.value, conditions, side * sp.oo if side and is_all else sp.nan)
     confirm_integral(region, exponent, factor, closed.value, conditions)
     return Total(closed.value, conditions)
 
@@ -123,9 +146,34 @@ def finite_where(parts: Sequence[Part], total: sp.Expr) -> sp.Basic:
     return sp.Lt(total, sp.oo, evaluate=False) if found is None else found
 
 
+class _Standing(sp.Expr):
+    """It is computed here once its parameters have values. SymPy's own digits are not always right."""
+
+    def __new__(cls, function: sp.Expr, *limits: Sequence[sp.Expr], **options: bool) -> sp.Expr:
+        standing = super().__new__(cls, function, *limits, **options)
+        if not isinstance(standing, cls) or standing.free_symbols or list(map(len, standing.limits)) != [3]:
+            return standing
+        ((x, low, high),) = standing.limits
+        piece = Piece(x, low, high, isinstance(standing, sp.Sum))
+        if piece.low == piece.high and not piece.discrete:
+            return sp.S.Zero
+        factors = sp.Mul.make_args(function)
+        weight = sp.Mul(*(f for f in factors if f.has(piece.x) and piece.signs_of(f) == POSITIVE))
+        found = weighted_pieces(piece, weight, [function / weight])
+        return trusted(integrate([(part, log, formula_of(terms)) for part, log, (terms,) in found]).value)
+
+
+class Integral(_Standing, sp.Integral):
+    pass
+
+
+class Sum(_Standing, sp.Sum):
+    pass
+
+
 def unevaluated(region: Support, exponent: Terms, factor: sp.Expr) -> sp.Expr:
     ends = (region.low, region.high) if isinstance(region, Piece) else (-sp.oo, sp.oo)
-    kind = sp.Sum if region.discrete else sp.Integral
+    kind = sp.Integral if isinstance(region, Plane) else Sum if region.discrete else Integral
     return kind(factor * power_form(exponent, region), *((x, *ends) for x in region.variables))
 
 

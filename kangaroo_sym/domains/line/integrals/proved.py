@@ -9,6 +9,7 @@ from flint import arb
 
 from kangaroo_sym.domains.line.growth.charts import stretches_of
 from kangaroo_sym.domains.line.supports.pieces import Piece
+from kangaroo_sym.errors import PrecisionError
 from kangaroo_sym.numeric.precision import doubling, precision
 from kangaroo_sym.numeric.quadrature import Imprecise, Integrator
 
@@ -44,6 +45,6 @@ class ProvedIntegral:
                 ]
                 try:
                     return Integrator(charts).moments([arb(1), arb(0)], 1, bits)[0, 1]
-                except Imprecise as error:
-                    failure = error
-        raise failure
+                except Imprecise:
+                    continue
+        raise PrecisionError("the digits of an integral cannot be proved: its terms cancel too far.")

@@ -29,12 +29,14 @@ from kangaroo_sym.domains.line.integrals.table import (
 )
 from kangaroo_sym.domains.line.supports.pieces import EXACT_POWER, Piece, Plane, Support
 from kangaroo_sym.domains.line.supports.terms import (
+    HIGHEST_POWER,
     ONE,
     Terms,
     combined,
     formula_of,
     log_terms,
     mean_root,
+    power_form,
     terms_of,
 )
 from kangaroo_sym.exact.numbers.ball_numbers import ImplicitNumber
@@ -53,8 +55,24 @@ def closed_integral(region: Support, exponent: Terms, factor: sp.Expr = ONE) -> 
                 if parts[-1][1] is None:
                     break
         if found := Closed.sum(parts):
-            return found
-    return _term_by_term(region, exponent, factor) if isinstance(region, Piece) else None
+            rates = [log.args[0] for _, _, jacobian in frames for log in jacobian.atoms(sp.log)]
+            return replace(
+                found, positive=(*found.positive, *(r for r in rates if r != Y and r.free_symbols))
+            )
+    if isinstance(region, Plane):
+        return None
+    return _of_a_polynomial(region, exponent, factor) or _term_by_term(region, exponent, factor)
+
+
+def _of_a_polynomial(piece: Piece, exponent: Terms, factor: sp.Expr) -> Closed | None:
+    powers = [c for term, c in exponent.items() if term != 1]
+    if piece.discrete or not piece.is_bounded or not all(c.is_Integer and c <= HIGHEST_POWER for c in powers):
+        return None
+    if not (integrand := factor * power_form(exponent, piece)).is_polynomial(piece.x):
+        return None
+    terms = terms_of(integrand, piece).items()
+    primitive = sp.Add(*(c * term * piece.x / (sp.degree(term, piece.x) + 1) for term, c in terms))
+    return Closed(primitive.xreplace({piece.x: piece.high}) - primitive.xreplace({piece.x: piece.low}))
 
 
 def _term_by_term(piece: Piece, exponent: Terms, factor: sp.Expr) -> Closed | None:
@@ -197,14 +215,17 @@ def _moment(
             if any(c.is_number and settled_sign(c) != 1 for c in map(settled, found.positive)):
                 if orders:
                     continue  # the factor that was to be brought down may vanish fast enough
-                return replace(found, value=ONE, positive=(ZERO,))
+                if not found.weights:
+                    return replace(found, value=ONE, positive=(ZERO,))
             value = found.value.diff(*orders) if orders else found.value
             if value.has(sp.meijerg, sp.Derivative, sp.Subs):
                 continue
             value = substituted({nudge: ZERO for nudge, _ in orders}, value) if orders else value
             if not value.has(sp.nan, sp.zoo, sp.I):
                 conditions = (found.positive, found.provided, found.assumed)
-                return Closed(value, *(tuple(map(settled, part)) for part in conditions))
+                positive, provided, assumed = (tuple(map(settled, part)) for part in conditions)
+                weights = {settled(c): tuple(map(settled, own)) for c, own in found.weights.items()}
+                return Closed(value, positive, provided, assumed, weights)
     return None
 
 
@@ -255,5 +276,9 @@ def _polynomial_weight(exponent: Terms, piece: Piece) -> Closed | None:
                 (c, _moment(piece, rest, t, [not piece.discrete]))
                 for t, c in terms_of(term.args[0] ** power, piece).items()
             ]
-            return Closed.sum(parts)
+            found = Closed.sum(parts)
+            if found and ZERO in found.positive and piece.is_bounded and not piece.discrete:
+                may_cancel = 0 in piece.known.signs(term.args[0].xreplace({Y: piece.high}))
+                return None if may_cancel and rest.keys() - {sp.log(Y)} else found
+            return found
     return None

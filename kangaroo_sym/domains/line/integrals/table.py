@@ -7,7 +7,7 @@ of an exponent.
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import sympy as sp
@@ -17,12 +17,14 @@ from kangaroo_sym.domains.line.supports.pieces import Piece, Plane
 from kangaroo_sym.domains.line.supports.terms import ONE, Terms, formula_of, loggamma, terms_of
 from kangaroo_sym.exact.forms.normal_form import normal
 from kangaroo_sym.exact.numbers.balls import ball
-from kangaroo_sym.exact.parameters.signs import decided
+from kangaroo_sym.exact.parameters.conditions import Conditions
+from kangaroo_sym.exact.parameters.signs import NULL, Condition, decided
 from kangaroo_sym.numeric.precision import precision
 
 ZERO = sp.S.Zero
 WRITTEN_TERMS = 200  # of a finite sum that is written out
 _WRITTEN_SHAPE = 4  # up to which an incomplete gamma function of a parameter is written out
+_WRITTEN_TAIL = 24  # the same for a number
 _ROOT = 12  # the highest that is left to SymPy
 Y = sp.Dummy("y", positive=True)
 
@@ -35,6 +37,15 @@ class lowergamma(sp.lowergamma):
         return sp.lowergamma(shape, x) if x.is_zero or x.is_infinite else None
 
 
+class uppergamma(sp.uppergamma):
+    """SymPy's own is written out, with a term for each unit of its shape."""
+
+    @classmethod
+    def eval(cls, shape: sp.Expr, x: sp.Expr) -> sp.Expr | None:
+        is_long = shape.is_Rational and abs(shape) > _WRITTEN_TAIL and not (x.is_zero or x.is_infinite)
+        return None if is_long else sp.uppergamma(shape, x)
+
+
 class Nudge(sp.Dummy):
     """A small change in a coefficient, with respect to which an integral is differentiated."""
 
@@ -45,12 +56,15 @@ class Closed:
 
     That is so only if all of `provided` and `assumed` are positive. Otherwise nothing is claimed. The second are
     those that a density's formula may take for granted, and record among its conditions.
+
+    Some of `positive` are needed only by parts of a sum. `weights` has the coefficients of those parts.
     """
 
     value: sp.Expr
     positive: tuple[sp.Expr, ...] = ()
     provided: tuple[sp.Expr, ...] = ()
     assumed: tuple[sp.Expr, ...] = ()
+    weights: Mapping[sp.Expr, tuple[sp.Expr, ...]] = field(default_factory=dict)
 
     @classmethod
     def sum(cls, parts: Sequence[tuple[sp.Expr, Closed | None]]) -> Closed | None:
@@ -58,12 +72,28 @@ class Closed:
         found = [(weight, part) for weight, part in parts if part]
         if len(found) < len(parts):
             return None
+        weights: dict[sp.Expr, tuple[sp.Expr, ...]] = {}
+        for weight, part in found:
+            for c in part.positive:
+                weights[c] = (*weights.get(c, ()), *(weight * w for w in part.weights.get(c, (ONE,))))
         return cls(
             sp.Add(*(weight * part.value for weight, part in found)),
-            tuple(dict.fromkeys(c for _, part in found for c in part.positive)),
+            tuple(weights),
             tuple(dict.fromkeys(c for _, part in found for c in part.provided)),
             tuple(dict.fromkeys(c for _, part in found for c in part.assumed)),
+            weights,
         )
+
+    def without(self, need: sp.Expr) -> list[Condition]:
+        """That the parts are absent which need one of `positive`."""
+        return [Condition(weight, NULL) for weight in self.weights.get(need, (ONE,))]
+
+    def converging(self, known: Conditions) -> Conditions:
+        """What is known, and that this converges. Parts that cannot are to be absent."""
+        found = known
+        for need in self.positive:
+            found &= self.without(need) if (known & [need]).is_impossible else [need]
+        return found
 
 
 def exponential(exponent: sp.Expr) -> sp.Expr:
@@ -194,7 +224,9 @@ def _is_far_below(x: sp.Expr, shape: sp.Expr) -> bool:
 def lower_gamma(shape: sp.Expr, x: sp.Expr) -> sp.Expr:
     """The lower incomplete gamma function, in elementary terms only where those are few or do not cancel."""
     is_elementary = shape.is_Rational and shape.q <= 2 and shape > 2
-    if is_elementary and (_is_far_below(x, shape) if x.is_number else shape > _WRITTEN_SHAPE):
+    if is_elementary and (
+        shape > (_WRITTEN_TAIL if x.is_number else _WRITTEN_SHAPE) or _is_far_below(x, shape)
+    ):
         return lowergamma(shape, x)
     return sp.lowergamma(shape, x)
 
@@ -208,7 +240,8 @@ def _gamma(exponent: Terms, piece: Piece) -> Closed | None:
     base, power = term.as_base_exp()
     if base != Y or power.has(Y):
         return None
-    side, rate = piece.known.sign(power) or 1, -exponent[term]
+    side = piece.known.sign(power) or (-1 if power.could_extract_minus_sign() else 1)
+    rate = -exponent[term]
     shape = (exponent.get(sp.log(Y), ZERO) + 1) / power
     near, far = (piece.low, piece.high)[::side]
     from_zero, to_infinity = near in (0, sp.oo), far in (0, sp.oo)
@@ -219,8 +252,8 @@ def _gamma(exponent: Terms, piece: Piece) -> Closed | None:
     elif not to_infinity and _is_far_below(rate * raised(far, power), shape):
         value = lower_gamma(shape, rate * raised(far, power)) - lower_gamma(shape, rate * raised(near, power))
     else:
-        beyond = ZERO if to_infinity else sp.uppergamma(shape, rate * raised(far, power))
-        value = sp.uppergamma(shape, rate * raised(near, power)) - beyond
+        beyond = ZERO if to_infinity else uppergamma(shape, rate * raised(far, power))
+        value = uppergamma(shape, rate * raised(near, power)) - beyond
     positive = tuple(form for form, is_needed in ((shape, from_zero), (rate, to_infinity)) if is_needed)
     value *= raised(rate, -shape) / (side * power)
     return Closed(value, positive, () if to_infinity else (rate,), (side * power,))

@@ -21,6 +21,8 @@ _SWITCHES = (Relational, sp.Abs, sp.sign, sp.Heaviside, sp.Max, sp.Min, sp.floor
 _KEPT = (sp.tan, sp.sinc, sp.asin, sp.acos, sp.sinh, sp.cosh, sp.asinh)
 _DERIVED: dict[type, Callable[..., sp.Expr]] = {
     **{function: formula for function, formula in DEFINITIONS.items() if function not in _KEPT},
+    sp.re: lambda x: x,  # SymPy writes these for the absolute value of a power
+    sp.im: lambda x: sp.S.Zero,
     sp.sech: lambda x: 1 / sp.cosh(x),
     sp.frac: lambda x: x - sp.floor(x),
     sp.Mod: lambda x, m: x - m * sp.floor(x / m),
@@ -103,8 +105,10 @@ def _branches(switch: sp.Basic, piece: Piece) -> Iterator[tuple[Piece, sp.Basic]
 
 def _stairs(switch: sp.Expr, piece: Piece) -> Iterator[tuple[Piece, sp.Basic]]:
     inner, x = switch.args[0], piece.x
-    if not piece.is_bounded or piece.parameters or not inner.diff(x).is_number:
-        raise UnsupportedError(f"{switch} is supported only for a linear argument on a bounded interval.")
+    if not piece.is_bounded or piece.parameters or inner.free_symbols - {x} or inner.diff(x).has(x):
+        raise UnsupportedError(
+            f"{switch} is supported only for a linear argument with no parameter, on a bounded interval."
+        )
     levels = sorted(ceiling(inner.xreplace({x: end})) for end in (piece.low, piece.high))
     limits.check(int(levels[1] - levels[0]), PIECES, "smooth pieces")
     steps = [root for level in range(levels[0], levels[1] + 1) for root in zeros(inner - level, piece)]

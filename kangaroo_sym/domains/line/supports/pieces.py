@@ -94,6 +94,16 @@ class Piece:
         return known & [self.high - self.low] if self.is_bounded else known
 
     @property
+    def may_be_empty(self) -> bool:
+        """Whether it has no room at some values of the parameters, as far as is known."""
+        return bool(self.parameters) and self.is_bounded and self.known.sign(self.high - self.low) != 1
+
+    @property
+    def emptiness(self) -> Condition:
+        """That it has no room."""
+        return Condition(self.low - self.high, NONNEGATIVE)
+
+    @property
     def parameters(self) -> set[sp.Symbol]:
         return set(self.low.free_symbols | self.high.free_symbols)
 
@@ -171,6 +181,7 @@ class Plane:
     discrete = False
     is_point = False
     is_bounded = False
+    may_be_empty = False
 
     @property
     def parameters(self) -> set[sp.Symbol]:

@@ -12,7 +12,7 @@ from kangaroo_sym.domains.line.growth.charts import is_regular
 from kangaroo_sym.domains.line.supports.checks import refuse_negative
 from kangaroo_sym.domains.line.supports.cutting import singularities
 from kangaroo_sym.domains.line.supports.pieces import Piece, Plane, Support
-from kangaroo_sym.domains.line.supports.samples import BITS, places
+from kangaroo_sym.domains.line.supports.samples import BITS, places, value_at
 from kangaroo_sym.domains.line.supports.terms import ONE
 from kangaroo_sym.domains.line.supports.zeros import zeros
 from kangaroo_sym.errors import UnsupportedError
@@ -47,7 +47,7 @@ def required(region: Support, weight: sp.Expr, features: Sequence[sp.Expr]) -> C
             known &= _of_sign(
                 formula, signs if region.discrete else NONNEGATIVE, replace(region, known=known)
             )
-    return known
+    return region.known & [region.emptiness] if known.is_impossible and region.may_be_empty else known
 
 
 def _of_sign(formula: sp.Expr, signs: Signs, piece: Piece) -> Iterator[Condition | sp.Basic]:
@@ -63,10 +63,10 @@ def _of_sign(formula: sp.Expr, signs: Signs, piece: Piece) -> Iterator[Condition
         yield Condition(rest)
         return
     try:
-        yield from [
-            Condition(value, signs if is_taken else NONNEGATIVE)
-            for value, is_taken in extreme_values(rest, piece)
-        ]
+        values = extreme_values(rest, piece)
+        yield from (Condition(value, signs if is_taken else NONNEGATIVE) for value, is_taken in values)
+        if not piece.may_be_empty:
+            yield Condition(sp.Add(*(value for value, _ in values)))
     except UnsupportedError:
         below = sp.Piecewise((rest, sp.Lt(rest, 0, evaluate=False)), (0, True), evaluate=False)
         total = (sp.Sum if piece.discrete else sp.Integral)(below, (x, piece.low, piece.high))
@@ -121,4 +121,8 @@ def _keeps_its_sign(base: sp.Expr, piece: Piece) -> bool:
     if len(piece.signs_of(base) - NULL) == 1:
         return True
     side = piece.sign_of(base)
-    return bool(side) and is_regular(piece, (sp.log(side * base),))
+    with precision(BITS):
+        values = (value_at(base, {piece.x: place}) for place in places(piece, {}, 24))
+        if not side or any(side * value < 0 for value in values):
+            return False
+    return is_regular(piece, (sp.log(side * base),))

@@ -10,7 +10,7 @@ import sympy as sp
 from flint import arb
 
 from kangaroo_sym.domains.line.supports.pieces import Piece
-from kangaroo_sym.errors import PrecisionError, UnsupportedError
+from kangaroo_sym.errors import InputError, PrecisionError, UnsupportedError
 from kangaroo_sym.exact.numbers.balls import ball
 from kangaroo_sym.exact.numbers.reading import rational
 from kangaroo_sym.exact.parameters.conditions import Conditions
@@ -109,7 +109,11 @@ def places(piece: Piece, known: dict[sp.Expr, arb], count: int) -> list[arb]:
             found = [step * (-1) ** k for k, step in enumerate(steps)]
         else:
             found = [low + step if high is None else high + int(piece.discrete) - step for step in steps]
-    return [place.mid().floor() if piece.discrete else place.mid() for place in found]
+    if piece.discrete:
+        found = [place.mid().floor() for place in found]
+        return [k for k in found if (low is None or k >= low) and (high is None or k <= high)]
+    middles = (place.mid() for place in found)  # rounding may put one on an end, or past it
+    return [x for x in middles if (low is None or x > low) and (high is None or x < high)]
 
 
 def value_at(formula: sp.Expr, known: dict[sp.Expr, arb]) -> arb:
@@ -122,7 +126,7 @@ def value_at(formula: sp.Expr, known: dict[sp.Expr, arb]) -> arb:
                 ball(value, known) if holds and value not in (sp.nan, sp.oo, -sp.oo) else arb.nan()
             )
         return ball(formula, known)
-    except (PrecisionError, UnsupportedError):  # a function that has no ball
+    except (InputError, PrecisionError, UnsupportedError):  # a part that has no ball
         return arb.nan()
 
 

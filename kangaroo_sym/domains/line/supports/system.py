@@ -287,6 +287,8 @@ class Decomposition:
                 raise InputError(f"the prior {prior} is 0 on the whole support.")
             found += own
             known &= own[0][0].known
+            if all(isinstance(piece, Piece) and piece.may_be_empty for piece, _, _ in own):
+                known &= [sp.Add(*(p.high - p.low for p, _, _ in own if isinstance(p, Piece)))]
         self.conditions = known
         self.system = MomentSystem(tuple(part[0] for part in found), vector_of(part[1] for part in found))
         self.vectors = [vector_of(terms[j] for _, _, terms in found) for j in range(len(features))]
