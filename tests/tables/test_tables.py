@@ -14,7 +14,7 @@ from sympy import Rational, Symbol, sqrt
 
 from kangaroo_sym import Distribution, InputError, LimitError, Space, read_table
 
-DATA = Path(__file__).parent / "data"
+DATA = Path(__file__).parents[1] / "data"
 ROOS = Space(hand=["right", "left"], eyes=["blue", "green"])
 CLEAN = Distribution.from_counts([30, 60, 10, 25], ROOS)
 LONG = "hand,eyes,Freq\nright,blue,30\nright,green,60\nleft,blue,10\nleft,green,25\n"
