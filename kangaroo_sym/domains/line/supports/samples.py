@@ -143,5 +143,7 @@ def _truth(event: sp.Basic, known: dict[sp.Expr, arb]) -> bool | None:
         gap = value_at(event.lhs, known) - value_at(event.rhs, known)
         side = (gap > 0) - (gap < 0)
         return bool(event.func(side, 0)) if side or gap.is_zero() else None
+    if event.args and not isinstance(event, sp.And | sp.Or | sp.Not | sp.ITE | sp.Xor):
+        return None
     parts = [_truth(part, known) for part in event.args]
     return None if None in parts else bool(event.func(*parts) if parts else event)

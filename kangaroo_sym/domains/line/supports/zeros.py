@@ -102,9 +102,11 @@ def _preimages(formula: sp.Expr, level: sp.Expr, piece: Piece) -> list[sp.Expr] 
     if kind in (sp.atan, sp.tanh) and sign(level**2 - kind(sp.oo) ** 2) >= 0:
         return []
     if kind is sp.cosh:
-        return [sp.acosh(level), -sp.acosh(level)] if sign(level - 1) >= 0 else []
+        return [side * sp.acosh(level).rewrite(sp.log) for side in (1, -1)] if sign(level - 1) >= 0 else []
     if kind is sp.erf and (sign(level) == 0 or sign(level**2 - 1) >= 0):
         return [] if sign(level) else [sp.S.Zero]
+    if kind in (sp.tanh, sp.sinh):  # as logarithms, whose exponentials cancel
+        return [_INVERSES[kind](level).rewrite(sp.log)]
     return [_INVERSES[kind](level)] if kind in _INVERSES else None
 
 
