@@ -31,6 +31,7 @@ from kangaroo_sym.geometry.family import Family
 from kangaroo_sym.geometry.metric import Metric
 from kangaroo_sym.geometry.segments import segment_sum
 from kangaroo_sym.numeric.precision import bits_for, precision
+from kangaroo_sym.numeric.refinable import Refinable
 from kangaroo_sym.probability.distribution import Distribution, as_distribution
 from kangaroo_sym.probability.laws import FiniteLaw
 from kangaroo_sym.progress import progress
@@ -202,12 +203,12 @@ class Curve(Lazy, Shown):
     def _is_proved(self) -> bool:
         length = self._proof(_FIRST_BITS)
         if length is not None:
-            self._lengths.append(length)
+            self._best.at(_FIRST_BITS, lambda _: length)
         return length is not None
 
     @cached
-    def _lengths(self) -> list[arb]:
-        return []
+    def _best(self) -> Refinable[arb]:
+        return Refinable(reached=lambda length: length.rel_accuracy_bits() + 3)
 
     def _proof(self, bits: int) -> arb | None:
         if self._formulas is None:
@@ -224,13 +225,12 @@ class Curve(Lazy, Shown):
         bits = max(bits - 12, _FIRST_BITS)  # callers add 16 bits for rounding errors, which do not arise here
         if bits > bits_for(LENGTH_DIGITS + 10):
             raise LimitError(f"the length of a curve is computed to at most {LENGTH_DIGITS} digits.")
-        is_proved = self._is_proved
-        if not self._lengths or self._lengths[-1].rel_accuracy_bits() < bits - 3:
-            length = self._proof(bits) if is_proved else self._estimate(bits)
-            if length is None:
-                raise PrecisionError("so many digits of this length could not be proved.")
-            self._lengths.append(length)
-        return self._lengths[-1]
+        return self._best.at(bits, self._proved_again if self._is_proved else self._estimate)
+
+    def _proved_again(self, bits: int) -> arb:
+        if (length := self._proof(bits)) is None:
+            raise PrecisionError("so many digits of this length could not be proved.")
+        return length
 
     def _estimate(self, bits: int) -> arb:
         def law_at(low: sp.Expr, high: sp.Expr, u: fmpq) -> FiniteLaw:

@@ -22,6 +22,7 @@ from kangaroo_sym.exact.numbers.identity import fingerprint
 from kangaroo_sym.geometry import sphere
 from kangaroo_sym.geometry.family import Family
 from kangaroo_sym.numeric.precision import precision
+from kangaroo_sym.numeric.refinable import Refinable
 from kangaroo_sym.probability.implicit import ImplicitLaw
 from kangaroo_sym.probability.laws import FiniteLaw, Table
 from kangaroo_sym.probability.prior import weights_of
@@ -66,32 +67,30 @@ class _Projection(ImplicitLaw):
 
     @cached
     def support(self) -> np.ndarray:
-        return self._solved(_FIRST_BITS)[0].support
+        return self._solutions.at(_FIRST_BITS, self._solve)[0].support
 
     @cached
-    def _solutions(self) -> dict[int, tuple[FiniteLaw, arb]]:
-        return {}
+    def _solutions(self) -> Refinable[tuple[FiniteLaw, arb]]:
+        return Refinable()
 
     def _means(self, cells: np.ndarray) -> list[Scalar]:
         law = Table(cells.reshape(self.shape))
         return [scalar(law.total(table)) for table in self.tables]
 
-    def _solved(self, bits: int) -> tuple[FiniteLaw, arb]:
+    def _solve(self, bits: int) -> tuple[FiniteLaw, arb]:
         """`Q'`, and the sum of `|p - p'|`."""
-        if bits not in self._solutions:
-            cells, inside = self.point.balls(bits + 32).ravel(), self.point.support.ravel()
-            with precision(bits + 32):
-                near = np.where(inside, entrywise(lambda cell: cell.abs_upper().fmpq(), cells), fmpq(0))
-                near /= near.sum()
-                gap = np.abs(cells - near).sum()
-            rows = [Row(*row, 0, False, k) for k, row in enumerate(zip(self.tables, self._means(near)))]
-            with np.errstate(all="ignore"):
-                face = find_face(System(self.shape, rows, self.prior))
-            self._solutions[bits] = ImplicitOptimum(Optimum(face.span, ENTROPY, face.dual)), gap
-        return self._solutions[bits]
+        cells, inside = self.point.balls(bits + 32).ravel(), self.point.support.ravel()
+        with precision(bits + 32):
+            near = np.where(inside, entrywise(lambda cell: cell.abs_upper().fmpq(), cells), fmpq(0))
+            near /= near.sum()
+            gap = np.abs(cells - near).sum()
+        rows = [Row(*row, 0, False, k) for k, row in enumerate(zip(self.tables, self._means(near)))]
+        with np.errstate(all="ignore"):
+            face = find_face(System(self.shape, rows, self.prior))
+        return ImplicitOptimum(Optimum(face.span, ENTROPY, face.dual)), gap
 
     def balls(self, bits: int) -> np.ndarray:
-        law, gap = self._solved(max(bits, _FIRST_BITS))
+        law, gap = self._solutions.at(max(bits, _FIRST_BITS), self._solve)
         cells = law.balls(bits)
         with precision(bits + sphere.GUARD_BITS):
             most = -(-gap / min(cell.abs_lower() for cell in cells[self.support])).log1p()

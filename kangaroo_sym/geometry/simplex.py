@@ -28,6 +28,7 @@ from kangaroo_sym.geometry import sphere
 from kangaroo_sym.geometry.geodesics.differences import may_be_small
 from kangaroo_sym.geometry.geodesics.paths import read_time
 from kangaroo_sym.numeric.precision import precision
+from kangaroo_sym.numeric.refinable import Refinable
 from kangaroo_sym.probability.distribution import Distribution, as_distribution, as_pair
 from kangaroo_sym.probability.implicit import ImplicitLaw
 from kangaroo_sym.probability.laws import FiniteLaw, Table
@@ -182,15 +183,16 @@ class Geodesic(Lazy, Shown):
 
     def sphere(self, bits: int) -> tuple[np.ndarray, np.ndarray, arb]:
         """The two ends on the sphere and the angle between them, as balls."""
-        if bits not in self._spheres:
-            ends = [sphere.roots(law, bits) for law in self.laws]
-            with precision(bits + sphere.GUARD_BITS):
-                self._spheres[bits] = ends[0], ends[1], sphere.angle(*ends)
-        return self._spheres[bits]
+        return self._spheres.at(bits, self._on_the_sphere)
+
+    def _on_the_sphere(self, bits: int) -> tuple[np.ndarray, np.ndarray, arb]:
+        ends = [sphere.roots(law, bits) for law in self.laws]
+        with precision(bits + sphere.GUARD_BITS):
+            return ends[0], ends[1], sphere.angle(*ends)
 
     @cached
-    def _spheres(self) -> dict[int, tuple[np.ndarray, np.ndarray, arb]]:
-        return {}
+    def _spheres(self) -> Refinable[tuple[np.ndarray, np.ndarray, arb]]:
+        return Refinable()
 
     def layout(self, style: Style) -> str:
         return style.lines([style("geodesic from"), style(self.start), style("to"), style(self.end)])

@@ -5,18 +5,19 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple, Protocol
 
 import flint
 import numpy as np
 from flint import arb
 
-from kangaroo_sym.caching import Lazy, cached
 from kangaroo_sym.errors import PrecisionError
 from kangaroo_sym.numeric import collocation
 from kangaroo_sym.numeric.collocation import EndCondition, Linearised, Rule, Spline, centres
 from kangaroo_sym.numeric.precision import precision
 from kangaroo_sym.numeric.quadrature_rules import gauss_legendre
+from kangaroo_sym.numeric.refinable import Refinable
 from kangaroo_sym.numeric.relaxation import LocalMetric, Polygon, relax
 from kangaroo_sym.progress import progress
 
@@ -26,7 +27,10 @@ _MOST_DOUBTS = 200  # a formula that cancels looks like a peak on any panel
 _POLYGON_ERROR = 1e-3  # of a polygon's length, relative: a geodesic may seem this much longer than a polygon
 
 
-class SolvedPath(Lazy):
+_Solves = list[tuple[Spline, Rule]]
+
+
+class SolvedPath:
     """A geodesic from 0 to `value()`, or with that velocity. `value` gives balls at the current precision."""
 
     def __init__(
@@ -39,10 +43,7 @@ class SolvedPath(Lazy):
     ) -> None:
         self.chart, self.value, self.is_velocity, self.path = chart, value, is_velocity, path
         self.rate = min(-math.log2(tail + 1e-300) / (collocation.FLOAT_DEGREE - 2), 3)  # bits for each degree
-
-    @cached
-    def _pairs(self) -> dict[tuple[int, bool], list[tuple[Spline, Rule]]]:
-        return {}
+        self._inside, self._at_joints = Refinable[_Solves](), Refinable[_Solves]()
 
     def rough_length(self) -> float:
         u = self.path.u[:1]
@@ -77,11 +78,14 @@ class SolvedPath(Lazy):
             pair = self._pair(bits, time != 1)
             return _hulls([collocation.state_at(*solve, panel, local)[0] for solve in pair], bits)
 
-    def _pair(self, bits: int, is_inside: bool) -> list[tuple[Spline, Rule]]:
+    def _pair(self, bits: int, is_inside: bool) -> _Solves:
         """Two solves of different degrees. Inside a panel a degree gains half as much as at its ends."""
-        for (known, inside), pair in list(self._pairs.items()):
-            if known >= bits and inside >= is_inside:
-                return pair
+        is_inside = is_inside or self._inside.has(bits)
+        return (self._inside if is_inside else self._at_joints).at(
+            bits, partial(self._solve_twice, is_inside)
+        )
+
+    def _solve_twice(self, is_inside: bool, bits: int) -> _Solves:
         degree = max(math.ceil(bits / self.rate / (1 if is_inside else 2)), 6)
         solves = [
             (
@@ -92,7 +96,6 @@ class SolvedPath(Lazy):
         for _ in range(2):
             solves.append(self._refined(*solves[-1], degree, bits))
             degree += max(degree // 8, 4)
-        self._pairs[bits, is_inside] = solves[1:]
         return solves[1:]
 
     def _refined(self, path: Spline, old: Rule, degree: int, bits: int) -> tuple[Spline, Rule]:

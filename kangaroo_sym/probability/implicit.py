@@ -16,6 +16,7 @@ from kangaroo_sym.exact.linear.scalars import entrywise, exactly, expression, pa
 from kangaroo_sym.exact.numbers.ball_numbers import ImplicitNumber
 from kangaroo_sym.exact.numbers.identity import fingerprint
 from kangaroo_sym.numeric.precision import precision
+from kangaroo_sym.numeric.refinable import Refinable
 from kangaroo_sym.probability.features import Feature, read_axes
 from kangaroo_sym.probability.laws import Axes, FiniteLaw, Table, summed
 
@@ -29,13 +30,11 @@ class ImplicitLaw(FiniteLaw):
         raise NotImplementedError
 
     @cached
-    def _balls(self) -> dict[int, np.ndarray]:
-        return {}
+    def _balls(self) -> Refinable[np.ndarray]:
+        return Refinable()
 
     def balls(self, bits: int) -> np.ndarray:
-        if bits not in self._balls:
-            self._balls[bits] = self.compute_balls(bits)
-        return self._balls[bits]
+        return self._balls.at(bits, self.compute_balls)
 
     def equations(self) -> tuple[sp.Basic, ...]:
         """The equations that define the cells."""

@@ -22,6 +22,7 @@ from kangaroo_sym.exact.numbers.ball_numbers import BallNumber
 from kangaroo_sym.exact.numbers.balls import real_roots, working_bits
 from kangaroo_sym.exact.numbers.reading import rational
 from kangaroo_sym.numeric.precision import doubling, precision
+from kangaroo_sym.numeric.refinable import Refinable
 
 _X = sp.Symbol("x")
 _ENOUGH = 2**40  # a precision that is never reached: the loops below end by a theorem
@@ -55,19 +56,23 @@ class NumberField(Lazy):
         return Algebraic(self, self.modulus.derivative()) ** -1
 
     @cached
-    def _best(self) -> list[arb]:
-        with precision(64):
-            return [real_roots(self.modulus.numer())[self.key[1]]]
+    def _best(self) -> Refinable[arb]:
+        return Refinable(reached=arb.rel_accuracy_bits)
 
     def generator(self, bits: int) -> arb:
-        """A ball around the root with `bits` correct leading bits, by interval Newton steps where they gain."""
-        polynomial, root = self.modulus.numer(), self._best[0]
+        """A ball around the root with `bits` correct leading bits."""
+        return self._best.at(bits, self._refine)
+
+    def _refine(self, bits: int) -> arb:
+        """By interval Newton steps, where they gain."""
+        polynomial, held = self.modulus.numer(), self._best.held
+        with precision(64):
+            root = held[1] if held else real_roots(polynomial)[self.key[1]]
         while (known := root.rel_accuracy_bits()) < bits:
             with precision(2 * known + 64):
                 root = root.mid() - polynomial(root.mid()) / polynomial.derivative()(root)
                 if not root.is_finite() or root.rel_accuracy_bits() < 1.3 * known:
                     root = real_roots(polynomial)[self.key[1]]
-            self._best[0] = root
         return root
 
 

@@ -19,6 +19,7 @@ from kangaroo_sym.exact.numbers.functions import function_of
 from kangaroo_sym.geometry.tensors.contraction import array_inverse, product
 from kangaroo_sym.numeric.collocation import centres
 from kangaroo_sym.numeric.precision import doubling, precision
+from kangaroo_sym.numeric.refinable import Refinable
 
 Coordinates = tuple[sp.Expr, ...]
 _KINK_HALVINGS = 30
@@ -301,21 +302,19 @@ class CellChart(Chart):
             return axes.astype(float), product(features, mixture).astype(float)
 
     @cached
-    def _known(self) -> dict[int, tuple[np.ndarray, np.ndarray]]:
-        return {}
+    def _along_the_axes(self) -> Refinable[tuple[np.ndarray, np.ndarray]]:
+        return Refinable()
 
     def _balls(self, bits: int) -> tuple[np.ndarray, np.ndarray]:
-        if bits not in self._known:
-            with precision(bits + 128):
-                features, heights = self.cells(bits)
-                matrix, means = self._axes
-                centred = features - means[:, None]
-                heights = heights + product(entrywise(ball, self.origin), centred)
-                self._known[bits] = (
-                    centres(product(matrix, centred)),
-                    centres(heights - max(centres(heights))),
-                )
-        return self._known[bits]
+        return self._along_the_axes.at(bits, self._turned)
+
+    def _turned(self, bits: int) -> tuple[np.ndarray, np.ndarray]:
+        with precision(bits + 128):
+            features, heights = self.cells(bits)
+            matrix, means = self._axes
+            centred = features - means[:, None]
+            heights = heights + product(entrywise(ball, self.origin), centred)
+            return centres(product(matrix, centred)), centres(heights - max(centres(heights)))
 
     @cached
     def _floats(self) -> tuple[np.ndarray, ...]:

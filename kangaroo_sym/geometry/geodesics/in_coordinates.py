@@ -24,6 +24,7 @@ from kangaroo_sym.geometry.geodesics.differences import may_be_small
 from kangaroo_sym.numeric import geodesics
 from kangaroo_sym.numeric.collocation import first_rule
 from kangaroo_sym.numeric.precision import bits_for, precision
+from kangaroo_sym.numeric.refinable import Refinable
 
 GEODESIC_DIGITS = 500
 GEODESIC_DIMENSION = 40
@@ -218,26 +219,18 @@ def require_numbers(values: Sequence[sp.Expr], own: Sequence[sp.Symbol] = ()) ->
         )
 
 
-class _Refined(Lazy):
-    """Remembers the best balls so far, and cuts short a search for the sign of an exact 0."""
+class _Refined:
+    """Balls from a numerical path. A search for the sign of an exact 0 is cut short."""
 
     def __init__(self, compute: Callable[[int], arb | np.ndarray]) -> None:
-        self.compute = compute
-
-    @cached
-    def _known(self) -> dict[int, arb | np.ndarray]:
-        return {}
+        self.compute, self._balls = compute, Refinable[arb | np.ndarray](step=32)
 
     def whole(self, bits: int) -> arb | np.ndarray:
-        best = max(self._known, default=0)
-        if best < bits:
-            if bits > bits_for(GEODESIC_DIGITS) + 128:
-                raise LimitError(
-                    f"a geodesic without a closed form is worked out to {GEODESIC_DIGITS} digits at most."
-                )
-            best = -(-bits // 32) * 32
-            self._known[best] = self.compute(best)
-        return self._known[best]
+        if bits > bits_for(GEODESIC_DIGITS) + 128:
+            raise LimitError(
+                f"a geodesic without a closed form is worked out to {GEODESIC_DIGITS} digits at most."
+            )
+        return self._balls.at(bits, self.compute)
 
     def component(self, index: int, bits: int) -> arb:
         if (

@@ -48,7 +48,7 @@ class IntegralChart(CellChart):
 
     def follow(self, points: np.ndarray) -> None:
         self.visited = self.outward(points[:, -1]).astype(float)
-        self._known.clear()
+        self._along_the_axes.held = None
 
     def local(self, x: np.ndarray, v: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         with precision(64):

@@ -12,7 +12,6 @@ import numpy as np
 import sympy as sp
 from flint import arb
 
-from kangaroo_sym.caching import Lazy, cached
 from kangaroo_sym.errors import LimitError
 from kangaroo_sym.exact.forms.field import Field
 from kangaroo_sym.exact.forms.fraction import Fraction
@@ -24,6 +23,7 @@ from kangaroo_sym.exact.numbers.derived import derived
 from kangaroo_sym.exact.numbers.digits import accurate
 from kangaroo_sym.exact.numbers.identity import fingerprint
 from kangaroo_sym.numeric.precision import precision, quietly
+from kangaroo_sym.numeric.refinable import Refinable
 from kangaroo_sym.probability.laws import FiniteLaw
 
 FIELD_TERMS = 120  # in any step, past which a number is implicit and not a formula
@@ -141,18 +141,14 @@ def _in_number_field(
     return lambda index: values[index].expression()
 
 
-class _Balls(Lazy):
-    """A formula's components as implicit numbers, which share one evaluation at each precision."""
+class _Balls:
+    """A formula's components as implicit numbers, which share one evaluation."""
 
     def __init__(
         self, formula: Callable[..., np.ndarray], inputs: Sequence[np.ndarray | FiniteLaw], name: object
     ) -> None:
         self.formula, self.inputs = formula, inputs
-        self.identity = fingerprint(name, inputs)
-
-    @cached
-    def _values(self) -> dict[int, np.ndarray]:
-        return {}
+        self.identity, self._values = fingerprint(name, inputs), Refinable[np.ndarray](step=64)
 
     def component(self, index: Index) -> sp.Expr:
         if self.identity.proved and (first := self._ball(index, 64)).is_exact() and first.is_finite():
@@ -160,11 +156,11 @@ class _Balls(Lazy):
         return ImplicitNumber(fingerprint(self.identity, index), partial(self._ball, index))
 
     def _ball(self, index: Index, bits: int) -> arb:
-        working = -(-(bits + GUARD_BITS) // 64) * 64
-        if working not in self._values:
-            with precision(working):
-                self._values[working] = self.formula(*(_as_balls(given, working) for given in self.inputs))
-        return arb(self._values[working][index])
+        return arb(self._values.at(bits + GUARD_BITS, self._compute)[index])
+
+    def _compute(self, bits: int) -> np.ndarray:
+        with precision(bits):
+            return self.formula(*(_as_balls(given, bits) for given in self.inputs))
 
 
 def _as_balls(given: np.ndarray | FiniteLaw, bits: int) -> np.ndarray:

@@ -13,7 +13,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from flint import arb, arb_mat
@@ -29,6 +29,7 @@ from kangaroo_sym.exact.numbers.balls import ball
 from kangaroo_sym.numeric.gram import least_eigenvalue
 from kangaroo_sym.numeric.newton import Local, minimise
 from kangaroo_sym.numeric.precision import context, doubling, midpoint, precision
+from kangaroo_sym.numeric.refinable import Refinable
 from kangaroo_sym.progress import progress
 
 MOST_GUARD_BITS = 2**16  # working precision beyond the digits asked for
@@ -75,6 +76,12 @@ class _Certificate:
         if not _norm((y - self.centre) * self.scale) < self.radius:
             return arb.pos_inf()
         return (2 * _norm(gradient / self.scale) / self.least).upper()
+
+
+class _Enclosure(NamedTuple):
+    bits: int
+    multipliers: np.ndarray
+    cells: np.ndarray
 
 
 class _Unbounded(Exception):
@@ -293,20 +300,18 @@ class Dual(Lazy):
         return _Certificate(y, radius, scale, least, reach, inverse) if holds else None
 
     @cached
-    def _best(self) -> list[tuple[int, np.ndarray, np.ndarray]]:
-        return []
+    def _balls(self) -> Refinable[_Enclosure]:
+        return Refinable(reached=lambda enclosure: enclosure.bits)
 
     def enclosure(self, bits: int) -> tuple[np.ndarray, np.ndarray]:
         """Balls for the multipliers, of radius `2**-bits`, and for the cells, of about that relative radius."""
-        if not self._best or self._best[-1][0] < bits:
-            if bits > 600:
-                self.enclosure(bits // 2)
-            self._best[:] = [self._refine(max(bits, 80))]
-        return self._best[-1][1:]
+        return self._balls.at(max(bits, 80), self._refine)[1:]
 
-    def _refine(self, bits: int) -> tuple[int, np.ndarray, np.ndarray]:
-        certificate = self._certificate
-        y = entrywise(arb.mid, self._best[-1][1]) if self._best else certificate.centre
+    def _refine(self, bits: int) -> _Enclosure:
+        if bits > 600:  # the first steps are cheaper at half the precision
+            self.enclosure(bits // 2)
+        certificate, held = self._certificate, self._balls.held
+        y = entrywise(arb.mid, held[1].multipliers) if held else certificate.centre
         for guard in doubling(48, MOST_GUARD_BITS):
             working = -(-(bits + guard) // 64) * 64
             with precision(working):
@@ -322,7 +327,7 @@ class Dual(Lazy):
                         slop = arb(0, (distance * certificate.reach).upper())
                         cells = equations.cells(self.principle.shifted(scores, slop))
                         reached = max(bits, min(working, _bits_below(distance * magnify)))
-                        return (
+                        return _Enclosure(
                             reached,
                             y + entrywise(lambda r: arb(0, r.upper()), distance / certificate.scale),
                             cells,

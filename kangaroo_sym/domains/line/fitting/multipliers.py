@@ -16,7 +16,6 @@ import numpy as np
 import sympy as sp
 from flint import arb, arb_mat
 
-from kangaroo_sym.caching import Lazy, cached
 from kangaroo_sym.domains.line.fitting.cumulants import Cumulants, cumulants_of
 from kangaroo_sym.domains.line.fitting.feasibility import check_direction
 from kangaroo_sym.domains.line.growth.ends import Edge
@@ -31,6 +30,7 @@ from kangaroo_sym.exact.numbers.identity import fingerprint
 from kangaroo_sym.numeric.newton import Local, minimise
 from kangaroo_sym.numeric.precision import context, doubling, midpoint, precision
 from kangaroo_sym.numeric.quadrature import Imprecise
+from kangaroo_sym.numeric.refinable import Refinable
 
 SEARCH_BITS = 56, 896  # to which integrals are taken while searching: at first, and at most
 EVALUATIONS = 4_000  # of the dual, in one search
@@ -211,7 +211,7 @@ class _Search:
         return objects(midpoint(value, self.ctx) for value in column.entries())
 
 
-class Multipliers(Lazy):
+class Multipliers:
     """The solution of a system, in boxes of any width. Making one proves that it exists."""
 
     def __init__(
@@ -221,11 +221,8 @@ class Multipliers(Lazy):
         self.identity = fingerprint(system)
         point, self.loss = _Search(system, edges).run(starts)
         self.start = [tuple(map(int, theta.man_exp())) for theta in point]
+        self._boxes = Refinable[list[arb]](growth=1.5)
         self.balls(FIRST_BITS)
-
-    @cached
-    def _proved(self) -> list[tuple[int, list[arb]]]:
-        return []
 
     def numbers(self) -> list[sp.Expr]:
         return [
@@ -242,16 +239,13 @@ class Multipliers(Lazy):
 
     def balls(self, bits: int) -> list[arb]:
         with precision(bits):  # one thread at a time
-            if not self._proved or self._proved[-1][0] < bits:
-                bits = 1 + max(bits, 3 * self._proved[-1][0] // 2) if self._proved else max(bits, FIRST_BITS)
-                self._proved.append((bits, self._refine(bits)))
-            return self._proved[-1][1]
+            return self._boxes.at(max(bits, FIRST_BITS), self._refine)
 
     def _refine(self, bits: int) -> list[arb]:
         for extra in doubling(16 + 2 * self.loss, 1024 + 2 * self.loss):
             goal = bits + extra
             with precision(working_precision(goal)):
-                known, box = self._proved[-1] if self._proved else (14, [arb(pair) for pair in self.start])
+                known, box = self._boxes.held or (14, [arb(pair) for pair in self.start])
                 try:
                     if proved := _enclose(_Dual(self.system, self.edges, goal), box, known, extra):
                         return proved

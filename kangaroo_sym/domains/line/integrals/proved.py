@@ -12,6 +12,7 @@ from kangaroo_sym.domains.line.supports.pieces import Piece
 from kangaroo_sym.errors import PrecisionError
 from kangaroo_sym.numeric.precision import doubling, precision
 from kangaroo_sym.numeric.quadrature import Imprecise, Integrator
+from kangaroo_sym.numeric.refinable import Refinable
 
 CANCELLED_BITS = 64, 4096  # for cancellation in an exponent: to begin with, and at most
 
@@ -26,16 +27,10 @@ class ProvedIntegral:
 
     def __init__(self, parts: Sequence[tuple[Piece, sp.Expr, sp.Expr]]) -> None:
         self.parts = parts
-        self.best = (0, arb(0))
-
-    def __reduce__(self) -> tuple[type, tuple[object]]:
-        return ProvedIntegral, (self.parts,)
+        self._ball = Refinable[arb]()
 
     def __call__(self, bits: int) -> arb:
-        best = self.best
-        if best[0] < bits:
-            best = self.best = bits, self._compute(bits)
-        return best[1]
+        return self._ball.at(bits, self._compute)
 
     def _compute(self, bits: int) -> arb:
         for guard in doubling(*CANCELLED_BITS):
