@@ -94,7 +94,7 @@ def test_information_content_with_a_name_that_stays_text(ax):
     ("call", "message"),
     [
         (lambda ax: plot.objectives(Problem(DIE, "E(face) = 4.5"), ax=ax), "one free cell"),
-        (lambda ax: plot.objectives(kangaroos("a"), ax=ax), "a"),
+        (lambda ax: plot.objectives(kangaroos("a"), ax=ax), "the vertices depend on the parameters"),
         (lambda ax: plot.feasible_tables(kangaroos(), 1, ax=ax), "count"),
         (lambda ax: plot.geodesic_on_sphere([1, 0], [0, 1], ax=ax), "three cells"),
         (lambda ax: plot.information_content([2], ax=ax), "not a probability"),
