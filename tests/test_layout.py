@@ -1,7 +1,8 @@
-"""The package's modules import each other in no circle, whether at the top, in a function or for types alone."""
+"""Rules on which modules may use which."""
 
 import ast
 import graphlib
+import re
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
@@ -19,3 +20,9 @@ def test_no_modules_import_each_other_in_a_circle():
         named = {name for n in nodes for name in (n.module, *(f"{n.module}.{a.name}" for a in n.names))}
         imports[module] = named & paths.keys()
     assert len(list(graphlib.TopologicalSorter(imports).static_order())) == len(paths) > 100
+
+
+def test_one_file_touches_sympys_private_interface():
+    private = re.compile(r"\bsp(\.\w+)*\._[a-z]|from sympy\S* import .*\b_[a-z]|evalf_table")
+    touching = [p.name for p in (ROOT / "kangaroo_sym").rglob("*.py") if private.search(p.read_text("utf-8"))]
+    assert touching == ["sympy_private.py"]

@@ -4,15 +4,19 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import sympy as sp
 from flint import fmpz
-from sympy.printing.defaults import Printable
 from sympy.printing.latex import LatexPrinter, greek_letters_set
 
 from kangaroo_sym.display.glyphs import portable
 from kangaroo_sym.exact.numbers.printing import PlainPrinter
+
+if TYPE_CHECKING:  # SymPy has no types, and a class with an untyped base is allowed every attribute
+    Printable = object
+else:
+    from sympy.printing.defaults import Printable
 
 SCREEN_ROWS = 40
 RULE = r"\hline \rule{0pt}{1.2em}"  # with room below it for a fraction

@@ -91,11 +91,17 @@ def proved_length(square: sp.Expr, cells: Sequence[sp.Expr], bits: int) -> arb |
             return None
         tolerance = arb(2) ** -(bits + 12)
         evaluations = bits * (200 + 3 * bits) * _USUAL_STEPS // max(len(program.steps), _USUAL_STEPS)
-        effort = {"eval_limit": evaluations + 4 * bits, "depth_limit": 4 * bits + 128}
-        # The samples can miss a narrow peak, and `scale` is then far too small. So the worst panel goes first.
-        effort["use_heap"] = True
         try:
-            length = acb.integral(speed, *ends, rel_tol=tolerance, abs_tol=scale * tolerance, **effort).real
+            length = acb.integral(
+                speed,
+                ends[0],
+                ends[1],
+                rel_tol=tolerance,
+                abs_tol=scale * tolerance,
+                eval_limit=evaluations + 4 * bits,
+                depth_limit=4 * bits + 128,
+                use_heap=True,  # the worst panel first: the samples for `scale` can miss a narrow peak
+            ).real
         except SystemError as error:  # python-flint's wrapping of what `speed` raised, such as Ctrl-C
             cause: BaseException = error
             while isinstance(cause, SystemError) and cause.__cause__:

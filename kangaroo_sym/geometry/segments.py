@@ -81,7 +81,7 @@ class _Projection(ImplicitLaw):
         """`Q'`, and the sum of `|p - p'|`."""
         cells, inside = self.point.balls(bits + 32).ravel(), self.point.support.ravel()
         with precision(bits + 32):
-            near = np.where(inside, entrywise(lambda cell: cell.abs_upper().fmpq(), cells), fmpq(0))
+            near = np.where(inside, entrywise(lambda cell: cell.abs_upper().fmpq(), cells), np.array(fmpq(0)))
             near /= near.sum()
             gap = np.abs(cells - near).sum()
         rows = [Row(*row, 0, False, k) for k, row in enumerate(zip(self.tables, self._means(near)))]

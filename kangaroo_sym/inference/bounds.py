@@ -111,7 +111,9 @@ def extremes(solver: FiniteSolver, source: Any) -> tuple[Distribution, Distribut
                     f"no table attains {objective.value(end.value)}: a strict inequality rules it out."
                 )
         else:
-            axes = linked_block(solver.system, objective.table, objective.given and objective.given.table)[0]
+            axes = linked_block(
+                solver.system, objective.table, None if objective.given is None else objective.given.table
+            )[0]
             others = [(own, block.law(ENTROPY)) for own, block in solver.blocks.parts if own[0] not in axes]
             law = Product.of([(axes, Table(end.cells)), *others])
         tables.append(Distribution.of(law, solver.space))
@@ -123,7 +125,7 @@ def _has_strict(solver: FiniteSolver) -> bool:
 
 
 def _ends(solver: FiniteSolver, objective: Objective) -> list[Extreme]:
-    system, given = solver.system, objective.given and objective.given.table
+    system, given = solver.system, None if objective.given is None else objective.given.table
     has_conditions = any(c.given for statement in solver.statements for c in statement.constraints)
     # Otherwise the linear program itself shows whether there is a feasible table.
     if has_conditions or _has_strict(solver) or len(solver.blocks.parts) > 1:

@@ -67,7 +67,7 @@ def ball_rule(degree: int, bits: int) -> Rule:
         roots, weights = np.array(
             [arb.legendre_p_root(degree, degree - 1 - k, weight=True) for k in range(degree)]
         ).T
-        values = legendre(np.append(roots, arb(1)), degree + 2)
+        values = legendre(np.array([*roots, arb(1)]), degree + 2)
         series = as_matrix((values[:-1, :degree] * weights[:, None] * (np.arange(degree) + 0.5)).T)
         once = integrated(values)
         return Rule(
@@ -102,7 +102,11 @@ def integrated(values: np.ndarray) -> np.ndarray:
 
 
 def as_matrix(values: np.ndarray) -> Any:
-    return arb_mat(*values.shape, values.ravel().tolist()) if values.dtype == object else values
+    return (
+        arb_mat(values.shape[0], values.shape[1], values.ravel().tolist())
+        if values.dtype == object
+        else values
+    )
 
 
 def apply(matrix: Any, values: np.ndarray) -> np.ndarray:

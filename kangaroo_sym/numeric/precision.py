@@ -61,3 +61,10 @@ def midpoint(value: arb, ctx: mpmath.MPContext) -> mpmath.mpf:
     """The centre of a finite ball as an mpmath number. The way back is `arb(number)`."""
     mantissa, exponent = value.mid().man_exp()
     return ctx.mpf((int(mantissa), int(exponent)))
+
+
+def integer_in(value: arb) -> int:
+    """The one integer in a ball."""
+    if (integer := value.unique_fmpz()) is None:
+        raise ValueError(f"{value} holds no single integer")
+    return int(integer)

@@ -175,7 +175,7 @@ class FiniteLaw(Law):
             return Table(entrywise(fmpq, inside.astype(int)))
         total = as_cell(self.total(event.table))
         divide = (lambda cell: cell / total) if self.is_implicit else (lambda cell: tidy(cell / total))
-        return Table(entrywise(divide, np.where(event.table, self.cells, fmpq(0))))
+        return Table(entrywise(divide, np.where(event.table, self.cells, np.array(fmpq(0)))))
 
     @quietly
     def separates(self, first: Axes, second: Axes) -> bool:

@@ -122,7 +122,7 @@ def _possible_range(system: System, statements: Sequence[Statement], conflict: l
     given, table = quantity.conditions[0], quantity.feature.table
     if any(expression(value).free_symbols for value in [quantity.offset, *exactly(table).flat]):
         return []
-    ends = mean_range(only(system, others), table, given and given.table)
+    ends = mean_range(only(system, others), table, None if given is None else given.table)
     if ends is None:
         return []
     low, high = (_number(end.value + quantity.offset) for end in ends)

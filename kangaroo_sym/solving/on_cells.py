@@ -26,12 +26,13 @@ from kangaroo_sym.probability.operators import Written
 from kangaroo_sym.probability.prior import Prior, weights_of
 from kangaroo_sym.probability.space import Space
 from kangaroo_sym.probability.statements import Statement, event_key
+from kangaroo_sym.probability.traits import Traits
 from kangaroo_sym.solving import conflicts
 from kangaroo_sym.solving.rounding import reconciled
 
 
 def compile_system(
-    space: Space, statements: Sequence[Statement], prior: Distribution | None = None
+    space: Traits, statements: Sequence[Statement], prior: Distribution | None = None
 ) -> System:
     rows = [
         Row(c.feature.table, c.target, c.sense, c.strict, origin, c.given is not None)

@@ -7,7 +7,7 @@ import itertools
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import sympy as sp
 
@@ -61,7 +61,7 @@ class _Side(NamedTuple):
 def fixed_mean(statements: Sequence[Statement], feature: Feature) -> Scalar | None:
     """The mean of `feature`, if the equations among the statements fix it."""
     fixing = [c for statement in statements for c in statement.constraints if c.sense == 0]
-    space = knowing(feature.space, [c.feature for c in fixing], None)
+    space = knowing(cast(Space, feature.space), [c.feature for c in fixing], None)
     layout = Decomposition(
         space, [rename(f.expression, space) for f in (feature, *(c.feature for c in fixing))], ONE
     )

@@ -73,7 +73,7 @@ def inverse(matrix: sp.Matrix) -> sp.Matrix:
 
 def _ball(matrix: sp.Matrix, entry: tuple[int, int] | None, bits: int) -> arb:
     with precision(bits + 16):
-        balls = arb_mat(*matrix.shape, [ball(value) for value in matrix])
+        balls = arb_mat(matrix.shape[0], matrix.shape[1], [ball(value) for value in matrix])
         return balls.det() if entry is None else balls.inv(nonstop=True)[entry]
 
 

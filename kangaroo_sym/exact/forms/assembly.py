@@ -12,6 +12,8 @@ from typing import Any
 import sympy as sp
 from sympy.core.basic import ordering_of_classes
 
+from kangaroo_sym.exact.sympy_private import ordered_product, ordered_sum
+
 _RANKS = {name: rank for rank, name in enumerate(ordering_of_classes)}
 
 
@@ -23,12 +25,12 @@ class Assembler:
 
     def sum(self, terms: Iterable[sp.Expr]) -> sp.Expr:
         """The sum of terms of which no two differ by a rational factor alone."""
-        return sp.Add._from_args(sorted(terms, key=self._key), True)
+        return ordered_sum(sorted(terms, key=self._key))
 
     def product(self, coefficient: sp.Rational, factors: Iterable[sp.Expr]) -> sp.Expr:
         """The product of a rational and of powers with distinct bases."""
         ordered = sorted(factors, key=self._key)
-        return sp.Mul._from_args(ordered if coefficient is sp.S.One else [coefficient, *ordered], True)
+        return ordered_product(ordered if coefficient is sp.S.One else [coefficient, *ordered])
 
     def exp(self, terms: list[sp.Expr]) -> sp.Expr:
         """The exponential of a sum of terms that each hold a symbol."""

@@ -45,8 +45,8 @@ class Echelon:
 def flint_matrix(matrix: np.ndarray) -> fmpq_mat:
     """A rational array as a FLINT matrix."""
     if matrix.dtype != object:
-        return fmpq_mat(fmpz_mat(*matrix.shape, matrix.astype(np.int64).ravel().tolist()))
-    return fmpq_mat(*matrix.shape, matrix.ravel().tolist())
+        return fmpq_mat(fmpz_mat(matrix.shape[0], matrix.shape[1], matrix.astype(np.int64).ravel().tolist()))
+    return fmpq_mat(matrix.shape[0], matrix.shape[1], matrix.ravel().tolist())
 
 
 def row_reduce(matrix: np.ndarray) -> tuple[list[int], np.ndarray]:

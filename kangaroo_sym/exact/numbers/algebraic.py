@@ -10,7 +10,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable, Sequence
 from functools import reduce
-from typing import Any
+from typing import Any, cast
 
 import sympy as sp
 from flint import arb, fmpq, fmpq_mat, fmpq_poly, fmpz, fmpz_poly
@@ -44,7 +44,7 @@ class NumberField(Lazy):
                 matches = [i for i, r in enumerate(real_roots(polynomial)) if r.overlaps(near)]
             if len(matches) <= 1:
                 break
-        return cls(polynomial.coeffs(), matches[0] if matches else 0)
+        return cls(list(map(int, polynomial.coeffs())), matches[0] if matches else 0)
 
     @cached
     def modulus(self) -> fmpq_poly:
@@ -155,7 +155,9 @@ class Algebraic:
             for k in range(1, n + 1):
                 product = product * self.polynomial % modulus
                 traces.append(product[n - 1] / modulus[n])
-                coefficients.append(-sum(c * t for c, t in zip(reversed(coefficients), traces)) / k)
+                coefficients.append(
+                    -sum((c * t for c, t in zip(reversed(coefficients), traces)), fmpq(0)) / k
+                )
             powers = fmpq_poly(coefficients[::-1])
             minimal = powers // powers.gcd(powers.derivative())
         return (minimal / minimal.leading_coefficient()).numer()
@@ -279,7 +281,7 @@ def _collapse(expression: sp.Expr) -> sp.Expr:
     operation = operator.add if expression.is_Add else operator.mul
     for group in fields.values():
         elements = (part.element if isinstance(part, Root) else fmpq(part.p, part.q) for part in group)
-        others.append(reduce(operation, elements).expression())
+        others.append(cast(Algebraic, reduce(operation, elements)).expression())
     return expression.func(*others)
 
 

@@ -12,6 +12,8 @@ from typing import TypeAlias
 import flint
 from flint import acb, acb_series, arb
 
+from kangaroo_sym.numeric.precision import integer_in
+
 Value: TypeAlias = arb | acb | acb_series
 _QUICK_ORDER = 20  # of a polygamma function that is taken from the series of loggamma
 
@@ -123,7 +125,7 @@ def ei(z: Value) -> Value:
 
 def lambertw(z: Value, branch: Value = 0) -> Value:
     if isinstance(z, arb):
-        return z.lambertw(int(arb(branch).unique_fmpz()))
+        return z.lambertw(integer_in(arb(branch)))
     right(z + arb(-1).exp())
     if branch != 0:
         raise ValueError
@@ -184,7 +186,7 @@ def polygamma(order: Value, z: Value) -> Value:
     if not (order.is_integer() and order >= 0):
         value = method("polygamma", order)(acb(right(z)) if isinstance(z, arb) else right(z))
         return value.real if isinstance(z, arb) else value
-    n = int(order.unique_fmpz())
+    n = integer_in(order)
     if (n or not isinstance(z, arb)) and leading(z).real > 0 and n < _QUICK_ORDER:
         slopes = _slopes_of_loggamma(acb(leading(z)), n + 1 + (z.prec if isinstance(z, acb_series) else 1))
         value = _taylor(z, lambda k, _: slopes[n + k + 1] * arb.fac_ui(n + k + 1) / arb.fac_ui(k))
@@ -220,7 +222,7 @@ def beta(a: Value, b: Value | None = None) -> Value:
 def binomial(n: Value, k: Value) -> Value:
     if isinstance(k, arb) and k.is_integer() and 0 < k <= 64:  # a polynomial, which has no poles
         product = n
-        for j in range(1, int(k.unique_fmpz())):
+        for j in range(1, integer_in(k)):
             product = product * (n - j) / (j + 1)
         return product
     return (n + 1).gamma() * (k + 1).rgamma() * (n - k + 1).rgamma()

@@ -10,7 +10,6 @@ import sympy as sp
 from flint import arb
 from mpmath.libmp import dps_to_prec
 from sympy.core.expr import AtomicExpr
-from sympy.core.relational import _eval_is_ge
 from sympy.printing.precedence import PRECEDENCE, precedence
 
 from kangaroo_sym import limits
@@ -28,6 +27,7 @@ from kangaroo_sym.exact.numbers.balls import (
 )
 from kangaroo_sym.exact.numbers.decimals import rounded
 from kangaroo_sym.exact.numbers.digits import accurate, nearest_float, unresolved
+from kangaroo_sym.exact.numbers.evaluator import check_bits, evaluate
 from kangaroo_sym.exact.numbers.hazards import is_fragile, is_hidden_zero, loses_digits
 from kangaroo_sym.exact.numbers.identity import Identity, Implicit, fingerprint, identities, is_proved
 from kangaroo_sym.exact.numbers.reading import rational, read_number
@@ -46,7 +46,7 @@ class BallNumber(Enclosed):
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
-        hooks.register(cls)
+        hooks.on_evalf(cls, evaluate)
 
     @property
     def proved(self) -> bool:
@@ -54,7 +54,7 @@ class BallNumber(Enclosed):
         return is_proved(self)
 
     def _eval_evalf(self, prec: int) -> sp.Expr:
-        hooks.check_bits(self, prec)
+        check_bits(self, prec)
         return to_float(accurate(self, prec + 4), prec)
 
     def evalf(self, n: int = 15, *args: Any, chop: bool | float = False, **options: Any) -> sp.Expr:
@@ -131,9 +131,9 @@ def _sign(value: sp.Expr) -> int | None:
     return None
 
 
-@_eval_is_ge.register(BallNumber, BallNumber)
-@_eval_is_ge.register(BallNumber, sp.Number)
-@_eval_is_ge.register(sp.Number, BallNumber)
+@hooks.on_comparison(BallNumber, BallNumber)
+@hooks.on_comparison(BallNumber, sp.Number)
+@hooks.on_comparison(sp.Number, BallNumber)
 def _is_at_least(left: sp.Expr, right: sp.Expr) -> bool | None:
     """SymPy would give up on two numbers that agree to 100 digits."""
     if not (left.is_finite and right.is_finite):

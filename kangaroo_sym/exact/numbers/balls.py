@@ -5,16 +5,18 @@ from __future__ import annotations
 import operator
 from collections.abc import Iterator
 from functools import reduce
+from typing import cast
 
 import flint
 import sympy as sp
-from flint import acb_series, arb, fmpq, fmpz_poly
+from flint import acb, acb_series, arb, fmpq, fmpz_poly
 from mpmath.libmp import from_man_exp
 from sympy.core.traversal import iterargs
 
 from kangaroo_sym.errors import InputError, PrecisionError
 from kangaroo_sym.exact.numbers.functions import function_of
 from kangaroo_sym.exact.numbers.identity import identities
+from kangaroo_sym.exact.sympy_private import exact_float
 from kangaroo_sym.numeric.precision import doubling, precision
 
 EXTRA_BITS = 60_000  # of cancellation that a formula may have
@@ -101,12 +103,15 @@ def _derivative(value: sp.Derivative, known: dict[sp.Expr, arb]) -> arb | None:
         result = function.analytic(*(series if a == variable else ball(a, known) for a in arguments))
     except ValueError:
         return None
-    return result[int(order)].real * arb.fac_ui(int(order)) if result.prec > order else None
+    if not isinstance(result, acb_series) or result.prec <= order:
+        return None
+    return result[int(order)].real * arb.fac_ui(int(order))
 
 
 def real_roots(polynomial: fmpz_poly) -> list[arb]:
     """The real roots, in ascending order and in disjoint balls."""
-    return [root.real for root, _ in polynomial.complex_roots() if root.imag.is_zero()]
+    roots = cast(list[tuple[acb, int]], polynomial.complex_roots())  # the stub leaves out the multiplicities
+    return [root.real for root, _ in roots if root.imag.is_zero()]
 
 
 def narrowing(value: sp.Expr, bits: int) -> Iterator[arb]:
@@ -124,7 +129,7 @@ def narrowing(value: sp.Expr, bits: int) -> Iterator[arb]:
 def to_float(enclosure: arb, bits: int) -> sp.Float:
     """The centre of a ball as a SymPy float of `bits`."""
     mantissa, exponent = enclosure.mid().man_exp()
-    return sp.Float._new(from_man_exp(int(mantissa), int(exponent), bits, "n"), bits)
+    return exact_float(from_man_exp(int(mantissa), int(exponent), bits, "n"), bits)
 
 
 def ends(enclosure: arb) -> tuple[fmpq, fmpq]:

@@ -12,14 +12,15 @@ from mpmath.libmp import dps_to_prec, from_man_exp
 
 from kangaroo_sym.exact.numbers.balls import narrowing, to_float
 from kangaroo_sym.exact.numbers.digits import accurate
-from kangaroo_sym.numeric.precision import precision
+from kangaroo_sym.exact.sympy_private import exact_float
+from kangaroo_sym.numeric.precision import integer_in, precision
 
 
 def rounded(value: sp.Expr, digits: int) -> sp.Expr:
     """A real number as a float that prints `digits` correct digits. Zero stays exact."""
     bits = dps_to_prec(digits)
     if value.is_Rational and value.p and value.q.bit_count() == 1 and value.p.bit_length() <= bits:
-        return sp.Float._new(from_man_exp(value.p, 1 - value.q.bit_length()), bits)
+        return exact_float(from_man_exp(value.p, 1 - value.q.bit_length()), bits)
     enclosure = accurate(value, bits + 4)
     if enclosure.is_zero():
         return sp.S.Zero
@@ -28,15 +29,15 @@ def rounded(value: sp.Expr, digits: int) -> sp.Expr:
     mantissa, exponent = int(mantissa) << (bits - length), exponent - (bits - length)
     with precision(bits + 64 + abs(exponent).bit_length()):
         size = arb((mantissa, exponent))
-        places = digits - 1 - int(size.log_base(10).mid().floor().unique_fmpz())
+        places = digits - 1 - integer_in(size.log_base(10).mid().floor())
         units = size * arb(10) ** places
-        half = fmpq(2 * units.mid().floor().unique_fmpz() + 1, 2)
+        half = fmpq(2 * integer_in(units.mid().floor()) + 1, 2)
         # The float is less than a seventh of a unit from the number, so mostly no half is near.
         if abs(units - half) < 0.2:
             reaches = _reaches(value, sign, half, places, bits)
             if not (units > half if reaches else units < half):
                 mantissa += 1 if reaches else -1
-    return sp.Float._new(from_man_exp(sign * mantissa, exponent), bits)
+    return exact_float(from_man_exp(sign * mantissa, exponent), bits)
 
 
 def _reaches(value: sp.Expr, sign: int, half: fmpq, places: int, bits: int) -> bool:

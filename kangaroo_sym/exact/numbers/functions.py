@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial, reduce
+from typing import cast
 
 import sympy as sp
 from flint import acb, arb
 
 from kangaroo_sym.exact.numbers import analytic as an
 from kangaroo_sym.exact.numbers.analytic import Value
+from kangaroo_sym.numeric.precision import integer_in
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,7 @@ def _continued(analytic: Callable[..., Value], wolfram: str | None, counts: rang
 
     def real(*arguments: arb) -> arb:
         try:
-            return analytic(*arguments)
+            return cast(arb, analytic(*arguments))
         except ValueError:
             return arb.nan()
 
@@ -69,7 +71,7 @@ def _expint(order: Value, z: Value) -> Value:
 
 
 def _lambertw(x: arb, branch: arb | int = 0) -> arb:
-    return x.lambertw(int(arb(branch).unique_fmpz())) if branch in (0, -1) else arb.nan()
+    return x.lambertw(integer_in(arb(branch))) if branch in (0, -1) else arb.nan()
 
 
 def _step(x: arb, at_zero: arb | float = 0.5) -> arb:

@@ -17,6 +17,7 @@ from kangaroo_sym.errors import PrecisionError
 from kangaroo_sym.exact.numbers.analytic import Value, leading, right, whole_power
 from kangaroo_sym.exact.numbers.balls import ball
 from kangaroo_sym.exact.numbers.functions import function_of
+from kangaroo_sym.numeric.precision import integer_in
 
 
 class Primitive(sp.Function):
@@ -68,7 +69,7 @@ class Ratio(Primitive):
                 return acb_series([1 + unknown(acb(0), size, 1), *slopes], prec=s.prec)
         elif size < 0.25 and (isinstance(s, acb) or s.contains(0)):
             return 1 + unknown(s, size, 1)
-        function = FLAT[int(kind.unique_fmpz())]
+        function = FLAT[integer_in(kind)]
         if function is _log1p:
             return (s.log1p() if isinstance(s, arb) else right(1 + s).log()) / s
         if function is _expm1:

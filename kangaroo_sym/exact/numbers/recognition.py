@@ -82,7 +82,7 @@ class _Relation:
                 unit = arb(2) ** self.bits / max(value.abs_upper() for value in balls[:-1] or balls)
                 column = fmpz_mat([[(value * unit).mid().floor().unique_fmpz()] for value in balls])
                 sums = (fmpz_mat(self.basis) * column).entries()
-                reduced = fmpz_mat([[*row, total] for row, total in zip(self.basis, sums)]).lll(delta=0.75)
+                reduced = fmpz_mat([[*row, total] for row, total in zip(self.basis, sums)]).lll(delta=0.75)  # type: ignore[call-overload]
                 self.basis = [row[:-1] for row in reduced.tolist()]
                 if sum((value * c for value, c in zip(balls, self.basis[0])), arb(0)).contains(0):
                     return self.basis[0]

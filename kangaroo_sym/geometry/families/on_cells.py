@@ -199,7 +199,7 @@ class FiniteFamily(CellModel):
 
     def _algebraic_weights(self, multipliers: Sequence[sp.Expr], support: np.ndarray) -> np.ndarray | None:
         """The weights, if they are fractions of a workable size or, on few cells, algebraic."""
-        weights = np.where(support, self.base, fmpq(0))
+        weights = np.where(support, self.base, np.array(fmpq(0)))
         for multiplier, table in zip(map(for_exp, multipliers), self.tables):
             if multiplier == 0:
                 continue

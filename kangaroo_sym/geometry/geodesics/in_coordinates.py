@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import partial, reduce
+from typing import Generic, TypeVar
 
 import numpy as np
 import sympy as sp
@@ -219,33 +220,28 @@ def require_numbers(values: Sequence[sp.Expr], own: Sequence[sp.Symbol] = ()) ->
         )
 
 
-class _Refined:
-    """Balls from a numerical path. A search for the sign of an exact 0 is cut short."""
+_Balls = TypeVar("_Balls", arb, np.ndarray)
 
-    def __init__(self, compute: Callable[[int], arb | np.ndarray]) -> None:
-        self.compute, self._balls = compute, Refinable[arb | np.ndarray](step=32)
 
-    def whole(self, bits: int) -> arb | np.ndarray:
+class _Refined(Generic[_Balls]):
+    """Balls from a numerical path."""
+
+    def __init__(self, compute: Callable[[int], _Balls]) -> None:
+        self.compute: Callable[[int], _Balls] = compute
+        self._balls: Refinable[_Balls] = Refinable(step=32)
+
+    def whole(self, bits: int) -> _Balls:
         if bits > bits_for(GEODESIC_DIGITS) + 128:
             raise LimitError(
                 f"a geodesic without a closed form is worked out to {GEODESIC_DIGITS} digits at most."
             )
         return self._balls.at(bits, self.compute)
 
-    def component(self, index: int, bits: int) -> arb:
-        if (
-            bits > _ZERO_BITS
-            and self.whole(64)[index].contains(0)
-            and (zero := self.whole(_ZERO_BITS)[index]).contains(0)
-        ):
-            return zero
-        return self.whole(bits)[index]
-
 
 def _numbers(compute: Callable[[int], np.ndarray], size: int, name: object) -> Coordinates:
     refined = _Refined(compute)
     return tuple(
-        ImplicitNumber(fingerprint(name, k, rigorous=False), partial(refined.component, k))
+        ImplicitNumber(fingerprint(name, k, rigorous=False), partial(_component, refined, k))
         for k in range(size)
     )
 
@@ -273,3 +269,14 @@ def _point(chart: Chart, solution: geodesics.SolvedPath, t: sp.Expr, bits: int) 
 def _velocity(chart: Chart, solution: geodesics.SolvedPath, bits: int) -> np.ndarray:
     with precision(bits + geodesics.GUARD_BITS):
         return chart.outward(solution.velocity(bits))
+
+
+def _component(balls: _Refined[np.ndarray], index: int, bits: int) -> arb:
+    """A search for the sign of an exact 0 is cut short."""
+    if (
+        bits > _ZERO_BITS
+        and balls.whole(64)[index].contains(0)
+        and (zero := balls.whole(_ZERO_BITS)[index]).contains(0)
+    ):
+        return zero
+    return balls.whole(bits)[index]

@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 import sympy as sp
 
 from kangaroo_sym.display.style import Shown, Style
+from kangaroo_sym.exact.sympy_private import plain_matrix
 from kangaroo_sym.geometry.tensors.evaluation import Components, Index
 
 
@@ -140,13 +141,10 @@ class FactoredMetric(sp.ImmutableDenseMatrix):
         return result
 
     def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
-        return FactoredMetric.over, (self._plain(), self.partition)
+        return FactoredMetric.over, (plain_matrix(self), self.partition)
 
     def __hash__(self) -> int:
-        return hash(self._plain())
-
-    def _plain(self) -> sp.ImmutableMatrix:
-        return sp.ImmutableDenseMatrix._fromrep(self._rep)
+        return hash(plain_matrix(self))
 
     def _numerators(self, write: Writer) -> list[list[str]]:
         assert self.partition is not None
@@ -156,13 +154,13 @@ class FactoredMetric(sp.ImmutableDenseMatrix):
 
     def _latex(self, printer: Any) -> str:
         if self.partition is None:
-            return str(printer._print(self._plain()))
+            return str(printer._print(plain_matrix(self)))
         body = " \\\\\n".join(map(" & ".join, self._numerators(Writer(printer._print, True))))
         return rf"\frac{{1}}{{Z^{{2}}}} \left(\begin{{array}}{{{'c' * self.cols}}}{body}\end{{array}}\right)"
 
     def _sympystr(self, printer: Any) -> str:
         if self.partition is None:
-            return str(printer._print(self._plain()))
+            return str(printer._print(plain_matrix(self)))
         write = Writer(printer._print, False)
         body = ",\n".join(f"[{', '.join(row)}]" for row in self._numerators(write))
         return f"1/Z**2 * Matrix([\n{body}])\nwhere Z = {write(self.partition[0])}"
@@ -172,7 +170,7 @@ class FactoredMetric(sp.ImmutableDenseMatrix):
         return rf"$\displaystyle {sp.latex(self)}{definition}$"
 
     def __str__(self) -> str:
-        return str(sp.sstr(self) if self.partition else self._plain())
+        return str(sp.sstr(self) if self.partition else plain_matrix(self))
 
 
 class Writer:

@@ -62,7 +62,7 @@ def _holds(kind: type, values: np.ndarray) -> bool:
 
 
 def _ball_matrix(matrix: np.ndarray) -> arb_mat:
-    return arb_mat(*matrix.shape, matrix.ravel().tolist())
+    return arb_mat(matrix.shape[0], matrix.shape[1], matrix.ravel().tolist())
 
 
 def _cancelled(value: Any) -> Any:

@@ -61,17 +61,22 @@ class _Normal:
     def __init__(self, system: MomentSystem, index: int, plane: Plane) -> None:
         def read(terms: Terms) -> Quadratic:
             square, linear = quadratic_form(plane, terms)
-            matrix, vector = (arb_mat(*part.shape, list(map(ball, part))) for part in (square, linear))
+            matrix, vector = (
+                arb_mat(part.shape[0], part.shape[1], list(map(ball, part))) for part in (square, linear)
+            )
             return matrix, vector, ball(terms.get(ONE, ZERO))
 
         self.base, *self.features = (read(on(vector, index)) for vector in (system.base, *system.features))
 
     def _peak(self, thetas: Sequence[arb], base: int) -> tuple[arb_mat, arb_mat, arb] | None:
         """The exponent's `A^-1`, its maximiser and its maximum, if `A` is positive definite."""
-        matrix, vector, constant = (
-            sum((f[k] * theta for f, theta in zip(self.features, thetas)), self.base[k] * base)
-            for k in range(3)
-        )
+        matrix, vector, constant = self.base[0] * base, self.base[1] * base, self.base[2] * base
+        for (square, linear, offset), theta in zip(self.features, thetas):
+            matrix, vector, constant = (
+                matrix + square * theta,
+                vector + linear * theta,
+                constant + offset * theta,
+            )
         rows = matrix.tolist()
         if not all(arb_mat([row[:n] for row in rows[:n]]).det() > 0 for n in range(1, len(rows) + 1)):
             return None

@@ -220,7 +220,7 @@ class Multipliers:
         self.system, self.edges = system, edges
         self.identity = fingerprint(system)
         point, self.loss = _Search(system, edges).run(starts)
-        self.start = [tuple(map(int, theta.man_exp())) for theta in point]
+        self.start = [(int(m), int(e)) for m, e in (theta.man_exp() for theta in point)]
         self._boxes = Refinable[list[arb]](growth=1.5)
         self.balls(FIRST_BITS)
 

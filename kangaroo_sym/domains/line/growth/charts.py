@@ -243,7 +243,7 @@ class _Beyond:
         t = self.t
         values = dict(zip(_CLASSIC, (t.exp(), t, t.log(), t.log().log())))
         # Each of these slopes falls against those before it.
-        rates = dict(zip(_CLASSIC, (t.exp(), 1, 1 / t, 1 / (t * t.log()))))
+        rates = dict(zip(_CLASSIC, (t.exp(), arb(1), 1 / t, 1 / (t * t.log()))))
         first, *rest = (ball(power) * rates[key] for key, power in order.logarithm.items())
         if not sum((part.max(0) for part in rest), first) < 0:
             return None

@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from functools import lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar, cast
 
 import sympy as sp
 from flint import acb, arb
@@ -18,6 +18,9 @@ from kangaroo_sym.domains.line.supports.terms import ONE, loggamma
 from kangaroo_sym.exact.numbers.analytic import Value, leading, whole_power
 from kangaroo_sym.exact.numbers.balls import working_bits
 from kangaroo_sym.exact.numbers.programs import Primitive, Program, unknown
+from kangaroo_sym.numeric.precision import integer_in
+
+_Kind = TypeVar("_Kind", bound=Value)
 
 
 class Tail(NamedTuple):
@@ -29,8 +32,8 @@ class Tail(NamedTuple):
     coefficient: Callable[[int], arb]
     shift: int = 1
 
-    def term(self, n: int, s: Value) -> Value:
-        return self.coefficient(n) * whole_power(2 * n - self.shift, s)
+    def term(self, n: int, s: _Kind) -> _Kind:
+        return cast(_Kind, self.coefficient(n) * whole_power(2 * n - self.shift, s))
 
 
 def _gauss(z: sp.Expr) -> sp.Expr:
@@ -62,7 +65,7 @@ class Remainder(Primitive):
 
     @staticmethod
     def evaluate(kind: arb, s: Value) -> Value:
-        index, at = int(kind.unique_fmpz()), acb(leading(s))
+        index, at = integer_in(kind), acb(leading(s))
         size = at.abs_upper()
         margin = at.abs_lower() / 16
         if size < 2**-5 and at.real - abs(at.imag) > 2 * margin:

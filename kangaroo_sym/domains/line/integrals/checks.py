@@ -132,11 +132,10 @@ def _nodes(piece: Piece, known: dict[sp.Expr, arb], centre: arb, width: arb) -> 
     if low is not None and high is not None:
         length = high - low
         return [low + length * y / (1 + y) for y, _ in rule], [length * w / (1 + y) ** 2 for y, w in rule]
-    if low is None and high is None:
-        return [centre + width * (y - 1 / y) / 2 for y, _ in rule], [
-            width * w * (1 + y**-2) / 2 for y, w in rule
-        ]
     end, side = (low, 1) if high is None else (high, -1)
+    if end is None:
+        nodes = [centre + width * (y - 1 / y) / 2 for y, _ in rule]
+        return nodes, [width * w * (1 + y**-2) / 2 for y, w in rule]
     reach = width if centre.is_zero() else abs(centre - end)
     return [end + side * reach * y for y, _ in rule], [reach * w for _, w in rule]
 
@@ -176,7 +175,7 @@ def _proved(part: _Claim, point: ParameterValues) -> list[arb]:
 def _of_a_normal(plane: Plane, exponent: Terms, factors: Formulas, known: dict[sp.Expr, arb]) -> list[arb]:
     """The integrals of quadratics, from the mean and the covariance matrix."""
     matrix, vector = (
-        arb_mat(*part.shape, [value_at(entry, known) for entry in part])
+        arb_mat(part.shape[0], part.shape[1], [value_at(entry, known) for entry in part])
         for part in quadratic_form(plane, exponent)
     )
     spread, xs = matrix.inv(nonstop=True), plane.variables

@@ -21,7 +21,7 @@ from kangaroo_sym.errors import InputError, PrecisionError
 from kangaroo_sym.exact.numbers.ball_numbers import ImplicitNumber
 from kangaroo_sym.exact.parameters.conditions import Conditions
 from kangaroo_sym.exact.parameters.signs import NONZERO, needs_of
-from kangaroo_sym.numeric.precision import precision
+from kangaroo_sym.numeric.precision import integer_in, precision
 
 _PLACES = 1_000  # at most, times formulas, in one support; and
 _PLACES_IN_A_PIECE = 12
@@ -85,4 +85,4 @@ def _refuse_complex(formula: sp.Expr, known: dict[sp.Expr, arb], x: sp.Symbol) -
 
 
 def _shown(place: arb) -> sp.Expr:
-    return sp.Integer(int(place.unique_fmpz())) if place.is_integer() else sp.Float(float(place), 10)
+    return sp.Integer(integer_in(place)) if place.is_integer() else sp.Float(float(place), 10)

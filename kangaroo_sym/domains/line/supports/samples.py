@@ -105,10 +105,12 @@ def places(piece: Piece, known: dict[sp.Expr, arb], count: int) -> list[arb]:
             return []
     else:
         steps = [4 * share / (1.02 - share) for share in shares]
-        if low is None and high is None:
-            found = [step * (-1) ** k for k, step in enumerate(steps)]
+        if low is not None:
+            found = [low + step for step in steps]
+        elif high is not None:
+            found = [high + int(piece.discrete) - step for step in steps]
         else:
-            found = [low + step if high is None else high + int(piece.discrete) - step for step in steps]
+            found = [step * (-1) ** k for k, step in enumerate(steps)]
     if piece.discrete:
         found = [place.mid().floor() for place in found]
         return [k for k in found if (low is None or k >= low) and (high is None or k <= high)]
