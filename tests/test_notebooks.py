@@ -14,7 +14,12 @@ def outputs(notebook):
 
 
 def results(notebook):
-    return [output.output_type for output in outputs(notebook) if output.output_type != "stream"]
+    """What a reader sees of each cell: its LaTeX and its text. That of a figure gives its size."""
+    found = []
+    for cell in notebook.cells:
+        data = [output.get("data", {"text/plain": output.get("text")}) for output in cell.get("outputs", [])]
+        found += ["".join(part.get(kind, "") for part in data) for kind in ("text/latex", "text/plain")]
+    return found
 
 
 def test_the_notebooks_are_found():
