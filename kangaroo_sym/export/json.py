@@ -34,7 +34,7 @@ class _Exact(PlainPrinter):
         if isinstance(value, ImplicitNumber):
             return str(_decimal(value, self.digits))
         if isinstance(value, sp.CRootOf):
-            return f"CRootOf({self._print(value.expr)}, {value.index})"
+            return f"CRootOf({self._print(value.poly.as_expr(sp.Symbol('x')))}, {value.index})"
         if isinstance(value, sp.Symbol):
             return value.name if _is_free(value.name) else f"Symbol({value.name!r})"
         return str(super()._print(value, **options))

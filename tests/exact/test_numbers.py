@@ -48,10 +48,11 @@ def die(mean, faces=20):
 def reference_die(mean, faces=20):
     """The cells are a geometric sequence, whose ratio is the positive root of a polynomial."""
     mean = MP.mpf(mean.p) / mean.q if isinstance(mean, R) else mean
-    coefficients = [face - mean for face in range(faces, 0, -1)]
     ratio = MP.mpf(2)
     for _ in range(200):  # Newton's method, from above the root
-        value, slope = MP.polyval(coefficients, ratio, derivative=True)
+        value = slope = 0
+        for face in range(faces, 0, -1):
+            value, slope = value * ratio + face - mean, slope * ratio + value
         ratio -= value / slope
     total = MP.fsum(ratio**k for k in range(faces))
     return [ratio**k / total for k in range(faces)]
@@ -240,4 +241,4 @@ def test_our_roots_stay_out_of_the_users_formulas():
         for root in (ours, theirs):
             assert {type(atom) for atom in make(root).atoms(sp.CRootOf)} == {type(root)}
     assert ours == theirs and theirs == ours and ours - theirs == 0 and ours / theirs == 1
-    assert sp.minimal_polynomial(ours, X) == theirs.expr
+    assert sp.minimal_polynomial(ours, X) == theirs.poly.as_expr(X)

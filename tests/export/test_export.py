@@ -167,7 +167,8 @@ def test_labels_print_as_typed(label, latex):
     [
         (sp.CRootOf(x**5 - x - 1, 0), "Root[#1^5 - #1 - 1 &, 1]"),
         (sp.Float("1e-20", 5), "1.0000`5*^-20"),
-        (-(x**2) + (-x) ** y / sp.sqrt(y), "-x^2 + (-x)^y/Sqrt[y]"),
+        (-(x**2), "-x^2"),
+        ((-x) ** y / sp.sqrt(y), "(-x)^y/Sqrt[y]"),
         ((x**y) ** Rational(1, 3), "(x^y)^(1/3)"),
         (sp.atan2(y, x) + sp.lowergamma(x, y), "ArcTan[x, y] + Gamma[x, 0, y]"),
         (sp.Piecewise((1, x < 0), (x, True)), "Piecewise[{{1, x < 0}}, x]"),

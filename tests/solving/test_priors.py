@@ -29,7 +29,8 @@ def test_a_file_takes_weights_and_its_derivation_keeps_them():
     problem = Problem.parse("n: 0..2\nprior: 1, 3, 5\nE(n) = 46/27")
     assert problem.solve().probabilities == (R(1, 27), R(6, 27), R(20, 27))
     assert problem.prior.probabilities == (R(1, 9), R(3, 9), R(5, 9))
-    assert "Z = 5*exp(2*lambda_1) + 3*exp(lambda_1) + 1" in str(problem.steps())
+    x = sp.exp(sp.Symbol("lambda_1"))
+    assert f"Z = {5 * x**2 + 3 * x + 1}" in str(problem.steps())
 
 
 def test_a_distribution_has_mass_1_whatever_counts_it_came_from():

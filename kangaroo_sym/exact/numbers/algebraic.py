@@ -193,7 +193,7 @@ class Root(BallNumber, sp.CRootOf, AtomicExpr):
         return sp.CRootOf  # `minimal_polynomial` asks for this very class, and refuses a subclass
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, sp.CRootOf) and self._hashable_content() == other._hashable_content()
+        return isinstance(other, sp.CRootOf) and (self.index, self.poly.rep) == (other.index, other.poly.rep)
 
     def __hash__(self) -> int:
         """Unlike the `CRootOf`'s, or SymPy's cache would put this into the user's own formulas."""
@@ -232,7 +232,7 @@ class Root(BallNumber, sp.CRootOf, AtomicExpr):
 
 def _root(coefficients: list[int], index: int, element: Algebraic) -> Root:
     root = sp.Expr.__new__(Root)
-    root.poly = sp.PurePoly.from_list(coefficients[::-1], _X, domain=sp.ZZ)
+    root.poly = sp.Poly.from_list(coefficients[::-1], _X, domain=sp.ZZ)
     root.index, root.element = index, element
     return root
 

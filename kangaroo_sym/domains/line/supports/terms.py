@@ -97,8 +97,10 @@ def logarithm(value: sp.Expr) -> sp.Expr:
             parts.append(power / 2 * sp.log(base**2))
         else:
             rest *= factor
-    base, power = rest.as_base_exp()
-    return sp.Add(*parts, power * sp.log(base))
+    powers = [factor.as_base_exp() for factor in sp.Mul.make_args(rest)]
+    if len({power for _, power in powers}) == 1:
+        return sp.Add(*parts, powers[0][1] * sp.log(sp.Mul(*(base for base, _ in powers))))
+    return sp.Add(*parts, sp.log(rest))
 
 
 def _factors(formula: sp.Expr, region: Support) -> Iterator[sp.Expr]:
