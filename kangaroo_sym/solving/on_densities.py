@@ -44,6 +44,7 @@ from kangaroo_sym.exact.parameters.signs import NONNEGATIVE, NULL, POSITIVE, Con
 from kangaroo_sym.probability.features import Feature
 from kangaroo_sym.probability.space import Space
 from kangaroo_sym.probability.statements import Constraint, Statement
+from kangaroo_sym.solving.conflicts import cannot_hold, conflict_error, minimal
 from kangaroo_sym.solving.rounding import ROUNDINGS
 
 INEQUALITIES = 8  # statements; a range is one
@@ -273,23 +274,21 @@ class ContinuousSolver(Lazy):
 
     def _conflict(self, error: InfeasibleError) -> InfeasibleError:
         """The error for statements that cannot hold together, once no one of them can be left out."""
-        owners = sorted({side.owner for side in self.sides} | self.assumed.keys())
-        for owner in owners[::-1] if len(owners) > 1 else ():
-            rest = [other for other in owners if other != owner]
+        reasons = [error]
+
+        def refute(owners: list[int]) -> set[int] | None:
             try:
-                self._optimum(
-                    [side for side in self.sides if side.owner in rest], self.prior, self._known(rest)
-                )
-            except InfeasibleError as smaller:
-                owners, error = rest, smaller
+                self._optimum([s for s in self.sides if s.owner in owners], self.prior, self._known(owners))
+            except InfeasibleError as reason:
+                reasons.append(reason)
+                return set(owners)
             except KangarooError:
-                continue
-        conflict = [self.statements[owner] for owner in owners]
-        opening = "these statements cannot hold together" if conflict[1:] else "this statement cannot hold"
-        lines = "".join(f"\n  {statement}" for statement in conflict)
-        return InfeasibleError(
-            f"{opening}:{lines}\n{error}", tuple(statement.source for statement in conflict)
-        )
+                pass
+            return None
+
+        owners = {side.owner for side in self.sides} | self.assumed.keys()
+        conflict = [self.statements[k] for k in (minimal(owners, refute) if len(owners) > 1 else owners)]
+        return conflict_error(cannot_hold(conflict), conflict, [str(reasons[-1])])
 
 
 def _active_sets(sides: Sequence[_Side]) -> Iterator[list[_Side]]:
