@@ -9,6 +9,7 @@ from functools import lru_cache
 from typing import Any
 
 import sympy as sp
+from sympy.core.function import AppliedUndef
 
 from kangaroo_sym import limits
 from kangaroo_sym.display.style import Style
@@ -35,6 +36,8 @@ class _Exact(PlainPrinter):
             return str(_decimal(value, self.digits))
         if isinstance(value, sp.CRootOf):
             return f"CRootOf({self._print(value.poly.as_expr(sp.Symbol('x')))}, {value.index})"
+        if isinstance(value, AppliedUndef) and not _is_free(value.name):
+            return f"Function({value.name!r})({', '.join(map(self._print, value.args))})"
         if isinstance(value, sp.Symbol):
             return value.name if _is_free(value.name) else f"Symbol({value.name!r})"
         return str(super()._print(value, **options))

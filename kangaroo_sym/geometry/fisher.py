@@ -9,6 +9,7 @@ import numpy as np
 import sympy as sp
 from sympy.core.relational import Relational
 
+from kangaroo_sym.domains.cells.symbolic.waiting import Waiting
 from kangaroo_sym.domains.line.law import Density
 from kangaroo_sym.domains.line.supports.system import rename
 from kangaroo_sym.errors import InputError, UnsupportedError
@@ -47,6 +48,10 @@ def fisher_information(source: Any, coordinates: Any, space: Space | None) -> In
 def _of_cells(given: list[Any], coordinates: Any) -> Information:
     symbols, cells = read_formulas(coordinates, given)
     _require_parameters(symbols, sp.Tuple(*cells).free_symbols)
+    if sp.Tuple(*cells).has(sp.Piecewise, Waiting):
+        raise UnsupportedError(
+            "a Fisher metric needs one explicit formula for each cell. Use the problem's family."
+        )
     field = Field(cells, symbols, order=1)
     fractions = objects(fraction for fraction in map(field, cells) if fraction)
     if excess := fraction_sum([*fractions, field(sp.S.NegativeOne)]):

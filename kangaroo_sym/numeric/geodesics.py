@@ -105,9 +105,10 @@ class SolvedPath:
         )
         path = path._replace(b=centres(collocation.resampled(path, old, rule.nodes)))
         with np.errstate(all="ignore"):
-            newton = Linearised(
-                self.chart, path.floats(), collocation.float_rule(rule), condition.is_velocity
-            )
+            try:
+                newton = Linearised(self.chart, path.floats(), collocation.float_rule(rule), self.is_velocity)
+            except np.linalg.LinAlgError:
+                raise PrecisionError("the geodesic meets a point at which the metric is singular.") from None
             durations, size, last = centres(path.durations), path.x.shape[1], math.inf
             for _ in progress(range(bits), "geodesic"):
                 x, u = path.states(rule)

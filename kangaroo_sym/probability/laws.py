@@ -211,6 +211,10 @@ class FiniteLaw(Law):
         is_symbolic = self.parameters or bottom.parameters
         if is_symbolic or not (self.is_implicit or bottom.is_implicit):
             pairs = zip(self.cells.ravel()[support], bottom.cells.ravel()[support])
+            if is_symbolic and any(
+                isinstance(c, sp.Piecewise) for law in (self, bottom) for c in law.cells.flat
+            ):
+                return sp.Add(*(_by_pieces(p, q, top is not None, base) for p, q in pairs))
             terms = _log_terms(pairs, top is not None, math.inf if is_symbolic else WRITTEN_OUT)
             if terms is not None:
                 return log_sum(terms, base)
@@ -359,6 +363,19 @@ class Product(FiniteLaw):
 
     def closed_form(self, degree: int) -> FiniteLaw:
         return Product([(axes, law.closed_form(degree)) for axes, law in self.blocks])
+
+
+def _by_pieces(p: Any, q: Any, is_ratio: bool, base: Any) -> sp.Expr:
+    """One cell's term in a sum of logarithms, where the cells may be 0 on whole pieces."""
+    if isinstance(p, sp.Piecewise):
+        return sp.Piecewise(*((_by_pieces(e, e if q == p else q, is_ratio, base), c) for e, c in p.args))
+    if p == 0:
+        return sp.S.Zero
+    if isinstance(q, sp.Piecewise):
+        return sp.Piecewise(*((_by_pieces(p, e, is_ratio, base), c) for e, c in q.args))
+    if q == 0:
+        return sp.oo * log_sum([(fmpq(1), fmpq(2))], base)
+    return log_sum(_log_terms([(as_cell(p), as_cell(q))], is_ratio, math.inf) or [], base)
 
 
 def _log_terms(pairs: Iterable[tuple[Any, Any]], is_ratio: bool, most: float) -> list[list[Any]] | None:

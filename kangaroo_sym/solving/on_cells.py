@@ -65,9 +65,28 @@ class FiniteSolver(Lazy):
     ) -> None:
         self.space, self.statements, self.prior, self.values = space, statements, prior, values
 
+    @property
+    def system(self) -> System:
+        return self._case[0] if self._case else self._stated
+
+    @property
+    def assumptions(self) -> list[sp.Basic]:
+        """What the statements say of the parameters alone, or can hold only with."""
+        return [*self._assumed, *(self._case[1] if self._case else ())]
+
     @cached
     @quietly
-    def system(self) -> System:
+    def _case(self) -> tuple[System, tuple[sp.Basic, ...]] | None:
+        if not self._stated.parameters:
+            return self._stated, ()
+        from kangaroo_sym.domains.cells.symbolic.conditions import Given
+        from kangaroo_sym.domains.cells.symbolic.special import possible_case
+
+        return possible_case(self._stated, self._assumed, [Given(g.table, own) for g, own in self._givens])
+
+    @cached
+    @quietly
+    def _stated(self) -> System:
         system = compile_system(self.space, self.statements, self.prior)
         for values in self.values:
             system = system.subs(values)
@@ -75,8 +94,7 @@ class FiniteSolver(Lazy):
         return reconciled(system, errors) if any(errors) and not system.parameters else system
 
     @cached
-    def assumptions(self) -> list[sp.Basic]:
-        """What the statements say of the parameters alone."""
+    def _assumed(self) -> list[sp.Basic]:
         found = []
         for statement in self.statements:
             if (assumption := statement.assumption) is not None:
@@ -117,6 +135,8 @@ class FiniteSolver(Lazy):
         """Raise InfeasibleError unless some table satisfies the statements."""
         with self.explained():
             self.blocks.check()
+            if self._case is None:
+                self._refuse_all_values()
             self._check_conditions()
             if self.system.parameters and not self._is_possible:
                 self._refuse_all_values()
@@ -143,7 +163,7 @@ class FiniteSolver(Lazy):
         from kangaroo_sym.domains.cells.symbolic.conditions import Given, conditions
 
         try:
-            if not self.system.parameters:
+            if not self.system.parameters or self._case is None:
                 self.check()
                 return simplified(sp.And(*self.assumptions))
             with self.explained():
@@ -204,7 +224,7 @@ class FiniteSolver(Lazy):
 
     @property
     def parameters(self) -> set[sp.Symbol]:
-        return self.system.parameters.union(*(assumption.free_symbols for assumption in self.assumptions))
+        return self._stated.parameters.union(*(assumption.free_symbols for assumption in self._assumed))
 
     def objective(self, law: FiniteLaw, principle: Principle) -> sp.Expr:
         """The value of the principle's function. Only the entropy takes the prior at its own scale."""

@@ -159,6 +159,10 @@ class ContinuousSolver(Lazy):
                     trusted(law.entropy(None) + law.expect(Density(self.space, self.prior).log_weight)),
                 )
             if side.given is not None and law.expect(side.given) == 0 and self._is_possible(side.given):
+                if any(s.equation.formula.free_symbols - set(law.variables) for s in active):
+                    raise UnsupportedError(
+                        f"{statement} can hold only at special values of the parameters. Give them values."
+                    )
                 raise InfeasibleError(f"the condition in {statement} has probability 0.", (statement.source,))
         return solution, active
 

@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import sympy as sp
 
 from kangaroo_sym.domains.line.integrals.integration import Total
 from kangaroo_sym.domains.line.integrals.table import ZERO, substituted
-from kangaroo_sym.domains.line.supports.cutting import alternating
-from kangaroo_sym.domains.line.supports.pieces import Piece
 from kangaroo_sym.exact.parameters.signs import NONZERO, needs_of
 
 
@@ -43,19 +40,3 @@ def as_power_series(
     sizes = conditions.at(partial(substituted, {dummy: abs(base) for base, dummy in dummies.items()}))
     value = value.xreplace({dummy: base for base, dummy in dummies.items()})
     return None if sizes.is_impossible or value.has(sp.nan, sp.zoo) else Total(value, sizes)
-
-
-def by_parity(piece: Piece, *formulas: sp.Expr) -> Iterator[tuple[Piece, list[sp.Expr]]]:
-    """The even and the odd integers of a piece, each numbered anew, with the formulas on them."""
-    x = piece.x
-    for offset in (0, 1):
-        low = piece.low if piece.low.is_infinite else sp.ceiling((piece.low - offset) / 2)
-        high = piece.high if piece.high.is_infinite else sp.floor((piece.high - offset) / 2)
-        moved = sp.Tuple(*formulas).xreplace({x: 2 * x + offset})
-        signs = {
-            p: (-1) ** p.exp.xreplace({x: ZERO}) * (-p.base) ** p.exp
-            for p in alternating(moved, piece)
-            if p.base.is_number and p.exp.diff(x).is_even
-        }
-        if low <= high:
-            yield replace(piece, low=low, high=high), list(moved.xreplace(signs))

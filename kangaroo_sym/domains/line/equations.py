@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cmp_to_key, partial
 from typing import NamedTuple
@@ -70,10 +70,11 @@ def solve_equations(
         layout = Decomposition(space, formulas, prior, known)
         span, known = TermSpan(layout.system.regions, layout.vectors, means), layout.conditions
         clashes = [Condition(excess, NULL) for excess in span.clashes.values() if not vanishes(excess, known)]
-        if (known & clashes).is_impossible:
-            raise InfeasibleError("They give one mean two values.")
-        if not (forced := forced_support(layout.system, span, layout.vectors)):
-            break
+        with _for_generic_values(span, known):
+            if (known & clashes).is_impossible:
+                raise InfeasibleError("They give one mean two values.")
+            if not (forced := forced_support(layout.system, span, layout.vectors)):
+                break
         for index, weight in enumerate(span.coordinates(forced[0])):
             if side := decided(weight):
                 runaway.setdefault(index, -side * sp.oo)
@@ -82,7 +83,8 @@ def solve_equations(
     system = layout.system.fixing(layout.vectors, means)
     known &= clashes
     try:
-        fit = maximise(system)
+        with _for_generic_values(span, known):
+            fit = maximise(system)
     except NoFormula:
         finite = Unsolved(layout, prior, equations, span.clashes, solve_at).multipliers()
         fit = Fit(combined(zip(finite, layout.vectors)), _solvable_where(system, finite))
@@ -111,6 +113,20 @@ def solve_equations(
         f"{ends}. Bound the support, or state the mean of a feature that grows faster there."
     )
     return Solution(law, multipliers, NoMaximumError(message, value))
+
+
+@contextmanager
+def _for_generic_values(span: TermSpan, known: Conditions) -> Iterator[None]:
+    """What follows from a span is no proof for values at which one of its pivots is 0."""
+    try:
+        yield
+    except InfeasibleError:
+        if special := [pivot for pivot in span.pivots if 0 in known.signs(pivot)]:
+            where = " or ".join(f"{sp.numer(pivot)} = 0" for pivot in special)
+            raise UnsupportedError(
+                f"these statements can hold only where {where}, if at all. Give the parameters values."
+            ) from None
+        raise
 
 
 def _confirm(stated: MomentSystem, multipliers: Sequence[sp.Expr], fit: Fit, known: Conditions) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
@@ -13,11 +13,19 @@ from sympy.core.relational import Relational
 from kangaroo_sym.caching import Lazy, cached
 from kangaroo_sym.domains.cells.symbolic.waiting import Waiting
 from kangaroo_sym.domains.gaussian.quadratic import ZERO, inverse, quadratic_form, short
-from kangaroo_sym.domains.line.alternating import as_power_series, by_parity
+from kangaroo_sym.domains.line.alternating import as_power_series
 from kangaroo_sym.domains.line.fitting.symmetry import symmetrised
-from kangaroo_sym.domains.line.integrals.integration import Part, Total, finite_where, integrate, quotient
+from kangaroo_sym.domains.line.integrals.integration import (
+    Integral,
+    Part,
+    Sum,
+    Total,
+    finite_where,
+    integrate,
+    quotient,
+)
 from kangaroo_sym.domains.line.integrals.table import substituted
-from kangaroo_sym.domains.line.supports.cutting import alternating
+from kangaroo_sym.domains.line.supports.cutting import alternating, by_parity
 from kangaroo_sym.domains.line.supports.pieces import Piece, Plane, Support
 from kangaroo_sym.domains.line.supports.samples import ParameterValues
 from kangaroo_sym.domains.line.supports.shortening import neat, vanishes
@@ -26,7 +34,7 @@ from kangaroo_sym.domains.line.supports.terms import ONE, Terms, formula_of, log
 from kangaroo_sym.errors import InputError, KangarooError, UnsupportedError
 from kangaroo_sym.exact.numbers.ball_numbers import ImplicitNumber
 from kangaroo_sym.exact.parameters.conditions import NOTHING, Conditions
-from kangaroo_sym.exact.parameters.signs import ANY, NULL, Condition
+from kangaroo_sym.exact.parameters.signs import ANY, NONZERO, NULL, Condition, roots_of
 
 
 class Factor(Lazy):
@@ -102,17 +110,25 @@ class Single(Factor):
         if total.value is sp.nan or not needed:
             return total.value
         # Where a coefficient is 0 the integral is of another kind, and may converge though its neighbours do not.
-        parts, edges = list(needed.parts), []
+        parts, edges, otherwise = list(needed.parts), [], total.otherwise
         for index, (edge, signs) in enumerate(needed.parts):
-            for point in _points_of(edge) if 0 not in signs else ():
+            for point in roots_of(edge) if 0 not in signs else ():
                 if (value := self._at(point, formula)) is not None:
+                    if signs != NONZERO:  # it may then converge beyond that value too
+                        otherwise = self._standing(formula)
                     is_continued = not edge.is_Mul and vanishes(value - substituted(point, total.value))
                     if is_continued:
                         parts[index] = Condition(edge, signs | NULL)
                     else:
                         edges.append((value, sp.Eq(*next(iter(point.items())))))
         needed = replace(needed, parts=tuple(part for part in parts if part.signs != ANY))
-        return sp.Piecewise((total.value, needed.truth), *edges, (total.otherwise, True))
+        return sp.Piecewise((total.value, needed.truth), *edges, (otherwise, True))
+
+    def _standing(self, formula: sp.Expr) -> sp.Expr:
+        piece = self.support
+        return (Sum if piece.discrete else Integral)(
+            formula * self.weight, (piece.x, piece.low, piece.high)
+        ) / self.total
 
     def _at(self, point: ParameterValues, formula: sp.Expr) -> sp.Expr | None:
         """A mean at one value of a parameter, if it is finite there."""
@@ -154,7 +170,7 @@ class Single(Factor):
         if found := as_power_series(formula, bases, partial(self._share, support, self.weight)):
             return found
         if not all(base.is_number for base in bases):
-            return Total(sp.Sum(formula * self.weight / self.total, (x, support.low, support.high)))
+            return Total(self._standing(formula))
         halves = [
             self._share(half, weight, own, is_whole=False)
             for half, (weight, own) in by_parity(support, self.weight, formula)
@@ -224,15 +240,6 @@ class Normal(Factor):
             f"the mean of {formula} is not supported: over joined traits it must be a polynomial, "
             "or a function of one linear combination."
         )
-
-
-def _points_of(formula: sp.Expr) -> Iterator[ParameterValues]:
-    """For each factor that is linear in a parameter, the value of that parameter at which it is 0."""
-    for factor in sp.Mul.make_args(formula):
-        for symbol in sp.ordered(factor.free_symbols):
-            if factor.is_polynomial(symbol) and (slope := factor.diff(symbol)).is_number:
-                yield {symbol: -factor.xreplace({symbol: ZERO}) / slope}
-                break
 
 
 def existing(mean: sp.Expr) -> sp.Expr:

@@ -84,7 +84,8 @@ class Density(Law):
         )
         whole = {x: sp.floor(x) for block in self.blocks if block.support.discrete for x in block.variables}
         plain = self.weight / sp.Mul(*(block.total for block in self.blocks))
-        confirm_equal(plain.xreplace(whole), density.xreplace(whole), self._inside)
+        if not sp.Tuple(plain, density).has(sp.Sum):
+            confirm_equal(plain.xreplace(whole), density.xreplace(whole), self._inside)
         return density
 
     @property
@@ -214,6 +215,8 @@ class Density(Law):
 
     def _mean_log(self, logs: Sequence[tuple[sp.Expr, Density]], unit: sp.Expr) -> sp.Expr:
         mean = self.expect(sp.Add(*(side * law.log_weight for side, law in logs)))
+        if logs[1:]:  # the negative part of a divergence is always finite
+            mean = mean.xreplace({sp.nan: sp.oo})
         totals = sp.Add(*(side * logarithm(law.total) for side, law in logs))
         if mean.has(sp.oo, -sp.oo, sp.Integral, sp.Sum, sp.Piecewise):
             return (mean if mean.is_infinite else mean - totals) * unit

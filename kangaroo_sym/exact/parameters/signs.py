@@ -357,3 +357,12 @@ def is_rational_function(formula: sp.Expr) -> bool:
         or (part.is_Pow and part.exp.is_Integer and abs(part.exp) <= limits.DEGREE)
         for part in sp.preorder_traversal(formula)
     )
+
+
+def roots_of(formula: sp.Expr) -> Iterator[dict[sp.Symbol, sp.Expr]]:
+    """For each factor that is linear in a parameter, the value of that parameter at which it is 0."""
+    for factor in sp.Mul.make_args(formula):
+        for symbol in sp.ordered(factor.free_symbols):
+            if factor.is_polynomial(symbol) and (slope := factor.diff(symbol)).is_number:
+                yield {symbol: -factor.xreplace({symbol: sp.S.Zero}) / slope}
+                break

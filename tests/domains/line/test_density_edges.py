@@ -3,7 +3,7 @@
 import mpmath
 import pytest
 import sympy as sp
-from sympy import Interval, Rational, S, nan, oo
+from sympy import Interval, Rational, S, oo
 
 from kangaroo_sym import (
     Distribution,
@@ -57,8 +57,9 @@ def test_conditions_are_where_there_is_a_solution(space, statements, prior, hold
         (HALF, "exp(-x)", "(x < a)/x", {-1: 0, 0: 0, 1: oo}),
         (UNIT, "1 + a*x", "1/(1 - x)", {-1: 2, 0: oo, 1: oo}),
         (HALF, "a*exp(-x/2) + exp(-2*x)", "exp(x)", {0: 2, 1: oo}),
-        (HALF, "exp(-x)", "exp(a*x^2)", {0: 1, 1: nan}),
-        (Space(x=Interval(1, oo)), "x^(-3)", "exp(a*x)", {0: 1, 1: nan}),
+        (HALF, "exp(-x)", "exp(a*x^2)", {0: 1, 1: oo}),
+        (Space(x=Interval(1, oo)), "x^(-3)", "exp(a*x)", {0: 1, 1: oo}),
+        (COUNTS, "2^(-k)", "a^k*sqrt(k)", {0: 0, 2: oo, 3: oo}),
         (COUNTS, "(k - a)^2/2^k", "k < 3", {0: Rational(1, 4), 1: Rational(5, 16), 2: Rational(3, 4)}),
     ],
 )
@@ -142,3 +143,29 @@ def test_far_and_narrow_events():
     )
     tail = Problem(HALF, prior="x^(401/2)*exp(-x)").solve().probability("x > 200")
     assert float(tail) == pytest.approx(float(mpmath.gammainc(201.5, 200, regularized=True)))
+
+
+def test_a_mean_is_finite_where_a_factor_vanishes_at_the_pole():
+    mean = Problem(UNIT).solve().mean("(1 - x)^a*log(x)")
+    assert float(mean.subs(a, Rational(-3, 2))) == pytest.approx(float(-4 * mpmath.log(2)))
+    mean = Problem(UNIT).solve().mean("(1 - x)^a*(1 - x^2)")
+    assert [float(mean.subs(a, value)) for value in (Rational(-3, 2), -2)] == pytest.approx(
+        [10 / 3, mpmath.inf]
+    )
+
+
+def test_a_standing_sum_is_shown_and_takes_floats_and_the_name_of_its_variable():
+    assert "Sum(exp(-a*k**2)" in str(Problem(COUNTS, prior="exp(-a*k^2)").solve())
+    poisson, k = entropy(Problem(COUNTS, "E(k) = a", prior="1/k!").solve()), sp.Symbol("k")
+    masses = [mpmath.exp(-2.5) * 2.5**n / mpmath.factorial(n) for n in range(60)]
+    expected = float(-sum(p * mpmath.log(p) for p in masses))
+    assert float(poisson.subs(a, 2.5)) == pytest.approx(expected)
+    assert float(poisson.subs(a, k).subs(k, Rational(5, 2))) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    "statements", [["E(a*x) = 0"], ["P(x < 1/4 | x < 1/2) = a", "P(x > 1/4 | x < 1/2) = b"]]
+)
+def test_what_holds_at_special_values_is_not_called_impossible(statements):
+    with pytest.raises(UnsupportedError, match="Give"):
+        Problem(UNIT, *statements).solve()

@@ -290,6 +290,13 @@ class Waiting(sp.Function):
     def _eval_evalf(self, prec: int) -> None:
         return None
 
+    def _refuse_series(self, *arguments: Any, **options: Any) -> sp.Expr:
+        raise UnsupportedError(
+            "an implicit number with parameters has no series or limit here. Use subs or diff."
+        )
+
+    _eval_as_leading_term = _eval_nseries = _refuse_series
+
     def _refuse_code(self, printer: Any) -> str:
         raise UnsupportedError(
             "an implicit number with parameters has no code. Use lambda m: float(number.subs('m', m))."

@@ -194,9 +194,12 @@ def _never_converges(system: MomentSystem, edges: Sequence[Edge]) -> bool:
 
 def _unbounded(system: MomentSystem) -> NoMaximumError:
     names = ", ".join(dict.fromkeys(str(x) for region in system.regions for x in region.variables))
+    shares = (system.span.mean({(k, ONE): ONE}) for k, r in enumerate(system.regions) if not r.is_bounded)
+    where = " or ".join(f"{share} > 0" for share in shares if share is not None and share.free_symbols)
     return NoMaximumError(
-        f"there is no maximum: the entropy has no bound, as nothing keeps the mass of {names} from spreading "
-        "out. Bound the support, or state a mean that holds the mass in, such as that of a square.",
+        f"there is no maximum{where and ' where ' + where}: the entropy has no bound, as nothing keeps the "
+        f"mass of {names} from spreading out. Bound the support, or state a mean that holds the mass in, "
+        "such as that of a square.",
         sp.oo,
     )
 

@@ -15,6 +15,7 @@ from kangaroo_sym.domains.line.integrals.checks import confirm_integral
 from kangaroo_sym.domains.line.integrals.proved import ProvedIntegral
 from kangaroo_sym.domains.line.integrals.substitutions import closed_integral
 from kangaroo_sym.domains.line.integrals.table import Closed
+from kangaroo_sym.domains.line.supports.cutting import alternating, by_parity
 from kangaroo_sym.domains.line.supports.pieces import Piece, Plane, Support
 from kangaroo_sym.domains.line.supports.shortening import neat
 from kangaroo_sym.domains.line.supports.system import MomentSystem, TermVector, vector_of, weighted_pieces
@@ -24,6 +25,7 @@ from kangaroo_sym.errors import UnsupportedError
 from kangaroo_sym.exact.numbers.ball_numbers import ImplicitNumber, trusted
 from kangaroo_sym.exact.numbers.derived import as_one_number, derived
 from kangaroo_sym.exact.numbers.identity import fingerprint
+from kangaroo_sym.exact.numbers.reading import read_number
 from kangaroo_sym.exact.parameters.conditions import NOTHING, Conditions
 from kangaroo_sym.exact.parameters.signs import NULL, POSITIVE
 
@@ -153,14 +155,34 @@ class _Standing(sp.Expr):
         standing = super().__new__(cls, function, *limits, **options)
         if not isinstance(standing, cls) or standing.free_symbols or list(map(len, standing.limits)) != [3]:
             return standing
+        exact = {number: read_number(number) for number in standing.atoms(sp.Float)}
         ((x, low, high),) = standing.limits
-        piece = Piece(x, low, high, isinstance(standing, sp.Sum))
+        piece = Piece(x, low.xreplace(exact), high.xreplace(exact), isinstance(standing, sp.Sum))
         if piece.low == piece.high and not piece.discrete:
             return sp.S.Zero
-        factors = sp.Mul.make_args(function)
-        weight = sp.Mul(*(f for f in factors if f.has(piece.x) and piece.signs_of(f) == POSITIVE))
-        found = weighted_pieces(piece, weight, [function / weight])
-        return trusted(integrate([(part, log, formula_of(terms)) for part, log, (terms,) in found]).value)
+        function = function.xreplace(exact).replace(
+            lambda part: part.is_Pow and part.base == 0,
+            lambda power: sp.Piecewise((0, power.exp > 0), (1, sp.Eq(power.exp, 0))),
+        )
+        is_alternating = piece.discrete and alternating(function, piece)
+        halves = by_parity(piece, function) if is_alternating else [(piece, [function])]
+        return trusted(integrate([part for half, (own,) in halves for part in _parts(half, own)]).value)
+
+    def _eval_subs(self, old: sp.Expr, new: sp.Expr) -> sp.Expr:
+        """A parameter may be given the name of the variable, which then needs another."""
+        if old in self.free_symbols and (taken := new.free_symbols & set(self.variables)):
+            return self.xreplace({x: sp.Dummy(x.name) for x in taken}).subs(old, new)
+        return super()._eval_subs(old, new)
+
+
+def _parts(piece: Piece, integrand: sp.Expr) -> list[Part]:
+    """Plain powers stay out of the weight, whose own integral must converge."""
+    factors = (f for f in sp.Mul.make_args(integrand) if f.has(piece.x) and piece.signs_of(f) == POSITIVE)
+    weight = sp.Mul(*(f for f in factors if f.as_base_exp()[1].has(piece.x) or f.has(sp.factorial, sp.gamma)))
+    return [
+        (part, log, formula_of(terms))
+        for part, log, (terms,) in weighted_pieces(piece, weight, [integrand / weight])
+    ]
 
 
 class Integral(_Standing, sp.Integral):

@@ -137,3 +137,19 @@ def singularities(formulas: Formulas, piece: Piece) -> Iterator[tuple[sp.Expr, l
             yield base, zeros(base, piece)
         except (UnsupportedError, LimitError, PrecisionError):
             yield base, None
+
+
+def by_parity(piece: Piece, *formulas: sp.Expr) -> Iterator[tuple[Piece, list[sp.Expr]]]:
+    """The even and the odd integers of a piece, each numbered anew, with the formulas on them."""
+    x = piece.x
+    for offset in (0, 1):
+        low = piece.low if piece.low.is_infinite else sp.ceiling((piece.low - offset) / 2)
+        high = piece.high if piece.high.is_infinite else sp.floor((piece.high - offset) / 2)
+        moved = sp.Tuple(*formulas).xreplace({x: 2 * x + offset})
+        signs = {
+            p: (-1) ** p.exp.xreplace({x: sp.S.Zero}) * (-p.base) ** p.exp
+            for p in alternating(moved, piece)
+            if p.base.is_number and p.exp.diff(x).is_even
+        }
+        if low <= high:
+            yield replace(piece, low=low, high=high), list(moved.xreplace(signs))
