@@ -27,6 +27,7 @@ NUMPY = {name: getattr(np, name) for name in SHARED.split()} | {
 MPMATH = {name: getattr(mpmath, name, None) for name in NUMPY} | {
     **{"abs": abs, "min": min, "max": max, "ceiling": mpmath.ceil},
     "trigamma": lambda x: mpmath.psi(1, x),
+    "tanh_gap": lambda x: 2 / (1 + mpmath.exp(2 * x)),
     "exp": lambda x: mpmath.exp(min(x, 1e200)) if x > -1e200 else 0,  # or exp(exp(x)) would never return
 }
 
@@ -125,6 +126,7 @@ def means(support, weight, factors):
 def diverges(support, text):
     """Whether a formula fails to fall faster than 1 / x far out, or grows like it near a finite end."""
     low, high, discrete = support
+    text = text.replace("(1 - tanh(", "(tanh_gap(")  # which would round to 0
 
     def size(end, side, step):
         x = -side * step if math.isinf(end) else mpmath.mpf(repr(end)) + side / step

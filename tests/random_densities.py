@@ -191,7 +191,8 @@ def a_mean(chance, log):
         if not verdict and oracle.diverges(s.support, f"({prior})*({feature})"):
             return "right" if found.is_infinite else "undecided: finite, though it seems to diverge"
         return verdict or "undecided"
-    compare(found, expected[0], "the mean")
+    if not (found.is_infinite and oracle.diverges(s.support, f"({prior})*({feature})")):  # beyond the floats
+        compare(found, expected[0], "the mean")
     return "right"
 
 
@@ -226,7 +227,7 @@ def a_solution(chance, log):
         compare(sp.Float(target), total / totals[0], "a mean under the multipliers", 2e-5)
     nodes, weights = oracle.rule(s.support, [weight], 12)
     place = nodes[np.nanargmax(np.where(abs(nodes) < 50, oracle.values(weight, nodes) * weights, 0))]
-    density = posed.solve().density.subs(X, sp.Rational(place))
+    density = posed.solve().density.subs(X, sp.Float(place, 30))  # SymPy stalls on x^x at a fraction
     compare(density, oracle.values(weight, place) / totals[0], f"the density at {place}", 2e-5)
     found, verdict = answer(lambda: entropy(posed.solve()), True)
     if not verdict:
