@@ -1,4 +1,4 @@
-"""The pipeline for a system with parameters. It answers the same questions as `solving.blocks`."""
+"""The pipeline for a system with parameters. It answers the same questions as `cells.blocks`."""
 
 from __future__ import annotations
 
