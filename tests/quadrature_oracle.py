@@ -3,6 +3,7 @@
 import ast
 import itertools
 import math
+import re
 from functools import cache
 
 import mpmath
@@ -126,7 +127,8 @@ def means(support, weight, factors):
 def diverges(support, text):
     """Whether a formula fails to fall faster than 1 / x far out, or grows like it near a finite end."""
     low, high, discrete = support
-    text = text.replace("(1 - tanh(", "(tanh_gap(")  # which would round to 0
+    if not re.search(r"tanh\([-+\d./x() ]*\)\^2", text):
+        text = text.replace("(1 - tanh(", "(tanh_gap(")  # which would round to 0
 
     def size(end, side, step):
         x = -side * step if math.isinf(end) else mpmath.mpf(repr(end)) + side / step

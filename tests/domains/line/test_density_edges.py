@@ -169,3 +169,15 @@ def test_a_standing_sum_is_shown_and_takes_floats_and_the_name_of_its_variable()
 def test_what_holds_at_special_values_is_not_called_impossible(statements):
     with pytest.raises(UnsupportedError, match="Give"):
         Problem(UNIT, *statements).solve()
+
+
+def test_a_mixture_whose_parts_fall_at_very_different_rates():
+    def weight(x):
+        return mpmath.erfc(x) + 3 * mpmath.rgamma(1 + x)
+
+    (multiplier,) = Problem(HALF, "E(sqrt(1 + x^2)) = 2", prior="erfc(x) + 3/gamma(1 + x)").multipliers()
+    tilt, stops = float(multiplier), [0, 1, 3, 10, 60]
+    gap = mpmath.quad(
+        lambda x: (mpmath.hypot(1, x) - 2) * weight(x) * mpmath.exp(tilt * mpmath.hypot(1, x)), stops
+    )
+    assert abs(gap) < 1e-12

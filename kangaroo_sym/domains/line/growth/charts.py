@@ -25,11 +25,12 @@ from kangaroo_sym.domains.line.growth.orders import (
 )
 from kangaroo_sym.domains.line.growth.tails import TAILS, Remainder
 from kangaroo_sym.domains.line.supports.pieces import Formulas, Piece
-from kangaroo_sym.domains.line.supports.terms import ONE
+from kangaroo_sym.domains.line.supports.terms import ONE, formula_of, log_terms
 from kangaroo_sym.errors import PrecisionError, UnsupportedError
 from kangaroo_sym.exact.numbers.balls import ball
 from kangaroo_sym.exact.numbers.digits import sign
 from kangaroo_sym.exact.numbers.programs import Program
+from kangaroo_sym.exact.parameters.signs import POSITIVE
 from kangaroo_sym.numeric.precision import precision
 from kangaroo_sym.numeric.quadrature import Integrator
 
@@ -93,6 +94,26 @@ def _is_singular(piece: Piece, formulas: Formulas, place: sp.Expr) -> bool:
 
 def stretches_of(piece: Piece, formulas: Formulas) -> list[Stretch]:
     """Charts that cover the piece, at the current precision. The first formula is the log of the measure."""
+    return [
+        stretch for log in _mixed(piece, formulas[0]) for stretch in _covering(piece, (log, *formulas[1:]))
+    ]
+
+
+def _mixed(piece: Piece, log: sp.Expr) -> list[sp.Expr]:
+    """The logarithms of measures that add up to this one.
+
+    Far out, one part of a mixture may change so fast that the logarithm of their sum can be bounded only on
+    very short panels, although that part adds nothing.
+    """
+    for term in sp.Add.make_args(log) if not piece.is_bounded else ():
+        parts = term.args[0].args if isinstance(term, sp.log) and term.args[0].is_Add else ()
+        is_curved = parts and not term.args[0].is_rational_function(piece.x)
+        if is_curved and all(part.has(piece.x) and piece.signs_of(part) == POSITIVE for part in parts):
+            return [log - term + formula_of(log_terms(part, piece)) for part in parts]
+    return [log]
+
+
+def _covering(piece: Piece, formulas: Formulas) -> list[Stretch]:
     x, ends = piece.x, {end.side: end for end in ends_of(piece, formulas)}
     for end in ends.values():
         if not end.expansions:
@@ -125,7 +146,7 @@ def is_regular(piece: Piece, formulas: Formulas) -> bool:
     """Whether formulas are proved to be real and finite everywhere inside a piece."""
     with precision(128):
         try:
-            return Integrator(stretches_of(piece, formulas)).is_regular(len(formulas), _REGULAR_PANELS)
+            return Integrator(_covering(piece, formulas)).is_regular(len(formulas), _REGULAR_PANELS)
         except (PrecisionError, UnsupportedError):
             return False
 
