@@ -18,7 +18,7 @@ from flint import arb, fmpq
 from kangaroo_sym.caching import Lazy, cached
 from kangaroo_sym.display.style import Style
 from kangaroo_sym.errors import InfeasibleError, InputError, UnsupportedError
-from kangaroo_sym.exact.forms.logarithms import log_sum
+from kangaroo_sym.exact.forms.logarithms import infinite_nats, log_sum
 from kangaroo_sym.exact.forms.shortening import as_cell, tidy, weighted_sum
 from kangaroo_sym.exact.linear.scalars import (
     entrywise,
@@ -197,7 +197,7 @@ class FiniteLaw(Law):
     def mean_log(self, top: FiniteLaw | None, bottom: FiniteLaw, base: Any) -> sp.Expr:
         support = self.support.ravel()
         if (outside := support & ~bottom.support.ravel()).any():
-            infinite = sp.oo * log_sum([(fmpq(1), fmpq(2))], base)
+            infinite = infinite_nats(base)
             if not self.parameters:
                 return infinite
             mass = sp.Add(*map(expression, self.cells.ravel()[outside]))
@@ -374,7 +374,7 @@ def _by_pieces(p: Any, q: Any, is_ratio: bool, base: Any) -> sp.Expr:
     if isinstance(q, sp.Piecewise):
         return sp.Piecewise(*((_by_pieces(p, e, is_ratio, base), c) for e, c in q.args))
     if q == 0:
-        return sp.oo * log_sum([(fmpq(1), fmpq(2))], base)
+        return infinite_nats(base)
     return log_sum(_log_terms([(as_cell(p), as_cell(q))], is_ratio, math.inf) or [], base)
 
 

@@ -13,7 +13,7 @@ import sympy as sp
 from flint import fmpq
 
 from kangaroo_sym.errors import InputError
-from kangaroo_sym.exact.forms.logarithms import log_sum
+from kangaroo_sym.exact.forms.logarithms import infinite_nats, log_sum
 from kangaroo_sym.exact.forms.shortening import as_cell
 from kangaroo_sym.exact.linear.scalars import is_rational
 from kangaroo_sym.exact.numbers.ball_numbers import trusted
@@ -34,7 +34,7 @@ def information_content(probability: Any, *, base: Any = None) -> sp.Expr:
     if probability.is_number and (sign(probability) < 0 or sign(probability - 1) > 0):
         raise InputError(f"{probability} is not a probability: it must lie between 0 and 1.")
     if probability == 0:
-        return _infinity(base)
+        return infinite_nats(base)
     return trusted(log_sum([(fmpq(-1), as_cell(probability))], base))
 
 
@@ -47,7 +47,7 @@ def entropy(p: Any, *traits: Any, given: Any = (), base: Any = None) -> sp.Expr:
     p = as_distribution(p)
     named, known = p.space.axes(traits[0] if len(traits) == 1 else traits), p.space.axes(given)
     if _is_continuous(p, set(named) & set(known)):
-        return -_infinity(base)
+        return -infinite_nats(base)
     named = named or tuple(range(len(p.space.traits)))
     return p.finish(_entropy(p, named + known, base) - _entropy(p, known, base))
 
@@ -82,16 +82,11 @@ def mutual_information(
         raise InputError(f"name two traits, or two lists of traits, from: {', '.join(p.space.names)}.")
     a, b, known = map(p.space.axes, (first, second, given))
     if _is_continuous(p, set(a) & set(b) - set(known)):
-        return _infinity(base)
+        return infinite_nats(base)
     if p.law.screens(a, b, known) or _factorises(p, a, b, known):
         return log_sum([], base)
     apart = _entropy(p, a + known, base) + _entropy(p, b + known, base)
     return p.finish(apart - _entropy(p, a + b + known, base) - _entropy(p, known, base))
-
-
-def _infinity(base: Any) -> sp.Expr:
-    """`oo` nats, which is `-oo` in a base below 1."""
-    return sp.oo * log_sum([(fmpq(1), fmpq(2))], base)
 
 
 def _is_continuous(p: Distribution, axes: set[int]) -> bool:

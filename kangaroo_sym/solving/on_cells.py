@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import sympy as sp
@@ -29,6 +29,9 @@ from kangaroo_sym.probability.statements import Statement, event_key
 from kangaroo_sym.probability.traits import Traits
 from kangaroo_sym.solving import conflicts
 from kangaroo_sym.solving.rounding import reconciled
+
+if TYPE_CHECKING:
+    from kangaroo_sym.domains.cells.symbolic.conditions import Given
 
 
 def compile_system(
@@ -79,10 +82,9 @@ class FiniteSolver(Lazy):
     def _case(self) -> tuple[System, tuple[sp.Basic, ...]] | None:
         if not self._stated.parameters:
             return self._stated, ()
-        from kangaroo_sym.domains.cells.symbolic.conditions import Given
         from kangaroo_sym.domains.cells.symbolic.special import possible_case
 
-        return possible_case(self._stated, self._assumed, [Given(g.table, own) for g, own in self._givens])
+        return possible_case(self._stated, self._assumed, self._given_tables)
 
     @cached
     @quietly
@@ -160,15 +162,14 @@ class FiniteSolver(Lazy):
 
     def conditions(self) -> sp.Basic:
         from kangaroo_sym.domains.cells.symbolic.clauses import simplified
-        from kangaroo_sym.domains.cells.symbolic.conditions import Given, conditions
+        from kangaroo_sym.domains.cells.symbolic.conditions import conditions
 
         try:
             if not self.system.parameters or self._case is None:
                 self.check()
                 return simplified(sp.And(*self.assumptions))
             with self.explained():
-                givens = [Given(given.table, own) for given, own in self._givens]
-                return conditions(self.system, self.assumptions, givens)
+                return conditions(self.system, self.assumptions, self._given_tables)
         except InfeasibleError:
             return sp.false
 
@@ -180,6 +181,12 @@ class FiniteSolver(Lazy):
             for given in (c.given for c in statement.constraints if c.given is not None):
                 found.setdefault(event_key(given), (given, set()))[1].add(origin)
         return list(found.values())
+
+    @property
+    def _given_tables(self) -> list[Given]:
+        from kangaroo_sym.domains.cells.symbolic.conditions import Given
+
+        return [Given(given.table, own) for given, own in self._givens]
 
     def _check_conditions(self) -> None:
         """`P(a | b) = c` holds trivially where `P(b) = 0`. That may be known, but it may not be the way out."""

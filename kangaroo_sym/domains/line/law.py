@@ -22,7 +22,7 @@ from kangaroo_sym.domains.line.supports.pieces import Piece, Plane, Support
 from kangaroo_sym.domains.line.supports.shortening import neat, with_powers_joined
 from kangaroo_sym.domains.line.supports.system import Decomposition, TermSpan, is_zero, rename, space_at
 from kangaroo_sym.domains.line.supports.terms import ONE, formula_of, log_terms, logarithm
-from kangaroo_sym.domains.line.writing import density_formula, rounded_off
+from kangaroo_sym.domains.line.writing import density_formula, rounded_off, support_layout
 from kangaroo_sym.errors import InfeasibleError, InputError, UnsupportedError
 from kangaroo_sym.exact.forms.logarithms import log_sum
 from kangaroo_sym.exact.forms.primes import canonical_logs
@@ -352,7 +352,7 @@ class Density(Law):
         lines = [f"p({names}){style.relation('=')}{style(finish(self.density))}"]
         within = style.pick(" in ", r" \in ")
         supports = [
-            style(x) + within + _support_layout(Piece.of(space, k), style)
+            style(x) + within + support_layout(Piece.of(space, k), style)
             for k, x in enumerate(self.variables)
         ]
         if (conditions := self.valid_where) is not sp.true:
@@ -389,24 +389,6 @@ def _given_at(afresh: Afresh, indicator: sp.Expr, values: dict[sp.Symbol, sp.Exp
 def _require_alike(own: Piece, theirs: Support) -> None:
     if own.discrete != theirs.discrete:
         raise InputError(f"{own.x} takes whole numbers in one distribution and not in the other.")
-
-
-def _support_layout(piece: Piece, style: Style) -> str:
-    low, high = piece.low, piece.high
-    if not piece.discrete:
-        return (
-            ("(" if low.is_infinite else "[")
-            + f"{style(low)}, {style(high)}"
-            + (")" if high.is_infinite else "]")
-        )
-    first = low if low.is_finite else high - 2 if high.is_finite else -ONE
-    dots = style.pick("...", r"\ldots")
-    items = (
-        [dots] * bool(low.is_infinite)
-        + [style(first + k) for k in range(3)]
-        + [dots] * bool(high.is_infinite)
-    )
-    return style.pick("{", r"\{") + ", ".join(items) + style.pick("}", r"\}")
 
 
 def _as_sum(piecewise: sp.Piecewise) -> sp.Expr:

@@ -6,6 +6,7 @@ import math
 
 import sympy as sp
 
+from kangaroo_sym.display.style import Style
 from kangaroo_sym.domains.line.factors import Factor
 from kangaroo_sym.domains.line.supports.pieces import Piece
 from kangaroo_sym.domains.line.supports.shortening import neat, with_powers_joined
@@ -86,3 +87,21 @@ def rounded_off(formula: sp.Expr) -> sp.Expr:
         constants, rest = sp.sift(formula.args, lambda part: part.is_number, binary=True)
         return formula.func(rounded_off(formula.func(*constants)), *map(rounded_off, rest))
     return formula.func(*map(rounded_off, formula.args))
+
+
+def support_layout(piece: Piece, style: Style) -> str:
+    low, high = piece.low, piece.high
+    if not piece.discrete:
+        return (
+            ("(" if low.is_infinite else "[")
+            + f"{style(low)}, {style(high)}"
+            + (")" if high.is_infinite else "]")
+        )
+    first = low if low.is_finite else high - 2 if high.is_finite else -ONE
+    dots = style.pick("...", r"\ldots")
+    items = (
+        [dots] * bool(low.is_infinite)
+        + [style(first + k) for k in range(3)]
+        + [dots] * bool(high.is_infinite)
+    )
+    return style.pick("{", r"\{") + ", ".join(items) + style.pick("}", r"\}")

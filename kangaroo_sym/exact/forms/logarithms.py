@@ -44,6 +44,11 @@ def log_sum(terms: Iterable[Sequence[Any]], base: Any = None) -> sp.Expr:
     return sp.Add(*total, *(term / unit for part in rest for term in sp.Add.make_args(part)))
 
 
+def infinite_nats(base: Any) -> sp.Expr:
+    """`oo` nats, which is `-oo` in a base below 1."""
+    return sp.oo * log_sum([(fmpq(1), fmpq(2))], base)
+
+
 def power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
     """`base ** exponent`. SymPy raises a rational's primes to the exponent's numerator, which may never end."""
     if not (base.is_Rational and base.p > 0 and exponent.is_Rational and exponent.q > 64):

@@ -114,17 +114,17 @@ def _from_the_table(
         return None
     if (assumed := known & closed.assumed).is_impossible:
         return None
+    otherwise = sp.nan
     if (conditions := assumed & closed.positive).is_impossible:
         side = None if known.beyond(assumed) else _one_sign(factor, region)
         if isinstance(region, Piece) and replace(region, known=known).may_be_empty:
             return Total(sp.S.Zero, known & [region.emptiness], (side or sp.nan) * sp.oo)
         if (conditions := closed.converging(assumed)).is_impossible:
             return Total(side * sp.oo) if side else None
-        confirm_integral(region, exponent, factor, closed.value, conditions)
-        is_all = all(part.signs == NULL for part in known.beyond(conditions).parts)
-        return Total(closed.value, conditions, side * sp.oo if side and is_all else sp.nan)
+        if side and all(part.signs == NULL for part in known.beyond(conditions).parts):
+            otherwise = side * sp.oo
     confirm_integral(region, exponent, factor, closed.value, conditions)
-    return Total(closed.value, conditions)
+    return Total(closed.value, conditions, otherwise)
 
 
 def _infinity(infinite: Sequence[sp.Expr], ends: Sequence[sp.Expr], known: Conditions) -> sp.Expr:
