@@ -76,11 +76,6 @@ def close(first, second):
     return first == second or abs(complex(sp.N(first, 20)) - complex(sp.N(second, 20))) < 1e-12
 
 
-def divides_by_parameters(problem):
-    """Then the conditions also leave out the values at which the formula has divided by 0."""
-    return any(getattr(block, "divides_by_parameters", False) for _, block in problem._solver.blocks.parts)
-
-
 def check(seed, points=6):
     """How often each kind of comparison was made. A disagreement is an AssertionError."""
     chance, tally = random.Random(seed), collections.Counter()
@@ -101,9 +96,7 @@ def check(seed, points=6):
         is_possible = not isinstance(special, Exception) and bool(special.conditions)
         if not isinstance(conditions, Exception):
             claimed = at(conditions, values) is sp.true
-            assert claimed == is_possible or (is_possible and divides_by_parameters(general)), (
-                f"{where}: conditions {conditions}"
-            )
+            assert claimed == is_possible, f"{where}: conditions {conditions}"
             tally["conditions"] += 1
             is_possible = claimed
         if not is_possible:

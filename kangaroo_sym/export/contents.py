@@ -14,7 +14,6 @@ import numpy as np
 import sympy as sp
 
 from kangaroo_sym.display.style import Shown, Style
-from kangaroo_sym.domains.cells.shape import Bounded
 from kangaroo_sym.errors import InputError, UnsupportedError
 from kangaroo_sym.exact.numbers.reading import read_number
 from kangaroo_sym.export.cell_table import CellTable
@@ -27,7 +26,7 @@ from kangaroo_sym.geometry.simplex import Geodesic
 from kangaroo_sym.geometry.tensors.tangent import TangentSpace
 from kangaroo_sym.inference.derivation import Derivation
 from kangaroo_sym.inference.problem import Problem
-from kangaroo_sym.inference.region import Region
+from kangaroo_sym.inference.region import Bounded, Region
 from kangaroo_sym.inference.result_table import ResultTable
 from kangaroo_sym.probability.distribution import Distribution
 from kangaroo_sym.probability.space import Space

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 import sympy as sp
 
 from kangaroo_sym.display.style import Shown
-from kangaroo_sym.domains.cells.symbolic.waiting import Waiting
+from kangaroo_sym.domains.waiting import Waiting
 from kangaroo_sym.errors import KangarooError
 from kangaroo_sym.exact.numbers.ball_numbers import ImplicitNumber
 from kangaroo_sym.exact.numbers.identity import is_proved

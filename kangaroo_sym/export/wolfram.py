@@ -16,7 +16,7 @@ from sympy.core.function import AppliedUndef
 from sympy.printing.precedence import PRECEDENCE
 
 from kangaroo_sym import limits
-from kangaroo_sym.domains.cells.symbolic.waiting import Waiting
+from kangaroo_sym.domains.waiting import Waiting
 from kangaroo_sym.errors import UnsupportedError
 from kangaroo_sym.exact.numbers.ball_numbers import BallFormula, ImplicitNumber
 from kangaroo_sym.exact.numbers.functions import function_of
@@ -187,7 +187,8 @@ class _Wolfram(PlainPrinter):
         """Held, since it can be solved only once its parameters have values."""
         unknowns = sorted(sp.Tuple(*number.equations).free_symbols - number.free_symbols, key=str)
         cells = [unknown for unknown in unknowns if unknown.name.startswith("Q_")]
-        if cells == unknowns:  # the statements alone, of which NSolve would give just any solution
+        # The statements alone, of which NSolve would give just any solution.
+        if cells == unknowns or not all(isinstance(equation, sp.Eq) for equation in number.equations):
             raise UnsupportedError(
                 "which inequalities hold with equality at this optimum depends on the parameters, so it has no "
                 "equations in the Wolfram Language. Give the parameters values first."

@@ -16,7 +16,7 @@ from sympy.core.relational import Relational
 from kangaroo_sym import limits
 from kangaroo_sym.caching import Lazy, cached
 from kangaroo_sym.display.style import Shown, Style
-from kangaroo_sym.domains.cells.symbolic.waiting import Waiting
+from kangaroo_sym.domains.waiting import Waiting
 from kangaroo_sym.errors import InfeasibleError, InputError, LimitError, PrecisionError
 from kangaroo_sym.exact.forms.field import Field
 from kangaroo_sym.exact.linear.scalars import expression

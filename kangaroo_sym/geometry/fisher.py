@@ -9,9 +9,9 @@ import numpy as np
 import sympy as sp
 from sympy.core.relational import Relational
 
-from kangaroo_sym.domains.cells.symbolic.waiting import Waiting
 from kangaroo_sym.domains.line.law import Density
 from kangaroo_sym.domains.line.supports.system import rename
+from kangaroo_sym.domains.waiting import Waiting
 from kangaroo_sym.errors import InputError, UnsupportedError
 from kangaroo_sym.exact.forms.field import Field
 from kangaroo_sym.exact.forms.fraction import fraction_sum

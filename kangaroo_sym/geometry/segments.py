@@ -13,8 +13,9 @@ from flint import arb, fmpq
 from kangaroo_sym.caching import cached
 from kangaroo_sym.domains.cells.face import find_face
 from kangaroo_sym.domains.cells.optima.optimum import ImplicitOptimum, Optimum
-from kangaroo_sym.domains.cells.system import Row, System
+from kangaroo_sym.domains.cells.system import System
 from kangaroo_sym.domains.principles import ENTROPY
+from kangaroo_sym.domains.protocol import Row
 from kangaroo_sym.errors import InputError
 from kangaroo_sym.exact.linear.scalars import Scalar, entrywise, is_rational, scalar
 from kangaroo_sym.exact.numbers.ball_numbers import ImplicitNumber

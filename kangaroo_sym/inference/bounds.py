@@ -11,12 +11,14 @@ import numpy as np
 import sympy as sp
 from flint import fmpq
 
-from kangaroo_sym.domains.cells.blocks import Block
-from kangaroo_sym.domains.cells.linear_programs import Extreme, linked_block, mean_range
-from kangaroo_sym.domains.cells.shape import Shape, linear_equations, linearised
-from kangaroo_sym.domains.cells.symbolic.conditions import prior_zeros
-from kangaroo_sym.domains.cells.system import Contradiction, Row, System, restricted
+from kangaroo_sym.domains.cells.blocks import CellBlock
+from kangaroo_sym.domains.cells.domain import system_of
+from kangaroo_sym.domains.cells.linear_programs import linked_block
+from kangaroo_sym.domains.cells.shape import Shape, linearised
+from kangaroo_sym.domains.cells.symbolic.tables import prior_zeros
+from kangaroo_sym.domains.cells.system import System, restricted
 from kangaroo_sym.domains.principles import ENTROPY
+from kangaroo_sym.domains.protocol import Contradiction, Extreme, Row
 from kangaroo_sym.errors import InfeasibleError, InputError, UnsupportedError
 from kangaroo_sym.exact.forms.shortening import tidy
 from kangaroo_sym.exact.linear.scalars import Scalar, exactly, expression, parameters_in
@@ -25,10 +27,10 @@ from kangaroo_sym.inference.ranges import VaryingInterval
 from kangaroo_sym.numeric.precision import quietly
 from kangaroo_sym.probability.distribution import Distribution
 from kangaroo_sym.probability.features import Feature
-from kangaroo_sym.probability.laws import Product, Table
+from kangaroo_sym.probability.laws import Law, Table
 from kangaroo_sym.probability.operators import tree_of
 from kangaroo_sym.probability.statements import Quantity, blaming, with_cells
-from kangaroo_sym.solving.on_cells import FiniteSolver, fixed_mean
+from kangaroo_sym.solving.solver import Solver, fixed_mean
 
 
 @dataclass
@@ -41,27 +43,30 @@ class Objective:
     divisor: Scalar
 
     @classmethod
-    def read(cls, source: Any, solver: FiniteSolver) -> Objective:
+    def read(cls, source: Any, solver: Solver[np.ndarray]) -> Objective:
         with blaming(source):
             quantity = Quantity.read(
-                with_cells(tree_of(source), solver.space, source),
-                solver.space,
+                with_cells(tree_of(source), solver.domain.space, source),
+                solver.domain.space,
                 lambda f: fixed_mean(solver.statements, f),
             )
             if not quantity.terms:
                 raise InputError("a quantity needs P(...) or E(...), as in P(a | b) or E(x).")
             conditions = quantity.conditions
-            if conditions == [None] or (len(conditions) == 1 and not solver.system.parameters):
+            if conditions == [None] or (len(conditions) == 1 and not system_of(solver.blocks).parameters):
                 return cls(quantity.feature.table, conditions[0], quantity.offset, fmpq(1))
             return cls._unconditional(quantity, solver)
 
     @classmethod
-    def _unconditional(cls, quantity: Quantity, solver: FiniteSolver) -> Objective:
+    def _unconditional(cls, quantity: Quantity, solver: Solver[np.ndarray]) -> Objective:
         """Conditional means are linear where the statements fix the probabilities of their conditions."""
-        span = linear_equations(solver.system, solver.system.allowed)
         parts = []
         for term in quantity.terms:
-            chance = fmpq(1) if term.given is None else span.fixed([term.given.table])[0]
+            chance = (
+                fmpq(1)
+                if term.given is None
+                else solver.domain.fixed_mean(solver.blocks.rows, term.given.table)
+            )
             if chance is None:
                 raise UnsupportedError(
                     f"this is not linear in the cells, unless the statements fix P({term.given})."
@@ -83,9 +88,11 @@ class Objective:
 
 
 @quietly
-def bounds(solver: FiniteSolver, source: Any) -> sp.Set:
+def bounds(solver: Solver[np.ndarray], source: Any) -> sp.Set:
+    solver = solver.feasible if solver.parameters else solver
     objective = Objective.read(source, solver)
-    if solver.system.parameters or parameters_in(objective.table):
+    if system_of(solver.blocks).parameters or parameters_in(objective.table):
+        solver = solver.feasible
         return _symbolic_bounds(solver, objective)
     ends = _ends(solver, objective)
     low, high = (objective.value(end.value) for end in ends)
@@ -96,9 +103,9 @@ def bounds(solver: FiniteSolver, source: Any) -> sp.Set:
 
 
 @quietly
-def extremes(solver: FiniteSolver, source: Any) -> tuple[Distribution, Distribution]:
+def extremes(solver: Solver[np.ndarray], source: Any) -> tuple[Distribution, Distribution]:
     objective = Objective.read(source, solver)
-    if solver.system.parameters or parameters_in(objective.table):
+    if system_of(solver.blocks).parameters or parameters_in(objective.table):
         raise UnsupportedError(
             "which table attains a bound depends on the parameters. State numbers in their place."
         )
@@ -112,67 +119,70 @@ def extremes(solver: FiniteSolver, source: Any) -> tuple[Distribution, Distribut
                 )
         else:
             axes = linked_block(
-                solver.system, objective.table, None if objective.given is None else objective.given.table
+                system_of(solver.blocks),
+                objective.table,
+                None if objective.given is None else objective.given.table,
             )[0]
-            others = [(own, block.law(ENTROPY)) for own, block in solver.blocks.parts if own[0] not in axes]
-            law = Product.of([(axes, Table(end.cells)), *others])
-        tables.append(Distribution.of(law, solver.space))
+            others = [
+                (own, block.fit(ENTROPY).law) for own, block in solver.blocks.parts if own[0] not in axes
+            ]
+            law = solver.domain.product([(axes, end.law), *others])
+        tables.append(Distribution.of(law, solver.domain.space))
     return tables[0], tables[1]
 
 
-def _has_strict(solver: FiniteSolver) -> bool:
-    return any(row.strict for row in solver.system.rows)
+def _has_strict(solver: Solver[np.ndarray]) -> bool:
+    return any(row.strict for row in solver.blocks.rows)
 
 
-def _ends(solver: FiniteSolver, objective: Objective) -> list[Extreme]:
-    system, given = solver.system, None if objective.given is None else objective.given.table
+def _ends(solver: Solver[np.ndarray], objective: Objective) -> list[Extreme]:
+    given = None if objective.given is None else objective.given.table
     has_conditions = any(c.given for statement in solver.statements for c in statement.constraints)
     # Otherwise the linear program itself shows whether there is a feasible table.
     if has_conditions or _has_strict(solver) or len(solver.blocks.parts) > 1:
-        solver.check()
+        _ = solver.feasible
     with solver.explained():
-        ends = mean_range(system, objective.table, given)
+        ends = solver.domain.extremes(solver.blocks.rows, objective.table, given)
     if ends is None:
-        solver.check()
+        _ = solver.feasible
         raise InputError(
             f"the condition {objective.given} is impossible: the statements force its probability to 0."
         )
     return ends
 
 
-def _attaining(solver: FiniteSolver, objective: Objective, end: Extreme) -> Any:
+def _attaining(solver: Solver[np.ndarray], objective: Objective, end: Extreme) -> Law | None:
     """A law that attains an end and keeps to the strict inequalities, if there is one."""
     gap = exactly(objective.table) - end.value
     rows = [Row(gap, fmpq(0))]
     if objective.given is not None:
         event = objective.given.table
         rows = [Row(np.where(event, gap, 0), fmpq(0)), Row(event, fmpq(0), 1, strict=True)]
-    system = solver.system.with_rows([*solver.system.rows[1:], *rows])
+    system = system_of(solver.blocks).with_rows([*solver.blocks.rows, *rows])
     try:
-        return Table(Block(system).interior_point())
+        return Table(CellBlock(system).interior_point())
     except Contradiction:
         return None
 
 
-def _symbolic_bounds(solver: FiniteSolver, objective: Objective) -> sp.Set:
-    solver.check()
+def _symbolic_bounds(solver: Solver[np.ndarray], objective: Objective) -> sp.Set:
     table, offset = objective.table, fmpq(0)
     if parameters_in(table):
-        moved = linearised(solver.system.with_rows([*solver.system.rows[1:], Row(table, fmpq(0), 1)]))
+        moved = linearised(system_of(solver.blocks).with_rows([*solver.blocks.rows, Row(table, fmpq(0), 1)]))
         if moved is None:
             raise UnsupportedError(
                 "a parameter in the quantity multiplies a probability that no statement gives."
             )
-        table, offset = moved.rows[-1].table, -moved.rows[-1].target
+        table, offset = moved.rows[-1].feature, -moved.rows[-1].target
 
     def value(mean: sp.Expr) -> sp.Expr:
         return expression(tidy(objective.value(mean + expression(offset))))
 
-    ends = _symbolic_ends(solver.system, solver.assumptions, table, value)
+    ends = _symbolic_ends(system_of(solver.blocks), solver.blocks.assumptions, table, value)
     if ends is None:
         raise InfeasibleError("the statements cannot hold for any values of the parameters.")
-    for zeros, narrower in prior_zeros(solver.system, solver.assumptions):
-        if (there := _symbolic_ends(narrower, solver.assumptions, table, value)) is not None:
+    for zeros, narrower in prior_zeros(system_of(solver.blocks), solver.blocks.assumptions):
+        if (there := _symbolic_ends(narrower, solver.blocks.assumptions, table, value)) is not None:
             case = sp.And(*(sp.Eq(zero, 0) for zero in zeros))
             ends = [_either(case, special, usual) for special, usual in zip(there, ends)]
     return sp.FiniteSet(ends[0]) if ends[0] == ends[1] else VaryingInterval(*ends)
@@ -199,13 +209,13 @@ def _symbolic_ends(
         return None
     if unknown not in shape.polyhedron.free:
         return [value(shape.value(unknown))] * 2 + [sp.false] * 2
-    facets = shape.bounded(unknown)
-    exact = shape.bounded(unknown, shape.polyhedron.projected_bounds(shape.first_cell))
+    facets = shape.bounds(unknown)
+    exact = shape.bounds(unknown, shape.polyhedron.projected_bounds(shape.first_cell))
     return [
-        sp.Max(*(value(bound) for bound, _ in facets.lower), evaluate=False),
-        sp.Min(*(value(bound) for bound, _ in facets.upper), evaluate=False),
-        _is_open(exact.lower, sp.Ge),
-        _is_open(exact.upper, sp.Le),
+        sp.Max(*(value(bound) for bound, _ in facets[0]), evaluate=False),
+        sp.Min(*(value(bound) for bound, _ in facets[1]), evaluate=False),
+        _is_open(exact[0], sp.Ge),
+        _is_open(exact[1], sp.Le),
     ]
 
 

@@ -4,22 +4,13 @@ from __future__ import annotations
 
 import textwrap
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
 
 import sympy as sp
 
 from kangaroo_sym.display.style import Shown, Style
+from kangaroo_sym.solving.steps import Step
 
 _PROSE_WIDTH = 85
-
-
-@dataclass(frozen=True)
-class Step:
-    """A line is a SymPy object, one of our results, or a `str` of prose."""
-
-    title: str
-    lines: Sequence[Any]
 
 
 class Derivation(Shown):
@@ -39,7 +30,7 @@ class Derivation(Shown):
         return style.lines(written)
 
 
-def _line(line: Any, style: Style) -> list[str]:
+def _line(line: object, style: Style) -> list[str]:
     if isinstance(line, str):
         return [style(part) for part in textwrap.wrap(line, _PROSE_WIDTH)]
     if isinstance(line, sp.Eq):

@@ -2,31 +2,38 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import itertools
+import math
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import sympy as sp
 
 from kangaroo_sym.caching import Lazy, cached
 from kangaroo_sym.display.style import Shown, Style
-from kangaroo_sym.domains.cells.optima.custom import read_principle
+from kangaroo_sym.domains.cells.domain import dimension_of, support_of, system_of
 from kangaroo_sym.domains.cells.shape import Shape
-from kangaroo_sym.domains.principles import ENTROPY
-from kangaroo_sym.errors import InputError, LimitError
+from kangaroo_sym.domains.choice import domain_of
+from kangaroo_sym.domains.protocol import Domain
+from kangaroo_sym.errors import InputError, LimitError, UnsupportedError
+from kangaroo_sym.exact.numbers.ball_numbers import trusted
 from kangaroo_sym.inference import bounds
+from kangaroo_sym.inference.derivation import Derivation
 from kangaroo_sym.inference.problem_file import read_problem
 from kangaroo_sym.inference.region import Region
+from kangaroo_sym.numeric.precision import quietly
 from kangaroo_sym.probability.distribution import Distribution
-from kangaroo_sym.probability.features import Feature
 from kangaroo_sym.probability.operators import symbols_in
-from kangaroo_sym.probability.prior import as_prior
 from kangaroo_sym.probability.space import Space
 from kangaroo_sym.probability.statements import Statement, read_statements
-from kangaroo_sym.solving import on_cells as finite
+from kangaroo_sym.solving.solver import Solver, fixed_mean
+from kangaroo_sym.solving.steps import Blackboard, Step
 
 if TYPE_CHECKING:
     from kangaroo_sym.geometry.family import Family
-    from kangaroo_sym.inference.derivation import Derivation
+
+REGION_SHOWN = 8  # free cells; the chain of a larger region is too long to read
 
 
 class Problem(Lazy, Shown):
@@ -42,19 +49,18 @@ class Problem(Lazy, Shown):
     statements: tuple[Any, ...]
     prior: Any
     _read: list[Statement]
+    _domain: Domain
 
     def __init__(self, space: Space, *statements: Any, prior: Any = None) -> None:
         if not isinstance(space, Space):
             raise InputError(
                 "a Problem begins with a Space. To read the text of a problem file, use Problem.parse."
             )
-        known = symbols_in(*statements, prior)
-        if prior is not None and space.is_finite:
-            prior = as_prior(prior, space)
-            known |= prior.free_symbols
-        space = space.knowing(known)
-        read = read_statements(statements, space, _fixed_mean)
-        self.__dict__.update(space=space, statements=statements, prior=prior, _read=read)
+        domain = domain_of(space.knowing(symbols_in(*statements, prior)), prior)
+        read = read_statements(statements, domain.space, fixed_mean)
+        self.__dict__.update(
+            space=domain.space, statements=statements, prior=domain.prior, _read=read, _domain=domain
+        )
 
     @classmethod
     def parse(cls, text: str) -> Problem:
@@ -87,14 +93,10 @@ class Problem(Lazy, Shown):
         return tuple(statement.relation for statement in self._read)
 
     @cached
-    def _solver(self) -> Any:
-        if self.space.is_finite:
-            return finite.FiniteSolver(self.space, self._read, self.prior)
-        from kangaroo_sym.solving.on_densities import ContinuousSolver
+    def _solver(self) -> Solver:
+        return Solver.of(self._domain, self._read)
 
-        return ContinuousSolver(self.space, self._read, self.prior)
-
-    def _finite(self, what: str) -> finite.FiniteSolver:
+    def _on_cells(self, what: str) -> Solver[np.ndarray]:
         self.space.require_finite(what)
         return self._solver
 
@@ -104,34 +106,28 @@ class Problem(Lazy, Shown):
         It is "entropy", "least_squares", "logarithms", "square_roots", or a SymPy `Lambda` of one cell, whose sum
         is maximised if it is strictly concave and minimised if it is strictly convex.
         """
-        chosen = read_principle(principle, self.prior if self.space.is_finite else None)
-        if chosen is ENTROPY and not self.space.is_finite:
-            return Distribution.of(self._solver.law(), self.space)
-        return self._finite(f"the principle {principle}").distribution(chosen)
+        return self._solver.distribution(self._domain.principle(principle))
 
     def multipliers(self) -> tuple[sp.Expr, ...]:
         """The Lagrange multiplier of each statement at the maximum of the entropy."""
-        return tuple(self._solver.multipliers())
+        return self._solver.multipliers()
 
     def reduce(self) -> Region:
         """The feasible region."""
-        self._finite("reduce()")
+        self._on_cells("reduce()")
         return self._region
 
     @cached
+    @quietly
     def _region(self) -> Region:
-        solver = self._solver
-        Shape.check_size(len(solver.system.allowed))
-        solver.check()
-        with solver.explained():
-            return Region(self.space, Shape(solver.system, self.space.symbols, solver.assumptions))
+        Shape.check_size(math.prod(self.space.shape))
+        blocks = self._solver.feasible.blocks
+        return Region(self.space, Shape(system_of(blocks), self.space.symbols, blocks.assumptions))
 
     @property
     def dimension(self) -> int:
         """The dimension of the feasible region. For a fitted table it is the degrees of freedom."""
-        solver = self._finite("the dimension of the feasible region")
-        solver.check()
-        return int(solver.blocks.dimension)
+        return dimension_of(self._on_cells("the dimension of the feasible region").feasible.blocks)
 
     @property
     def conditions(self) -> sp.Basic:
@@ -140,16 +136,16 @@ class Problem(Lazy, Shown):
 
     def bounds(self, quantity: Any) -> sp.Set:
         """The tight range of a quantity such as `"P(a | b)"`, `"E(x)"` or `"P(a) - P(b)"`."""
-        return bounds.bounds(self._finite("bounds()"), quantity)
+        return bounds.bounds(self._on_cells("bounds()"), quantity)
 
     def extremes(self, quantity: Any) -> tuple[Distribution, Distribution]:
         """Feasible tables at which a quantity is least and greatest."""
-        return bounds.extremes(self._finite("extremes()"), quantity)
+        return bounds.extremes(self._on_cells("extremes()"), quantity)
 
     def objective(self, principle: Any = "entropy") -> sp.Expr:
         """The principle's function on the feasible region, as a formula in the free cells."""
-        law = self.reduce().distribution.finite_law("an objective")
-        return self._solver.objective(law, read_principle(principle, self.prior))
+        law = self.reduce().distribution.law
+        return trusted(self._solver.feasible.domain.objective(law, self._domain.principle(principle)))
 
     @cached
     def family(self) -> Family:
@@ -162,23 +158,24 @@ class Problem(Lazy, Shown):
 
     def steps(self, principle: Any = "entropy") -> Derivation:
         """The derivation of the solution, as a teacher would write it."""
-        from kangaroo_sym.inference.derivation import Derivation, Step
-        from kangaroo_sym.inference.steps import finite_steps
+        equations, *rest = Blackboard(self._solver, self._domain.principle(principle)).steps()
+        with suppress(UnsupportedError):
+            rest.insert(0, self._region_step(self.dimension))
+        return Derivation([equations, *rest])
 
-        self.solve(principle)
-        if self.space.is_finite:
-            return Derivation(finite_steps(self._solver, principle, self.reduce))
-        return Derivation([Step(title, lines) for title, lines in self._solver.steps()])
+    def _region_step(self, dimension: int) -> Step:
+        lines: list[object] = [f"The statements leave {dimension} free cell{'' if dimension == 1 else 's'}."]
+        try:
+            lines += [self.reduce()] if dimension <= REGION_SHOWN else []
+        except (UnsupportedError, LimitError) as error:
+            lines.append(f"The region is not written out: {error}")
+        if zeros := [
+            *itertools.compress(self.space.symbols, ~support_of(self._solver.feasible.blocks).ravel())
+        ]:
+            lines += ["These cells are forced to 0, and are left out below:", sp.Tuple(*zeros)]
+        return Step("Feasible region", lines)
 
     def layout(self, style: Style) -> str:
         shown = style.shown(len(self._read))
         lines = [style(self.space), *(style("..." if k is None else self._read[k]) for k in shown)]
         return style.lines(lines + ([] if self.prior is None else [style("prior:"), style(self.prior)]))
-
-
-def _fixed_mean(statements: Sequence[Statement], feature: Feature) -> Any:
-    if feature.space.is_finite:
-        return finite.fixed_mean(statements, feature)
-    from kangaroo_sym.solving.on_densities import fixed_mean
-
-    return fixed_mean(statements, feature)

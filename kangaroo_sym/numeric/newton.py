@@ -17,6 +17,13 @@ from kangaroo_sym.progress import progress
 Local = tuple[np.ndarray, Callable[[], tuple[np.ndarray, Any] | None]]
 
 
+class Unbounded(Exception):
+    """For `evaluate` to raise at a point that shows the function to have no minimum."""
+
+    def __init__(self, point: np.ndarray) -> None:
+        self.point = point
+
+
 def minimise(
     evaluate: Callable[[np.ndarray], Local | None], point: np.ndarray, tolerance: Any, steps: int
 ) -> tuple[np.ndarray, bool]:

@@ -20,6 +20,7 @@ from kangaroo_sym.exact.linear.scalars import exactly, expression, is_rational
 from kangaroo_sym.exact.numbers.ball_numbers import decimal, trusted
 from kangaroo_sym.exact.numbers.digits import sign
 from kangaroo_sym.exact.numbers.reading import read_number
+from kangaroo_sym.exact.parameters.signs import ParameterValues
 from kangaroo_sym.language.suggestions import suggestion
 from kangaroo_sym.numeric.precision import quietly
 from kangaroo_sym.probability import cells as reading
@@ -31,6 +32,10 @@ from kangaroo_sym.probability.operators import P, Written, cell_event, parse_con
 from kangaroo_sym.probability.space import Space
 
 USUAL_DEGREE = 24
+Origin = Callable[[ParameterValues], "Distribution"]
+_Change = Callable[
+    ["Distribution", ParameterValues], "Distribution"
+]  # from one distribution to another, once it has values
 
 
 class Distribution(Lazy, Shown):
@@ -46,7 +51,7 @@ class Distribution(Lazy, Shown):
     digits: int | None = None  # set by evalf: every number that comes out is rounded to these
     total: sp.Expr | None = None  # set by from_counts: the sum of the counts
 
-    origin: Callable[[dict[sp.Symbol, sp.Expr]], Distribution] | None = None  # solves again for `subs`
+    origin: Origin | None = None  # solves again for `subs`
     origin_parameters: frozenset[sp.Symbol] = frozenset()
 
     def __init__(self, values: Any, space: Space | None = None) -> None:
@@ -137,13 +142,14 @@ class Distribution(Lazy, Shown):
         axes = self.space.axes(traits[0] if len(traits) == 1 else traits)
         if not axes:
             raise InputError("name at least one trait to keep.")
-        result = self._derived(self.law.marginal(axes), self.space.subspace(axes), "marginal", axes)
+        result = self._derived(self.law.marginal(axes), self.space.subspace(axes), partial(_marginal, axes))
         result.total = self.total
         return result
 
     def given(self, event: Any) -> Distribution:
         """The conditional distribution, on the same space."""
-        return self._derived(self.law.given(self._feature(event, True)), self.space, "given", event)
+        feature = self._feature(event, True)
+        return self._derived(self.law.given(feature), self.space, partial(_given, feature))
 
     def margins(self, which: int | Iterable[Any]) -> tuple[sp.Eq, ...]:
         """Statements that fix all margins of `which` traits, or those of each list of traits in `which`."""
@@ -170,7 +176,7 @@ class Distribution(Lazy, Shown):
 
     def evalf(self, digits: int = 15) -> Distribution:
         """The same distribution, giving every number as a float of `digits` proved digits."""
-        result = self._derived(self.law, self.space, "evalf", digits)
+        result = self._derived(self.law, self.space, partial(_rounded, digits))
         result.total, result.digits = self.total, limits.check_digits(digits)
         return result
 
@@ -187,10 +193,15 @@ class Distribution(Lazy, Shown):
         values = substitutions(self.free_symbols, arguments, by_name)
         if not values:
             return self
-        if self.origin:
+        if self.origin is None:
+            law = self.law.subs(values)
+            return Distribution.of(law, law.space_for(self.space), self.digits)
+        if (special := self.law.specialised(values)) is None:
             return self.origin(values)
-        law = self.law.subs(values)
-        return Distribution.of(law, getattr(law, "space", None) or self.space, self.digits)
+        result = Distribution.of(special, special.space_for(self.space), self.digits)
+        result.origin = partial(_after, self.origin, values)
+        result.origin_parameters = frozenset(sp.Tuple(*self.origin_parameters).xreplace(values).free_symbols)
+        return result
 
     def closed_form(self, degree: int = USUAL_DEGREE) -> Distribution:
         """Implicit cells as proved algebraic numbers, if their degree is at most `degree`."""
@@ -253,10 +264,10 @@ class Distribution(Lazy, Shown):
         assert isinstance(self.law, FiniteLaw)
         return self.law
 
-    def _derived(self, law: Law, space: Space, method: str, argument: Any) -> Distribution:
+    def _derived(self, law: Law, space: Space, step: _Change) -> Distribution:
         result = Distribution.of(law, space, self.digits)
         if self.origin:
-            result.origin = partial(_then, self.origin, method, argument)
+            result.origin = partial(_then, self.origin, step)
             result.origin_parameters = self.origin_parameters
         return result
 
@@ -343,8 +354,24 @@ def _slope(f: Feature, g: Feature, law: FiniteLaw) -> int | None:
     return None if any(x * y[far] - y * x[far]) else 1 if x[far] * y[far] > 0 else -1
 
 
-def _then(origin: Callable[[Any], Distribution], method: str, argument: Any, values: Any) -> Distribution:
-    return getattr(origin(values), method)(argument)
+def _then(origin: Origin, step: _Change, values: ParameterValues) -> Distribution:
+    return step(origin(values), values)
+
+
+def _after(origin: Origin, first: ParameterValues, later: ParameterValues) -> Distribution:
+    return origin(later | {symbol: value.subs(later, simultaneous=True) for symbol, value in first.items()})
+
+
+def _marginal(axes: tuple[int, ...], p: Distribution, values: ParameterValues) -> Distribution:
+    return p.marginal(*axes)
+
+
+def _rounded(digits: int, p: Distribution, values: ParameterValues) -> Distribution:
+    return p.evalf(digits)
+
+
+def _given(event: Feature, p: Distribution, values: ParameterValues) -> Distribution:
+    return p.given(event.at(values))
 
 
 def _values(values: Any) -> Any:

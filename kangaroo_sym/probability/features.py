@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,14 +11,14 @@ import sympy as sp
 from kangaroo_sym.caching import Lazy, cached
 from kangaroo_sym.display.style import Shown, Style
 from kangaroo_sym.errors import InputError
-from kangaroo_sym.exact.linear.scalars import entrywise, expression
+from kangaroo_sym.exact.linear.scalars import entrywise, expression, parameters_in
 from kangaroo_sym.language.grammar import CONSTANTS, Tree, number
 from kangaroo_sym.language.suggestions import suggestion
 from kangaroo_sym.language.writing import write
 from kangaroo_sym.probability import tabulation
 from kangaroo_sym.probability.arithmetic import checked_call
 from kangaroo_sym.probability.labels import by_label, has_labels
-from kangaroo_sym.probability.operators import subtrees, symbols_in, tree_of
+from kangaroo_sym.probability.operators import renamed, subtrees, symbols_in, tree_of
 from kangaroo_sym.probability.traits import Traits
 
 _RELATIONS = {"=": sp.Eq, "!=": sp.Ne, "<": sp.Lt, "<=": sp.Le, ">": sp.Gt, ">=": sp.Ge}
@@ -81,6 +82,28 @@ class Feature(Lazy, Shown):
             return read_axes(self.table)
         read = {symbol.name for symbol in self.expression.free_symbols}
         return tuple(axis for axis, name in enumerate(self.space.names) if name in read)
+
+    @property
+    def key(self) -> Hashable:
+        """The same for the same event, however it was written."""
+        return (self.table.shape, self.table.tobytes()) if self.space.is_finite else self.expression
+
+    @staticmethod
+    def sum(features: Sequence[Feature]) -> Feature:
+        return (
+            features[0] if len(features) == 1 else Feature(features[0].space, ("+", *map(_operand, features)))
+        )
+
+    def at(self, values: dict[sp.Symbol, sp.Expr]) -> Feature:
+        """With values for its parameters."""
+        trees = {symbol.name: tree_of(value) for symbol, value in values.items()}
+        return Feature(self.space, renamed(self.tree, trees), self.is_event) if self.parameters else self
+
+    @cached
+    def parameters(self) -> set[sp.Symbol]:
+        if self.space.is_finite:
+            return parameters_in(self.table)
+        return {symbol for symbol in self.expression.free_symbols if symbol.name not in self.space.names}
 
     def __mul__(self, other: Any) -> Feature:
         return Feature(self.space, ("*", ("feature", self), _operand(other)))

@@ -47,6 +47,11 @@ class Law(Lazy):
     def proved(self) -> bool:
         raise NotImplementedError
 
+    @property
+    def valid_where(self) -> sp.Basic:
+        """The conditions on its parameters that the law carries along."""
+        return sp.true
+
     def mean(self, feature: Feature) -> sp.Expr:
         raise NotImplementedError
 
@@ -82,6 +87,14 @@ class Law(Lazy):
 
     def subs(self, values: dict[sp.Symbol, sp.Expr]) -> Law:
         raise NotImplementedError
+
+    def specialised(self, values: dict[sp.Symbol, sp.Expr]) -> Law | None:
+        """A solution at values at which its formula is shown to hold. Elsewhere its problem is solved again."""
+        return None
+
+    def space_for(self, space: Space) -> Space:
+        """The space, whose supports may have had parameters."""
+        return space
 
     def finish(self, value: sp.Expr) -> sp.Expr:
         """A result in the form in which it is handed out."""

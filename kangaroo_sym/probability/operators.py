@@ -184,3 +184,10 @@ def _cells(values: Any) -> np.ndarray:
     if _is_array(values) and not isinstance(values, sp.MatrixBase):
         return np.asarray(values)
     return np.array(list(values) if isinstance(values, sp.MatrixBase) else values, dtype=object)
+
+
+def renamed(tree: Any, trees: dict[str, Tree]) -> Any:
+    """A tree with some names replaced."""
+    if not isinstance(tree, tuple):
+        return tree
+    return trees.get(tree[1], tree) if tree[0] == "name" else tuple(renamed(part, trees) for part in tree)

@@ -101,7 +101,7 @@ class Quantity:
         """The distinct conditions of the terms. None stands for no condition."""
         if all(term.given is None for term in self.terms):
             return [None]
-        return list({event_key(term.given): term.given for term in self.terms}.values())
+        return list({term.given and term.given.key: term.given for term in self.terms}.values())
 
     @property
     def feature(self) -> Feature:
@@ -109,11 +109,7 @@ class Quantity:
         scaled = [
             term.feature if term.coefficient == 1 else term.feature * term.coefficient for term in self.terms
         ]
-        return (
-            scaled[0]
-            if len(scaled) == 1
-            else Feature(scaled[0].space, ("+", *(("feature", f) for f in scaled)))
-        )
+        return Feature.sum(scaled)
 
     def expression(self) -> sp.Expr:
         """The quantity in terms of `P` and `Mean`."""
@@ -300,10 +296,3 @@ def _assumption(tree: Tree, space: Space) -> sp.Basic:
             "a statement needs P(...) or E(...), as in P(a) = 1/2, or compares parameters, as in s > 0."
         )
     return condition(tree, space)
-
-
-def event_key(event: Feature | None) -> Any:
-    """A key that is the same for the same event, however it was written."""
-    if event is None:
-        return None
-    return (event.table.shape, event.table.tobytes()) if event.space.is_finite else event.expression

@@ -26,6 +26,7 @@ from kangaroo_sym.exact.linear.scalars import (
     parameters_in,
     scalar,
 )
+from kangaroo_sym.exact.numbers.balls import COMPARISONS
 from kangaroo_sym.language.grammar import CONSTANTS, Tree
 from kangaroo_sym.language.suggestions import suggestion
 from kangaroo_sym.language.writing import write
@@ -40,8 +41,6 @@ from kangaroo_sym.probability.arithmetic import (
 )
 from kangaroo_sym.probability.traits import Trait, Traits, label
 
-COMPARISONS = {"=": operator.eq, "!=": operator.ne, "<": operator.lt, "<=": operator.le}
-COMPARISONS |= {">": operator.gt, ">=": operator.ge}
 EVENTS = ("not", "and", "or", "->", "in", "compare", "label")
 
 

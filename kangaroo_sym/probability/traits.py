@@ -60,9 +60,7 @@ class Traits(Lazy, Shown):
             raise InputError("a Space needs at least one trait.")
         limits.check(len(given), limits.TRAITS, "traits")
         self.traits = tuple(_trait(name, values) for name, values in given)
-        self.names = tuple(trait.name for trait in self.traits)
         _refuse_repeats(self.names, "the traits' names")
-        self.is_finite = all(trait.support is None for trait in self.traits)
         limits.check(math.prod(len(trait.values) or 1 for trait in self.traits), limits.CELLS, "cells")
         self.is_anonymous = False
         self._known = {name.name: name for name, _ in given if isinstance(name, sp.Symbol)}
@@ -141,9 +139,18 @@ class Traits(Lazy, Shown):
 
     def subspace(self, axes: Sequence[int]) -> Self:
         """The space of some of the traits, in the given order."""
-        space = type(self)({t.name: t.values or t.support for t in (self.traits[axis] for axis in axes)})
+        space = type(self).__new__(type(self))
+        space.traits = tuple(self.traits[axis] for axis in axes)
         space.is_anonymous, space._known = self.is_anonymous, self._known
         return space
+
+    @cached
+    def names(self) -> tuple[str, ...]:
+        return tuple(trait.name for trait in self.traits)
+
+    @cached
+    def is_finite(self) -> bool:
+        return all(trait.support is None for trait in self.traits)
 
     def require_finite(self, what: str) -> None:
         """Refuse `what` by name unless the space has finitely many cells."""

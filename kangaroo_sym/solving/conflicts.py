@@ -3,41 +3,29 @@
 from __future__ import annotations
 
 import textwrap
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 
-import numpy as np
 import sympy as sp
 from flint import fmpq
 
 from kangaroo_sym.display.style import Style
-from kangaroo_sym.domains.cells.blocks import Blocks
-from kangaroo_sym.domains.cells.linear_programs import mean_range
-from kangaroo_sym.domains.cells.system import Contradiction, System
-from kangaroo_sym.errors import InfeasibleError, LimitError
-from kangaroo_sym.exact.linear.scalars import Scalar, exactly, expression
+from kangaroo_sym.domains.blocks import Blocks
+from kangaroo_sym.domains.protocol import Contradiction, NoValues, V, parameters_of
+from kangaroo_sym.errors import InfeasibleError, KangarooError
+from kangaroo_sym.exact.linear.scalars import Scalar, expression, symbols_of
 from kangaroo_sym.exact.numbers.ball_numbers import decimal
+from kangaroo_sym.exact.parameters.clauses import is_impossible
+from kangaroo_sym.probability.features import Feature
 from kangaroo_sym.probability.statements import Statement
 from kangaroo_sym.progress import while_any
+from kangaroo_sym.solving.feasibility import EmptyCondition, Feasibility
 
 _PLAIN = Style(latex=False)
+Refute = Callable[[Iterable[int]], set[int] | None]  # statements among some that cannot hold together
 
 
-def only(system: System, origins: Sequence[int] | set[int]) -> System:
-    """The rows of some statements."""
-    chosen = set(origins)
-    return system.with_rows([row for row in system.rows[1:] if row.origin in chosen])
-
-
-def refutation(system: System, origins: Sequence[int]) -> set[int] | None:
-    """Statements among `origins` that cannot hold together, or None if all can."""
-    try:
-        Blocks(only(system, origins)).check()
-    except Contradiction as contradiction:
-        return contradiction.origins
-    return None
-
-
-def minimal(candidates: set[int], refute: Callable[[list[int]], set[int] | None]) -> list[int]:
+def minimal(candidates: set[int], refute: Refute) -> list[int]:
     """A subset that is refuted, and is not once any member is left out. Earlier statements are kept by choice.
 
     Runs of statements are left out at once while that works, and each refutation narrows the candidates further.
@@ -54,33 +42,107 @@ def minimal(candidates: set[int], refute: Callable[[list[int]], set[int] | None]
     return needed
 
 
-def _on_few_traits(system: System, origins: set[int]) -> set[int]:
+def infeasible(problem: Feasibility[V], contradiction: Contradiction) -> InfeasibleError:
+    found = [contradiction]
+
+    def refute(origins: Iterable[int]) -> set[int] | None:
+        """Statements among these that are refuted as the whole was."""
+        chosen = set(origins)
+        try:
+            if not isinstance(contradiction, EmptyCondition):
+                problem.only(chosen).check()
+                return (
+                    set(chosen)
+                    if is_impossible(a for k, a in problem.assumed.items() if k in chosen)
+                    else None
+                )
+            event, own = contradiction.event, contradiction.own
+            is_emptied = (
+                chosen & own and not problem.allows(chosen, event) and problem.allows(chosen - own, event)
+            )
+            return chosen if is_emptied else None
+        except Contradiction as smaller:
+            found.append(smaller)
+            return (
+                None
+                if smaller.unless and not contradiction.unless
+                else smaller.origins | (chosen & problem.assumed.keys())
+            )
+        except KangarooError:
+            return None
+
+    suspects = {k for k in contradiction.origins | problem.assumed.keys() if k >= 0}
+    conflict = (
+        minimal(_on_few_traits(problem, suspects, refute), refute) if len(suspects) > 1 else [*suspects]
+    )
+    statements, advice = (
+        [problem.statements[k] for k in conflict],
+        [found[-1].reason] if found[-1].reason else [],
+    )
+    if isinstance(found[-1], NoValues):
+        return conflict_error("these statements cannot hold for any values of the parameters", statements, [])
+    opening = "these statements cannot hold together" if len(conflict) > 1 else "this statement cannot hold"
+    if not isinstance(contradiction, EmptyCondition):
+        with suppress(Contradiction, KangarooError):
+            if plain := problem.domain.without_zeros():
+                Blocks(plain, problem.only(conflict).rows).check()
+                opening += " where the prior is not 0"
+        with suppress(KangarooError):
+            advice = _total(problem, conflict) or advice
+            advice += _possible_range(problem, conflict)
+    return conflict_error(opening, statements, advice)
+
+
+def _on_few_traits(problem: Feasibility[V], origins: set[int], refute: Refute) -> set[int]:
     """A refuted subset that reads few traits. Each trait that goes makes every later test cheaper."""
-    for axis in reversed(range(len(system.shape) if len(origins) > 12 else 0)):
-        reading = {row.origin for row in system.rows if row.table.shape[axis] > 1}
+    domain = problem.domain
+    for axis in reversed(range(len(domain.space.traits) if len(origins) > 12 else 0)):
+        reading = {row.origin for row in problem.blocks.rows if axis in domain.reads(row.feature)}
         if origins & reading:
-            origins = refutation(system, sorted(origins - reading)) or origins
+            origins = refute(origins - reading) or origins
     return origins
 
 
-def infeasible(
-    system: System, statements: Sequence[Statement], contradiction: Contradiction
-) -> InfeasibleError:
-    conflict = minimal(
-        _on_few_traits(system, contradiction.origins), lambda origins: refutation(system, origins)
-    )
-    opening = cannot_hold(conflict)
-    if not system.allowed.all() and refutation(System(system.shape, system.rows[1:]), conflict) is None:
-        opening += " where the prior is not 0"
-    try:
-        advice = _total(system, conflict) + _possible_range(system, statements, conflict)
-    except LimitError:
-        advice = []
-    return conflict_error(opening, [statements[k] for k in conflict], advice)
+def _total(problem: Feasibility[V], conflict: list[int]) -> list[str]:
+    """If the conflict is a set of exclusive and exhaustive events, what they add up to."""
+    rows, domain = problem.only(conflict).rows, problem.domain
+    events = [c.feature for k in conflict for c in problem.statements[k].constraints]
+    if len(rows) < 2 or any(row.sense or not event.is_event for row, event in zip(rows, events)):
+        return []
+    if domain.fixed_mean([], domain.compile(Feature.sum(events))) != 1:
+        return []
+    total = sum(row.target for row in rows)
+    advice = f"These events cover every case once, but their total is {_number(total)} and not 1."
+    if not symbols_of(total) and abs(total - 1) < fmpq(1, 20):
+        advice += " If the figures are rounded, give each a margin with ±, as in 33.3% ± 0.05%."
+    return [advice]
 
 
-def cannot_hold(conflict: Sequence[object]) -> str:
-    return "these statements cannot hold together" if conflict[1:] else "this statement cannot hold"
+def _possible_range(problem: Feasibility[V], conflict: list[int]) -> list[str]:
+    domain, last = problem.domain, problem.statements[conflict[-1]]
+    if domain.parameters or not last.sides:
+        return []
+    left, _, right = last.sides[0]
+    quantity = right if not left.terms else left + right * -1 if right.terms else left
+    feature, given = domain.compile(quantity.feature), quantity.conditions[0]
+    if symbols_of(quantity.offset) or domain.parameters_in(feature):
+        return []
+    numeric = {row.origin for row in problem.blocks.rows if not parameters_of(domain, [row])}
+    for origins, preface in (
+        (numeric - {conflict[-1]}, "Given all the problem's other statements, "),
+        (numeric & set(conflict[:-1]), "Given the others here, "),
+    ):
+        with suppress(Contradiction):
+            others = problem.only(origins)
+            if ends := domain.extremes(
+                others.rows, feature, None if given is None else domain.compile(given)
+            ):
+                others.check()
+                low, high = (_number(end.value + quantity.offset) for end in ends)
+                name = textwrap.shorten(_PLAIN(quantity.expression()), 200, placeholder=" ...")
+                span = f"must be {low}" if low == high else f"lies in [{low}, {high}]"
+                return [f"{preface if origins else ''}{name} {span}."]
+    return []
 
 
 def conflict_error(opening: str, statements: Sequence[Statement], advice: Sequence[str]) -> InfeasibleError:
@@ -95,39 +157,6 @@ def conflict_error(opening: str, statements: Sequence[Statement], advice: Sequen
         "\n".join([opening + ":", *("  " + line for line in lines), *advice]),
         tuple(s.source for s in statements),
     )
-
-
-def _total(system: System, conflict: list[int]) -> list[str]:
-    """If the conflict is a set of exclusive and exhaustive events, what they add up to."""
-    rows = only(system, conflict).rows[1:]
-    if len(rows) < 2 or any(row.sense or row.table.dtype != bool for row in rows):
-        return []
-    if np.any(sum(row.table.astype(np.int64) for row in rows) != 1):
-        return []
-    total = sum(row.target for row in rows)
-    advice = " If the figures are rounded, give each a margin with ±, as in 33.3% ± 0.05%." * (
-        abs(total - 1) < fmpq(1, 20)
-    )
-    return [f"These events cover every case once, but their total is {_number(total)} and not 1.{advice}"]
-
-
-def _possible_range(system: System, statements: Sequence[Statement], conflict: list[int]) -> list[str]:
-    last = statements[conflict[-1]]
-    left, _, right = last.sides[0]
-    quantity = right if not left.terms else left + right * -1 if right.terms else left
-    others = sorted({row.origin for row in system.rows[1:] if not row.is_symbolic} - {conflict[-1]})
-    preface = "Given all the problem's other statements, " if others else ""
-    if refutation(system, others) is not None:
-        others, preface = conflict[:-1], "Given the others here, " if conflict[1:] else ""
-    given, table = quantity.conditions[0], quantity.feature.table
-    if any(expression(value).free_symbols for value in [quantity.offset, *exactly(table).flat]):
-        return []
-    ends = mean_range(only(system, others), table, None if given is None else given.table)
-    if ends is None:
-        return []
-    low, high = (_number(end.value + quantity.offset) for end in ends)
-    name = textwrap.shorten(_PLAIN(quantity.expression()), 200, placeholder=" ...")
-    return [f"{preface}{name} " + (f"must be {low}." if low == high else f"lies in [{low}, {high}].")]
 
 
 def _number(value: Scalar) -> str:

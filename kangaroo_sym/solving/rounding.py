@@ -3,59 +3,53 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
-import numpy as np
+import sympy as sp
 from flint import fmpq
 
-from kangaroo_sym.domains.cells.blocks import Blocks
-from kangaroo_sym.domains.cells.linear_programs import extreme_tables
-from kangaroo_sym.domains.cells.system import Contradiction, Span, System
-from kangaroo_sym.exact.linear.scalars import exactly
+from kangaroo_sym.domains.blocks import Blocks
+from kangaroo_sym.domains.protocol import Contradiction, Domain, Row, V, parameters_of
+from kangaroo_sym.errors import UnsupportedError
+from kangaroo_sym.exact.linear.scalars import scalar, symbols_of
 
 ROUNDINGS = 64  # that a computed float may have been through
 
 
-def reconciled(system: System, rounding: Sequence[float]) -> System:
-    """The system, with rounded targets moved if that is what it takes. `rounding` is by statement."""
-    slack = [fmpq(0)] + [
-        fmpq(*(ROUNDINGS * rounding[row.origin]).as_integer_ratio()) for row in system.rows[1:]
-    ]
-    rows = list(system.rows)
+def reconciled(
+    domain: Domain[V], rows: Sequence[Row[V]], rounding: Sequence[float], assumptions: Sequence[sp.Basic]
+) -> Blocks[V]:
+    """The rows, with rounded targets moved if that is what it takes. `rounding` is by statement."""
+    slack = {row.origin: fmpq(*(ROUNDINGS * rounding[row.origin]).as_integer_ratio()) for row in rows}
     # Exact rows go first, so that it is the rounded ones that follow from others.
-    span = Span(
-        system,
-        sorted((j for j, row in enumerate(rows) if not row.sense), key=lambda j: slack[j] > 0),
-        system.allowed,
-    )
-    for j, gap in span.gaps().items():
-        if abs(gap) <= slack[j] * sum(abs(value * rows[i].target) for i, value in span.nulls[j].items()):
-            rows[j] = replace(rows[j], target=rows[j].target - gap)
-    moved = system.with_rows(rows[1:])
+    ordered = sorted(rows, key=lambda row: slack[row.origin] > 0)
+    moved = {}
+    for j, (combination, gap) in domain.dependencies(ordered).items():
+        row, terms = ordered[j], [weight * ordered[i].target for i, weight in combination.items()]
+        terms += [row.target, row.target - gap - sum(terms)]  # the last is the constant
+        if gap and not any(map(symbols_of, terms)) and abs(gap) <= slack[row.origin] * sum(map(abs, terms)):
+            moved[row] = replace(row, target=row.target - gap)
+    blocks = Blocks(domain, [moved.get(row, row) for row in rows], assumptions)
     try:
-        Blocks(moved).check()
+        if not domain.parameters and not parameters_of(domain, rows):
+            blocks.check()
     except Contradiction:
-        return _nearest(system, slack) or moved
-    return moved
+        with suppress(Contradiction, UnsupportedError):
+            return Blocks(domain, _nearest(domain, rows, slack), assumptions)
+    return blocks
 
 
-def _nearest(system: System, slack: list[fmpq]) -> System | None:
-    """The targets of a table that is within rounding of every row, if there is one."""
+def _nearest(domain: Domain[V], rows: Sequence[Row[V]], slack: dict[int, fmpq]) -> list[Row[V]]:
+    """The rows with the targets of a law that is within rounding of them all."""
     ranges = []
-    for row, relative in zip(system.rows[1:], slack[1:]):
-        senses = (1, -1) if relative and not row.sense else (row.sense,)
-        room = relative * (abs(row.target) or 1)
+    for row in rows:
+        senses = (1, -1) if slack[row.origin] and not row.sense else (row.sense,)
+        room = slack[row.origin] * (abs(row.target) or 1)
         ranges += [replace(row, sense=sense, target=row.target - sense * room) for sense in senses]
-    try:
-        cells = extreme_tables(
-            system.with_rows(ranges), np.zeros((1,) * len(system.shape), dtype=bool), directions=[1]
-        )[0].cells
-    except Contradiction:
-        return None
-    rows = []
-    for row, relative in zip(system.rows[1:], slack[1:]):
-        mean = (exactly(row.table) * cells.reshape(system.shape)).sum()
-        rows.append(
-            replace(row, target=mean) if relative and not (mean - row.target) * row.sense > 0 else row
-        )
-    return system.with_rows(rows)
+    law = domain.member(ranges)
+    means = [scalar(domain.mean(law, row.feature)) for row in rows]
+    return [
+        replace(row, target=mean) if slack[row.origin] and not (mean - row.target) * row.sense > 0 else row
+        for row, mean in zip(rows, means)
+    ]

@@ -5,7 +5,7 @@ import pytest
 import sympy as sp
 from flint import acb, acb_series, arb
 
-from kangaroo_sym import InputError, LimitError, Metric, Problem, Space, enclose, entropy, to_wolfram
+from kangaroo_sym import InputError, LimitError, Problem, Space, enclose, entropy, to_wolfram
 from kangaroo_sym.exact.numbers.functions import DEFINITIONS, FUNCTIONS
 from kangaroo_sym.exact.numbers.programs import Program
 from kangaroo_sym.numeric.precision import precision
@@ -134,11 +134,6 @@ def test_the_name_of_a_function_is_free_for_a_parameter_or_a_label():
 def test_functions_that_sympy_would_write_out_are_bounded(feature):
     with pytest.raises(LimitError):
         Space(x=[1, 2, 3]).vector(feature)
-
-
-def test_a_metric_with_zeta_has_distances():
-    length = mpmath.quad(lambda x: mpmath.sqrt(1 + mpmath.zeta(x + 1) ** 2), [1, 2])
-    assert float(Metric([[1 + sp.zeta(X + 1) ** 2]], [X]).distance(1, 2)) == pytest.approx(float(length))
 
 
 def test_subclasses_are_found():

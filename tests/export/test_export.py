@@ -26,7 +26,8 @@ from kangaroo_sym import (
 )
 from kangaroo_sym.exact.numbers.ball_numbers import ImplicitNumber
 from kangaroo_sym.exact.numbers.identity import fingerprint
-from kangaroo_sym.inference.derivation import Derivation, Step
+from kangaroo_sym.inference.derivation import Derivation
+from kangaroo_sym.solving.steps import Step
 
 x, y = sp.symbols("x y")
 ROOS = Space(hand=["right", "left"], eyes=["blue", "green"])

@@ -6,6 +6,7 @@ import pytest
 import sympy as sp
 
 from kangaroo_sym import Distribution, Family, InputError, NoMaximumError, Problem, Space, UnsupportedError
+from kangaroo_sym.domains.cells.domain import system_of
 
 R = sp.Rational
 Q = sp.Symbol("q")
@@ -64,7 +65,7 @@ def test_a_long_prior_is_never_put_over_one_denominator():
     problem = Problem.parse("n: 1..20000\nprior: 1/n\nE(n) = 800")
     first, second, third = (float(problem.solve()[k]) * (k + 1) for k in range(3))
     assert first * third == pytest.approx(second**2, rel=1e-14)  # n Q_n is geometric
-    assert max(weight.height_bits() for weight in problem._solver.system.prior) <= 15
+    assert max(weight.height_bits() for weight in system_of(problem._solver.blocks).prior) <= 15
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,10 @@
-"""One pipeline for a system without parameters: split it, find its face, solve, and map the multipliers back."""
+"""One pipeline for a system without parameters: find its face, solve, and map the multipliers back."""
 
 from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+from typing import cast
 
 import numpy as np
 import sympy as sp
@@ -11,20 +15,23 @@ from kangaroo_sym.domains.cells.inequalities import ActiveOptimum, solve_on
 from kangaroo_sym.domains.cells.linear_programs import clearance
 from kangaroo_sym.domains.cells.margins import Decomposable, decomposable
 from kangaroo_sym.domains.cells.multipliers import multipliers_of
-from kangaroo_sym.domains.cells.system import Direction, System
+from kangaroo_sym.domains.cells.system import System, TableRow
 from kangaroo_sym.domains.principles import ENTROPY, Principle
+from kangaroo_sym.domains.protocol import Direction, Fit, Where
 from kangaroo_sym.errors import PrecisionError
 from kangaroo_sym.exact.linear.scalars import expression
 from kangaroo_sym.exact.numbers.ball_numbers import ImplicitNumber
 from kangaroo_sym.exact.numbers.digits import nearest_float, sign
-from kangaroo_sym.probability.laws import Axes, FiniteLaw, Product
+from kangaroo_sym.numeric.precision import quietly
+from kangaroo_sym.probability.laws import FiniteLaw, Product
 
 
-class Block(Lazy):
-    """A system that is solved as one. Each method raises Contradiction if it has no feasible table."""
+class CellBlock(Lazy):
+    """The tables that meet a system without parameters."""
 
     def __init__(self, system: System) -> None:
         self.system = system
+        self.rows: Sequence[TableRow] = system.rows[1:]
 
     @cached
     def margins(self) -> Decomposable | None:
@@ -33,15 +40,6 @@ class Block(Lazy):
     @cached
     def face(self) -> Face:
         return find_face(self.system)
-
-    @cached
-    def _solutions(self) -> dict[Principle, ActiveOptimum]:
-        return {}
-
-    def solution(self, principle: Principle) -> ActiveOptimum:
-        if principle not in self._solutions:
-            self._solutions[principle] = solve_on(self.face, principle)
-        return self._solutions[principle]
 
     @property
     def support(self) -> np.ndarray:
@@ -53,10 +51,38 @@ class Block(Lazy):
         """The number of independent equations on the support."""
         return self.margins.rank if self.margins else self.face.span.design.size
 
-    def law(self, principle: Principle) -> FiniteLaw:
-        if self.margins and (principle is ENTROPY or len(self.margins.cliques) == 1):
-            return self.margins
-        return self.solution(principle).optimum.law
+    @quietly
+    def check(self) -> None:
+        _ = self.rank
+
+    def allows(self, event: np.ndarray) -> bool:
+        return bool((self.support & event).any())
+
+    def where(self, event: np.ndarray | None = None) -> Where:
+        self.check()
+        return Where(sp.true if event is None or self.allows(event) else sp.false)
+
+    def necessary(self) -> sp.Basic:
+        return sp.true
+
+    @cached
+    def _fits(self) -> dict[Principle, Fit]:
+        return {}
+
+    @quietly
+    def fit(self, principle: Principle) -> Fit:
+        if principle not in self._fits:
+            self._fits[principle] = self._fit(principle)
+        return self._fits[principle]
+
+    def _fit(self, principle: Principle) -> Fit:
+        if (margins := self.margins) and (principle is ENTROPY or len(margins.cliques) == 1):
+            return Fit(margins, partial(self._of_margins, margins))
+        prior = self.system.prior
+        if prior is not None and not principle.is_scale_free and prior.sum() != 1:
+            return CellBlock(self.system.in_units_of(prior.sum())).fit(principle)
+        solution, touched = solve_on(self.face, principle)
+        return Fit(solution.optimum.law, partial(self._multipliers, solution), touched)
 
     def interior_point(self) -> np.ndarray:
         """Exact cells that satisfy every row, with room to spare where any table has it."""
@@ -64,22 +90,15 @@ class Block(Lazy):
         senses = [0] * len(span.independent) + [rows[j].sense for j in self.face.loose]
         return clearance(self.system, span.independent + self.face.loose, senses, span.support).cells
 
-    def touched(self, principle: Principle) -> list[int]:
-        """The statements whose strict inequality the optimum would turn into an equation."""
-        rows = self.system.rows
-        return (
-            [rows[j].origin for j in self.solution(principle).touched] if any(r.strict for r in rows) else []
-        )
+    @quietly
+    def _of_margins(self, margins: Decomposable) -> dict[int, sp.Expr]:
+        return self.by_statement(multipliers_of(self.face.span, ENTROPY, margins))
 
-    def multipliers(self) -> dict[int, sp.Expr]:
+    @quietly
+    def _multipliers(self, solution: ActiveOptimum) -> dict[int, sp.Expr]:
         """The entropy's multiplier for each statement whose multiplier is not 0."""
-        if self.margins:
-            finite = multipliers_of(self.face.span, ENTROPY, self.margins)
-        else:
-            solution = self.solution(ENTROPY)
-            finite = {solution.rows[j]: y for j, y in solution.optimum.multipliers.items()}
-            finite |= dict.fromkeys(self._proved_zeros(finite), sp.S.Zero)
-        return self.by_statement(finite)
+        finite = {solution.rows[j]: y for j, y in solution.optimum.multipliers.items()}
+        return self.by_statement(finite | dict.fromkeys(self._proved_zeros(finite), sp.S.Zero))
 
     def _proved_zeros(self, multipliers: dict[int, sp.Expr]) -> list[int]:
         """Implicit multipliers are 0 if the optimum without their rows is proved to satisfy those rows."""
@@ -92,10 +111,13 @@ class Block(Lazy):
         if not tiny:
             return []
         rest = [rows[j].tightened() for j in multipliers if j and j not in tiny]
-        law = Blocks(self.system.with_rows(rest, self.face.span.support)).law(ENTROPY)
+        parts = self.system.with_rows(rest, self.face.span.support).blocks()
+        law = Product.of([(axes, cast(FiniteLaw, CellBlock(part).fit(ENTROPY).law)) for axes, part in parts])
         try:
             return (
-                [] if any(sign(law.total(rows[j].table) - expression(rows[j].target)) for j in tiny) else tiny
+                []
+                if any(sign(law.total(rows[j].feature) - expression(rows[j].target)) for j in tiny)
+                else tiny
             )
         except PrecisionError:
             return []
@@ -131,43 +153,3 @@ class Block(Lazy):
 
 def _shifted(y: dict[int, sp.Expr], direction: Direction, length: sp.Expr) -> dict[int, sp.Expr]:
     return y | {j: y.get(j, 0) + length * expression(d) for j, d in direction.items()}
-
-
-class Blocks(Lazy):
-    """A system and its independent blocks. The entropy is the only principle under which they stay independent."""
-
-    def __init__(self, system: System) -> None:
-        self.system = system
-        self.parts: list[tuple[Axes, Block]] = [(axes, self.block(part)) for axes, part in system.blocks()]
-        self.whole = self.parts[0][1] if len(self.parts) == 1 else self.block(system)
-
-    @staticmethod
-    def block(system: System) -> Block:
-        return Block(system)
-
-    def check(self) -> None:
-        for _, block in self.parts:
-            _ = block.rank
-
-    @property
-    def support(self) -> np.ndarray:
-        support = np.ones(self.system.shape, dtype=bool)
-        for axes, block in self.parts:
-            support &= np.expand_dims(block.support, [a for a in range(support.ndim) if a not in axes])
-        return support
-
-    @property
-    def dimension(self) -> int:
-        return int(np.count_nonzero(self.support)) - 1 - int(sum(block.rank - 1 for _, block in self.parts))
-
-    def law(self, principle: Principle) -> FiniteLaw:
-        if principle is ENTROPY:
-            return Product.of([(axes, block.law(principle)) for axes, block in self.parts])
-        return self.whole.law(principle)
-
-    def touched(self, principle: Principle) -> list[int]:
-        blocks = [block for _, block in self.parts] if principle is ENTROPY else [self.whole]
-        return [origin for block in blocks for origin in block.touched(principle)]
-
-    def multipliers(self) -> dict[int, sp.Expr]:
-        return {origin: value for _, block in self.parts for origin, value in block.multipliers().items()}

@@ -14,8 +14,9 @@ from flint import fmpq
 
 from kangaroo_sym.domains.cells.linear_programs import clearance
 from kangaroo_sym.domains.cells.optima.dual import Dual
-from kangaroo_sym.domains.cells.system import Contradiction, Direction, Row, Span, System
+from kangaroo_sym.domains.cells.system import Refutation, Span, System
 from kangaroo_sym.domains.principles import ENTROPY
+from kangaroo_sym.domains.protocol import Direction, Row
 from kangaroo_sym.exact.linear.scalars import cleared, exactly, objects
 
 _FEW_CELLS = 100  # up to which a linear program is as quick, and gives sparser directions
@@ -47,19 +48,17 @@ def find_face(system: System) -> Face:
         support = _settle_rows(system, support, directions)
         forced = {j for direction in directions for j in direction}
         if any(system.rows[j].strict for j in forced):
-            raise Contradiction(system, directions)
+            raise Refutation(system, directions)
         loose = [j for j, row in enumerate(system.rows) if row.sense and j not in forced]
         span = Span(system, sorted(set(range(len(system.rows))) - set(loose)), support)
         for j, gap in span.gaps().items():
             sign = 1 if gap > 0 else -1
-            raise Contradiction(
-                system, [*directions, {i: value * sign for i, value in span.nulls[j].items()}]
-            )
+            raise Refutation(system, [*directions, {i: value * sign for i, value in span.nulls[j].items()}])
         face = Face(span, loose, directions, level, Dual.of(span, ENTROPY))
         if not loose and (span.design.size == 1 or face.dual.is_interior):
             return face
         if (ray := face.dual.refutation()) is not None:
-            raise Contradiction(system, [*directions, dict(zip(span.independent, ray))])
+            raise Refutation(system, [*directions, dict(zip(span.independent, ray))])
         if span.design.count > _FEW_CELLS and (exposed := _follow_guess(face)) is not None:
             directions.append(exposed[0])
             support = exposed[1]
@@ -72,7 +71,7 @@ def find_face(system: System) -> Face:
         directions.append(found.direction)
         support = found.support
         if found.room < 0:
-            raise Contradiction(system, directions)
+            raise Refutation(system, directions)
 
 
 def _follow_guess(face: Face) -> tuple[Direction, np.ndarray] | None:
@@ -102,7 +101,7 @@ def _settle_rows(system: System, support: np.ndarray, directions: list[Direction
     while changed:
         changed = False
         for j, row in enumerate(system.rows[1:], 1):
-            if row.table.dtype == bool and 0 < row.target < 1:
+            if row.feature.dtype == bool and 0 < row.target < 1:
                 continue
             sign, gap = _pressed_side(row, support.reshape(system.shape))
             if not sign:
@@ -112,17 +111,17 @@ def _settle_rows(system: System, support: np.ndarray, directions: list[Direction
                 directions.append({j: fmpq(sign), 0: -sign * row.target})
                 support, changed = left, True
             if not left.any():
-                raise Contradiction(system, directions)
+                raise Refutation(system, directions)
     return support
 
 
 def _pressed_side(row: Row, support: np.ndarray) -> tuple[int, np.ndarray]:
     """1 if the row asks for its greatest value on the support or more, -1 likewise for its least, else 0."""
-    unread = tuple(axis for axis, size in enumerate(row.table.shape) if size == 1)
-    if row.table.dtype == bool and row.target in (0, 1):
+    unread = tuple(axis for axis, size in enumerate(row.feature.shape) if size == 1)
+    if row.feature.dtype == bool and row.target in (0, 1):
         sign = 1 if row.target else -1
-        return (sign if row.sense in (0, sign) else 0), row.table != bool(row.target)
-    gap = exactly(row.table) - row.target
+        return (sign if row.sense in (0, sign) else 0), row.feature != bool(row.target)
+    gap = exactly(row.feature) - row.target
     present = gap[support.any(axis=unread, keepdims=True)]
     for sign in (1, -1):
         if row.sense in (0, sign) and not any(value > 0 if sign > 0 else value < 0 for value in present):

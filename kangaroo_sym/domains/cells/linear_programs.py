@@ -9,11 +9,12 @@ import numpy as np
 from flint import fmpq
 
 from kangaroo_sym.domains.cells.design import Design
-from kangaroo_sym.domains.cells.system import Contradiction, Direction, System, restricted
+from kangaroo_sym.domains.cells.system import Refutation, System, restricted
+from kangaroo_sym.domains.protocol import Contradiction, Direction, Extreme
 from kangaroo_sym.exact.linear.scalars import Scalar, exactly, floats, objects
 from kangaroo_sym.exact.linear.simplex_method import Unsolvable, Vertex, optimal_vertex
 from kangaroo_sym.probability.features import read_axes
-from kangaroo_sym.probability.laws import Axes
+from kangaroo_sym.probability.laws import Axes, Table
 
 
 class _Program:
@@ -78,17 +79,7 @@ def clearance(system: System, rows: Sequence[int], senses: Sequence[int], suppor
     return Clearance(-vertex.value, cells.reshape(system.shape), _direction(rows, vertex.y), left)
 
 
-@dataclass
-class Extreme:
-    """An end of a range, and flat cells that attain it."""
-
-    value: Scalar
-    cells: np.ndarray
-
-
-def extreme_tables(
-    system: System, table: np.ndarray, given: np.ndarray | None = None, directions: Sequence[int] = (1, -1)
-) -> list[Extreme]:
+def extreme_tables(system: System, table: np.ndarray, given: np.ndarray | None) -> list[Extreme]:
     """The least and greatest mean of `table`, perhaps `given` an event, where inequalities are not strict.
 
     For a conditional mean the cells are rescaled until the event has weight 1 (Charnes and Cooper).
@@ -104,15 +95,14 @@ def extreme_tables(
     costs = np.zeros(program.count, dtype=object)
     costs[: program.design.count] = np.broadcast_to(exactly(table), system.shape).ravel()[system.allowed]
     found = []
-    for direction in directions:
+    for direction in (1, -1):
         try:
             vertex = optimal_vertex(program, costs if direction > 0 else -costs, targets)
         except Unsolvable as proof:
-            raise Contradiction(system, [_direction(rows, proof.y)]) from None
+            raise Refutation(system, [_direction(rows, proof.y)]) from None
         cells = program.cells(vertex)
-        found.append(
-            Extreme(vertex.value * direction, cells if given is None else cells / vertex.x[program.count - 1])
-        )
+        cells = cells if given is None else cells / vertex.x[program.count - 1]
+        found.append(Extreme(vertex.value * direction, Table(cells.reshape(system.shape))))
     return found
 
 
@@ -121,17 +111,16 @@ def _direction(rows: Sequence[int], y: np.ndarray) -> Direction:
 
 
 def mean_range(system: System, table: np.ndarray, given: np.ndarray | None = None) -> list[Extreme] | None:
-    """`extremes`, found on the one block that matters. None if `given` is impossible there."""
+    """The ends of the range of a mean, found on the one block that matters. None if `given` is impossible there."""
     axes, part = linked_block(system, table, given)
     try:
-        found = extreme_tables(
+        return extreme_tables(
             part, restricted(table, axes), None if given is None else restricted(given, axes)
         )
     except Contradiction:
         if given is None:
             raise
         return None
-    return [Extreme(end.value, end.cells.reshape(part.shape)) for end in found]
 
 
 def linked_block(system: System, *tables: np.ndarray | None) -> tuple[Axes, System]:

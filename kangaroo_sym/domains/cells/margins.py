@@ -14,7 +14,8 @@ import sympy as sp
 from flint import fmpq
 
 from kangaroo_sym.caching import cached
-from kangaroo_sym.domains.cells.system import Row, System
+from kangaroo_sym.domains.cells.system import System
+from kangaroo_sym.domains.protocol import Row
 from kangaroo_sym.exact.forms.shortening import as_cell, tidy
 from kangaroo_sym.exact.linear.scalars import (
     Scalar,
@@ -119,7 +120,7 @@ def decomposable(system: System) -> Decomposable | None:
         return None
     by_scope: dict[frozenset[int], list[Row]] = {}
     for row in system.rows:
-        by_scope.setdefault(frozenset(read_axes(row.table)), []).append(row)
+        by_scope.setdefault(frozenset(read_axes(row.feature)), []).append(row)
     order = _running_intersection(list(by_scope))
     if order is None or set().union(*order) != {axis for axis, size in enumerate(system.shape) if size > 1}:
         return None
@@ -178,9 +179,9 @@ def _determined(rows: list[Row], shape: list[int]) -> tuple[np.ndarray, list[Sca
         return None
     echelon, gaps = Echelon(), []
     for row in sorted(
-        rows, key=lambda row: np.count_nonzero(row.table) / row.table.size
+        rows, key=lambda row: np.count_nonzero(row.feature) / row.feature.size
     ):  # sparse rows first
-        values = np.broadcast_to(row.table, shape).ravel()
+        values = np.broadcast_to(row.feature, shape).ravel()
         cells = np.flatnonzero(values)
         if gap := echelon.add(dict(zip(cells.tolist(), exactly(values[cells]))), row.target):
             gaps.append(gap)

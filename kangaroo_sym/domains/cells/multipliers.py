@@ -13,6 +13,7 @@ from kangaroo_sym import limits
 from kangaroo_sym.domains.cells.design import Design
 from kangaroo_sym.domains.cells.system import Span
 from kangaroo_sym.domains.principles import ENTROPY, Principle, Q
+from kangaroo_sym.domains.protocol import own_symbol
 from kangaroo_sym.exact.forms.products import log_of_product
 from kangaroo_sym.exact.forms.shortening import as_cell
 from kangaroo_sym.exact.linear.scalars import entrywise, exactly, expression
@@ -60,7 +61,8 @@ def _sparsest_columns(design: Design) -> Iterator[tuple[int, Iterable[tuple[int,
 
 def multiplier_symbols(span: Span) -> list[sp.Symbol]:
     """`lambda_j` for the j-th statement, and `lambda_0` for the normalisation."""
-    return [span.system.symbol(f"lambda_{span.system.rows[j].origin + 1}") for j in span.independent]
+    system = span.system
+    return [own_symbol(f"lambda_{system.rows[j].origin + 1}", system.parameters) for j in span.independent]
 
 
 def defining_equations(span: Span, principle: Principle) -> tuple[sp.Basic, ...]:
@@ -80,7 +82,7 @@ def defining_equations(span: Span, principle: Principle) -> tuple[sp.Basic, ...]
             _equation(principle.derivative.subs(Q, q / w), s) for q, w, s in zip(cells, weights, scores)
         )
     terms = [weight * sp.exp(score - symbols[0]) for weight, score in zip(weights, scores)]
-    z = span.system.symbol("Z")
+    z = own_symbol("Z", span.system.parameters)
     means = [
         _equation(sp.Add(*(a * t for a, t in zip(row, terms))) / z, b)
         for row, b in zip(matrix[1:], targets[1:])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import sympy as sp
@@ -13,9 +13,9 @@ from flint import fmpq
 from kangaroo_sym import limits
 from kangaroo_sym.caching import Lazy, cached
 from kangaroo_sym.domains.cells.design import Design
+from kangaroo_sym.domains.protocol import Contradiction, Direction, Row
 from kangaroo_sym.errors import InfeasibleError
 from kangaroo_sym.exact.linear.scalars import (
-    Real,
     Scalar,
     cleared,
     entrywise,
@@ -27,50 +27,29 @@ from kangaroo_sym.exact.linear.scalars import (
     parameters_in,
     scalar,
     scalar_ball,
+    symbols_of,
 )
 from kangaroo_sym.exact.linear.systems import combine, dependencies, row_reduce
 from kangaroo_sym.exact.numbers.identity import Identity, fingerprint
 from kangaroo_sym.numeric.gram import least_eigenvalue
-from kangaroo_sym.numeric.graphs import connected
+from kangaroo_sym.numeric.graphs import independent
 from kangaroo_sym.numeric.precision import precision, quietly
 from kangaroo_sym.probability.features import read_axes
 from kangaroo_sym.probability.laws import Axes
 
-Direction = dict[int, Scalar]  # a combination of rows
+TableRow = Row[np.ndarray]
 
 
-@dataclass(frozen=True, eq=False)
-class Row:
-    """The mean of `table` is equal to (`sense` 0), at least (1) or at most (-1) `target`."""
-
-    table: np.ndarray
-    target: Scalar
-    sense: int = 0
-    strict: bool = False
-    origin: int = -1  # the position of the statement
-    is_conditional: bool = False  # then it may not be met by making its condition impossible
-
-    @property
-    def is_symbolic(self) -> bool:
-        return bool(parameters_in(self.table)) or (
-            isinstance(self.target, Real) and not self.target.value.is_number
-        )
-
-    def relation(self, mean: sp.Expr) -> sp.Basic:
-        """The row as a SymPy relation, with `mean` written for its left side."""
-        sign = {0: "==", 1: ">=", -1: "<="}[self.sense][: 1 if self.strict else 2]
-        return sp.Rel(mean, expression(self.target), sign, evaluate=False)
-
-    def tightened(self) -> Row:
-        return replace(self, sense=0, strict=False)
+def is_symbolic(row: TableRow) -> bool:
+    return bool(parameters_in(row.feature) or symbols_of(row.target))
 
 
-class Contradiction(Exception):
-    """The rows cannot hold together. The last direction shows it, on the cells that the earlier ones leave."""
+class Refutation(Contradiction):
+    """The last direction shows that the rows cannot hold together, on the cells that the earlier ones leave."""
 
     def __init__(self, system: System, directions: list[Direction]) -> None:
+        super().__init__({system.rows[j].origin for direction in directions for j in direction} - {-1})
         self.directions = directions
-        self.origins = {system.rows[j].origin for direction in directions for j in direction} - {-1}
 
 
 class System(Lazy):
@@ -83,7 +62,7 @@ class System(Lazy):
     def __init__(
         self,
         shape: Axes,
-        rows: Iterable[Row],
+        rows: Iterable[TableRow],
         prior: np.ndarray | None = None,
         allowed: np.ndarray | None = None,
         scale: Scalar = 1,
@@ -94,7 +73,7 @@ class System(Lazy):
             allowed = np.ones(math.prod(shape), dtype=bool) if prior is None else prior != 0
         self.allowed = allowed
 
-    def with_rows(self, rows: Iterable[Row], allowed: np.ndarray | None = None) -> System:
+    def with_rows(self, rows: Iterable[TableRow], allowed: np.ndarray | None = None) -> System:
         return System(self.shape, rows, self.prior, self.allowed if allowed is None else allowed, self.scale)
 
     def in_units_of(self, unit: Scalar) -> System:
@@ -121,12 +100,12 @@ class System(Lazy):
 
     @cached
     def identity(self) -> Identity:
-        rows = [(row.table, row.target, row.sense) for row in self.rows]
+        rows = [(row.feature, row.target, row.sense) for row in self.rows]
         return fingerprint(self.shape, rows, self.prior, self.allowed)
 
     @cached
     def parameters(self) -> set[sp.Symbol]:
-        parts = [self.targets(range(len(self.rows))), *(row.table for row in self.rows)]
+        parts = [self.targets(range(len(self.rows))), *(row.feature for row in self.rows)]
         return set().union(*map(parameters_in, parts if self.prior is None else [*parts, self.prior]))
 
     def subs(self, values: dict[sp.Symbol, sp.Expr]) -> System:
@@ -139,7 +118,7 @@ class System(Lazy):
         def put_all(table: np.ndarray) -> np.ndarray:
             return entrywise(put, table) if parameters_in(table) else table
 
-        rows = [replace(row, table=put_all(row.table), target=put(row.target)) for row in self.rows[1:]]
+        rows = [replace(row.mapped(put_all), target=put(row.target)) for row in self.rows[1:]]
         if self.prior is None or not parameters_in(self.prior):
             return self.with_rows(rows)
         prior = put_all(self.prior)
@@ -149,17 +128,11 @@ class System(Lazy):
             raise InfeasibleError(f"at {values}, the prior is 0 in every cell.")
         return System(self.shape, rows, prior).standardised()
 
-    def symbol(self, name: str) -> sp.Symbol:
-        """A symbol for the package's own use, primed if a parameter has its name."""
-        while any(parameter.name == name for parameter in self.parameters):
-            name += "'"
-        return sp.Symbol(name)
-
     def targets(self, rows: Iterable[int]) -> np.ndarray:
         return objects(self.rows[j].target for j in rows)
 
     def design(self, rows: Iterable[int], support: np.ndarray, *more: np.ndarray) -> Design:
-        tables = [self.rows[j].table for j in rows]
+        tables = [self.rows[j].feature for j in rows]
         limits.check(len(tables) - 1, limits.COUPLED, "statements must be solved together")
         return Design(self.shape, [*tables, *more], support)
 
@@ -168,21 +141,21 @@ class System(Lazy):
         rows = [j for j, row in enumerate(self.rows) if not row.sense]
         return Span(self, rows, self.allowed if support is None else support)
 
+    @property
+    def ties(self) -> list[Axes]:
+        """A prior links all traits."""
+        return [] if self.prior is None and self.allowed.all() else [tuple(range(len(self.shape)))]
+
     def blocks(self, joined: Axes = ()) -> list[tuple[Axes, System]]:
-        """The system split over groups of traits that no row, nor `joined`, links. A prior links them all."""
-        axes = tuple(range(len(self.shape)))
-        if self.prior is not None or not self.allowed.all():
-            return [(axes, self)]
-        scopes = [read_axes(row.table) for row in self.rows[1:]]
-        groups = connected(map(set, {*scopes, joined, *((axis,) for axis in axes)}))
+        """The system split over groups of traits that no row, nor `joined`, links."""
+        rows = self.rows[1:]
+        groups = independent(len(self.shape), [read_axes(row.feature) for row in rows], [*self.ties, joined])
         if len(groups) == 1:
-            return [(axes, self)]
-        blocks = []
-        for own in sorted(tuple(sorted(group)) for group in groups):
-            rows = [row for row, scope in zip(self.rows[1:], scopes) if (scope or (0,))[0] in own]
-            rows = [replace(row, table=restricted(row.table, own)) for row in rows]
-            blocks.append((own, System(tuple(self.shape[axis] for axis in own), rows)))
-        return blocks
+            return [(groups[0][0], self)]
+        return [
+            (axes, System(tuple(self.shape[a] for a in axes), (_within(rows[j], axes) for j in members)))
+            for axes, members in groups
+        ]
 
 
 class Span(Lazy):
@@ -253,3 +226,7 @@ def relations(design: Design) -> tuple[list[int], np.ndarray]:
 def restricted(table: np.ndarray, axes: Axes) -> np.ndarray:
     """A table that reads only `axes`, without the other axes."""
     return table.reshape([table.shape[axis] for axis in axes])
+
+
+def _within(row: TableRow, axes: Axes) -> TableRow:
+    return replace(row, feature=restricted(row.feature, axes))

@@ -11,7 +11,6 @@ import sympy as sp
 from sympy.core.relational import Relational
 
 from kangaroo_sym.caching import Lazy, cached
-from kangaroo_sym.domains.cells.symbolic.waiting import Waiting
 from kangaroo_sym.domains.gaussian.quadratic import ZERO, inverse, quadratic_form, short
 from kangaroo_sym.domains.line.alternating import as_power_series
 from kangaroo_sym.domains.line.fitting.symmetry import symmetrised
@@ -27,14 +26,14 @@ from kangaroo_sym.domains.line.integrals.integration import (
 from kangaroo_sym.domains.line.integrals.table import substituted
 from kangaroo_sym.domains.line.supports.cutting import alternating, by_parity
 from kangaroo_sym.domains.line.supports.pieces import Piece, Plane, Support
-from kangaroo_sym.domains.line.supports.samples import ParameterValues
 from kangaroo_sym.domains.line.supports.shortening import neat, vanishes
 from kangaroo_sym.domains.line.supports.system import TermVector, on, vector_of, weighted_pieces
 from kangaroo_sym.domains.line.supports.terms import ONE, Terms, formula_of, log_terms
+from kangaroo_sym.domains.waiting import Waiting
 from kangaroo_sym.errors import InputError, KangarooError, UnsupportedError
 from kangaroo_sym.exact.numbers.ball_numbers import ImplicitNumber
 from kangaroo_sym.exact.parameters.conditions import NOTHING, Conditions
-from kangaroo_sym.exact.parameters.signs import ANY, NONZERO, NULL, Condition, roots_of
+from kangaroo_sym.exact.parameters.signs import ANY, NONZERO, NULL, Condition, ParameterValues, roots_of
 
 
 class Factor(Lazy):

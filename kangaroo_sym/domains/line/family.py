@@ -9,13 +9,13 @@ from typing import Any
 import sympy as sp
 
 from kangaroo_sym.caching import Lazy, cached
-from kangaroo_sym.domains.line.equations import Equation, solve_equations
+from kangaroo_sym.domains.choice import domain_of
 from kangaroo_sym.domains.line.fitting.inversion import partition_functions
 from kangaroo_sym.domains.line.growth import ends
 from kangaroo_sym.domains.line.integrals.integration import integrate, quotient
 from kangaroo_sym.domains.line.law import Density
 from kangaroo_sym.domains.line.supports.shortening import neat
-from kangaroo_sym.domains.line.supports.system import Decomposition, MomentSystem, knowing, read_prior, rename
+from kangaroo_sym.domains.line.supports.system import Decomposition, MomentSystem, rename
 from kangaroo_sym.domains.line.supports.terms import ONE
 from kangaroo_sym.domains.line.weights import weight_of
 from kangaroo_sym.errors import UnsupportedError
@@ -29,9 +29,10 @@ class ContinuousFamily(Lazy):
     """The densities `prior * exp(multipliers . features) / Z`. `prior` is text, a formula or a density."""
 
     def __init__(self, space: Space, features: Sequence[Feature], prior: Any = None) -> None:
-        self.space = knowing(space, features, prior)
+        self.line = domain_of(space, prior, features)
+        self.space = self.line.space
         self.features = [rename(feature.expression, self.space) for feature in features]
-        self.prior = read_prior(self.space, prior)
+        self.prior = self.line.weight
 
     @cached
     def layout(self) -> Decomposition:
@@ -76,13 +77,3 @@ class ContinuousFamily(Lazy):
         weight = weight_of(self.layout, list(map(expression, multipliers)))
         law = Density(self.space, weight, (), self.layout.conditions).normalised()
         return Density(self.space, weight, (), law.conditions) if law.conditions else law
-
-    def multipliers(self, means: Sequence[Any]) -> tuple[sp.Expr, ...]:
-        """The multipliers of the member with these means."""
-        return self.match(means)[1]
-
-    def match(self, means: Sequence[Any]) -> tuple[Density, tuple[sp.Expr, ...]]:
-        """The member with these means, which it knows exactly, and its multipliers."""
-        equations = [Equation(feature, expression(mean)) for feature, mean in zip(self.features, means)]
-        solution = solve_equations(self.space, self.prior, equations).attained()
-        return solution.law, solution.multipliers

@@ -13,16 +13,23 @@ from flint import fmpq
 
 from kangaroo_sym.caching import cached
 from kangaroo_sym.display.style import Style
-from kangaroo_sym.domains.cells.symbolic.waiting import Waiting
 from kangaroo_sym.domains.line.factors import Factor, Normal, existing, factor_of
 from kangaroo_sym.domains.line.integrals.table import substituted
 from kangaroo_sym.domains.line.supports.checks import confirm_equal
 from kangaroo_sym.domains.line.supports.cutting import smooth_pieces
 from kangaroo_sym.domains.line.supports.pieces import Piece, Plane, Support
 from kangaroo_sym.domains.line.supports.shortening import neat, with_powers_joined
-from kangaroo_sym.domains.line.supports.system import Decomposition, TermSpan, is_zero, rename, space_at
+from kangaroo_sym.domains.line.supports.system import (
+    Decomposition,
+    Equation,
+    implied_mean,
+    is_zero,
+    rename,
+    space_at,
+)
 from kangaroo_sym.domains.line.supports.terms import ONE, formula_of, log_terms, logarithm
 from kangaroo_sym.domains.line.writing import density_formula, rounded_off, support_layout
+from kangaroo_sym.domains.waiting import Waiting, relation_layout
 from kangaroo_sym.errors import InfeasibleError, InputError, UnsupportedError
 from kangaroo_sym.exact.forms.logarithms import log_sum
 from kangaroo_sym.exact.forms.primes import canonical_logs
@@ -33,9 +40,6 @@ from kangaroo_sym.probability.features import Feature
 from kangaroo_sym.probability.laws import Axes, Law
 from kangaroo_sym.probability.space import Space
 
-Fact = tuple[sp.Expr, sp.Expr]  # a formula and its mean
-Afresh = Callable[[dict[sp.Symbol, sp.Expr]], "Density"]
-
 
 class Density(Law):
     """The density that is proportional to `weight`.
@@ -43,10 +47,8 @@ class Density(Law):
     It has the means in `facts`. `known` is what holds of its parameters before the weight is integrated.
     """
 
-    afresh: Afresh | None = None  # solves its problem at other values
-
     def __init__(
-        self, space: Space, weight: sp.Expr, facts: Sequence[Fact] = (), known: Conditions = NOTHING
+        self, space: Space, weight: sp.Expr, facts: Sequence[Equation] = (), known: Conditions = NOTHING
     ) -> None:
         self.space, self.weight, self.facts, self.known = space, weight, tuple(facts), known
         self.variables = tuple(map(space.symbol, space.names))
@@ -128,8 +130,12 @@ class Density(Law):
         )
         if (fixed := self._fixed(formula)) is not None:
             return self._short(fixed)
+        return self._short(self.integral(formula))
+
+    def integral(self, formula: sp.Expr) -> sp.Expr:
+        """The mean as the integrals give it."""
         if len(self._read(formula)) <= 1:
-            return self._short(existing(self._term(formula)))
+            return existing(self._term(formula))
         opened = formula.replace(
             lambda part: isinstance(part, sp.Piecewise) and self._read(part)[1:] != [], _as_sum
         )
@@ -141,19 +147,14 @@ class Density(Law):
                     f"the mean of {formula} is not supported: its terms have no finite means."
                 )
             mean = self._term(formula)
-        return self._short(existing(mean))
+        return existing(mean)
 
     def _fixed(self, formula: sp.Expr) -> sp.Expr | None:
         """The mean, if it follows from the facts."""
         if self.facts:
             with suppress(UnsupportedError):
-                layout = Decomposition(
-                    self.space, [formula, *(f for f, _ in self.facts)], self.zeros, self.conditions
-                )
-                if self.conditions.beyond(layout.conditions):
-                    return None
-                vector, *known = layout.vectors
-                return TermSpan(layout.system.regions, known, [mean for _, mean in self.facts]).mean(vector)
+                mean, needed = implied_mean(self.space, self.zeros, self.facts, formula, self.conditions)
+                return None if self.conditions.beyond(needed) else mean
         return None
 
     @cached
@@ -237,7 +238,7 @@ class Density(Law):
         if self.variables == tuple(map(space.symbol, self.space.names)):
             return self
         own = self.space.knowing(map(space.symbol, self.space.names))
-        facts = [(rename(formula, own), mean) for formula, mean in self.facts]
+        facts = [Equation(rename(formula, own), mean) for formula, mean in self.facts]
         return Density(own, rename(self.weight, own), facts, self.known)
 
     def _covering(self, other: Density, known: Conditions) -> Conditions:
@@ -260,15 +261,10 @@ class Density(Law):
         kept = [self.variables[axis] for axis in axes]
         weights = [b.marginal(own) for b in self.blocks if (own := [x for x in b.variables if x in kept])]
         facts = [fact for fact in self.facts if not fact[0].has(*(set(self.variables) - set(kept)))]
-        law = Density(self.space.subspace(axes), sp.Mul(*weights), facts, self.conditions)
-        law.afresh = self.afresh and partial(_marginal_at, self.afresh, axes)
-        return law
+        return Density(self.space.subspace(axes), sp.Mul(*weights), facts, self.conditions)
 
     def given(self, event: Feature) -> Density:
-        return self.restricted(rename(event.expression, self.space), event)
-
-    def restricted(self, indicator: sp.Expr, event: object) -> Density:
-        """The law where an indicator is 1. `event` is its name in messages."""
+        indicator = rename(event.expression, self.space)
         if self.expect(indicator) == 0:
             raise InputError(f"the condition {event} is impossible: its probability is 0.")
         if not isinstance(indicator, sp.Piecewise):
@@ -279,9 +275,7 @@ class Density(Law):
                 f"the density given {event} is not supported: the condition joins several traits."
             )
         law = Density(self.space, sp.Mul(self.weight, *parts), (), self.conditions)
-        law = Density(self.space, law.weight, (), law.conditions)  # with parameters, the event needs room
-        law.afresh = self.afresh and partial(_given_at, self.afresh, indicator)
-        return law
+        return Density(self.space, law.weight, (), law.conditions)  # with parameters, the event needs room
 
     def separates(self, first: Axes, second: Axes) -> bool:
         a, b = ({self.variables[axis] for axis in axes} for axes in (first, second))
@@ -317,19 +311,23 @@ class Density(Law):
         return mixture
 
     def subs(self, values: dict[sp.Symbol, sp.Expr]) -> Density:
-        """Where the formula is not shown to hold, the problem is solved again."""
+        if (law := self.holding_at(values)) is None:
+            raise InfeasibleError(f"at {values} this is no density: it needs {self.valid_where}.")
+        return law
+
+    def holding_at(self, values: dict[sp.Symbol, sp.Expr]) -> Density | None:
         put, space = partial(substituted, values), space_at(self.space, values)
-        if self.afresh and self.weight.has(Waiting):
-            return self.afresh(values)
         plain = tuple(other for other in self.known.others if not other.has(sp.Integral, sp.Sum))
         known = replace(self.known, others=plain).at(put)
-        if not known.is_impossible and not (weight := put(self.weight)).has(sp.nan, sp.zoo):
-            law = Density(space, weight, [(put(formula), put(mean)) for formula, mean in self.facts], known)
-            law.afresh = self.afresh and partial(_then, self.afresh, values)
-            return law.normalised()
-        if self.afresh:
-            return self.afresh(values)
-        raise InfeasibleError(f"at {values} this is no density: it needs {self.valid_where}.")
+        if known.is_impossible or (weight := put(self.weight)).has(sp.nan, sp.zoo):
+            return None
+        return Density(space, weight, [Equation(*map(put, fact)) for fact in self.facts], known).normalised()
+
+    def specialised(self, values: dict[sp.Symbol, sp.Expr]) -> Density | None:
+        return None if self.weight.has(Waiting) else self.holding_at(values)
+
+    def space_for(self, space: Space) -> Space:
+        return self.space
 
     def normalised(self) -> Density:
         """This law, once its weight is known to have a finite integral."""
@@ -360,9 +358,7 @@ class Density(Law):
         gap = style.pick(" ", r"\ ")
         lines.append(style("for") + gap + ("," + gap).join(supports))
         for equation in dict.fromkeys(e for m in sp.ordered(self.weight.atoms(Waiting)) for e in m.equations):
-            lines.append(
-                style("where") + gap + style(equation.lhs) + style.relation("=") + style(equation.rhs)
-            )
+            lines.append(style("where") + gap + relation_layout(equation, style))
         return style.lines(lines)
 
 
@@ -372,18 +368,6 @@ def _sides(block: Factor, formula: sp.Expr) -> list[int]:
     if any(block.conditions.sign(chance) is None for chance in chances.values()):
         raise UnsupportedError(f"the sign of {formula} depends on parameters. Give them values.")
     return [side for side, chance in chances.items() if chance != 0]
-
-
-def _then(afresh: Afresh, first: dict[sp.Symbol, sp.Expr], later: dict[sp.Symbol, sp.Expr]) -> Density:
-    return afresh(later | {s: value.subs(later, simultaneous=True) for s, value in first.items()})
-
-
-def _marginal_at(afresh: Afresh, axes: Axes, values: dict[sp.Symbol, sp.Expr]) -> Density:
-    return afresh(values).marginal(axes)
-
-
-def _given_at(afresh: Afresh, indicator: sp.Expr, values: dict[sp.Symbol, sp.Expr]) -> Density:
-    return afresh(values).restricted(substituted(values, indicator), f"at {values}")
 
 
 def _require_alike(own: Piece, theirs: Support) -> None:

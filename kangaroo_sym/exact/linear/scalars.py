@@ -242,6 +242,11 @@ def is_rational(values: np.ndarray) -> bool:
     return values.dtype != object or set(map(type, values.flat)) <= {int, bool, fmpq, fmpz}
 
 
+def symbols_of(value: Scalar) -> set[sp.Symbol]:
+    """The parameters in a scalar."""
+    return set(value.value.free_symbols) if type(value) is Real else set()
+
+
 def parameters_in(values: np.ndarray) -> set[sp.Symbol]:
     """The symbols in an array of scalars or expressions."""
     if is_rational(values):

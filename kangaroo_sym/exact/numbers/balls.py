@@ -22,6 +22,8 @@ from kangaroo_sym.numeric.precision import doubling, precision
 EXTRA_BITS = 60_000  # of cancellation that a formula may have
 EXTRA_BITS_IMPLICIT = 2_000  # fewer, where each try is a solve
 
+COMPARISONS = {"=": operator.eq, "==": operator.eq, "!=": operator.ne, "<": operator.lt, "<=": operator.le}
+COMPARISONS |= {">": operator.gt, ">=": operator.ge}
 _CONSTANTS = {sp.pi: arb.pi, sp.E: arb.const_e, sp.EulerGamma: arb.const_euler, sp.Catalan: arb.const_catalan}
 _CONSTANTS[sp.GoldenRatio] = lambda: (1 + arb(5).sqrt()) / 2
 
@@ -65,6 +67,10 @@ def _evaluate(value: sp.Expr, known: dict[sp.Expr, arb]) -> arb:
         return reduce(operator.add if value.is_Add else operator.mul, (ball(a, known) for a in value.args))
     if function := function_of(type(value)):
         return function.real(*(ball(argument, known) for argument in value.args))
+    if isinstance(value, sp.Piecewise):
+        branches = ((branch, truth(event, known)) for branch, event in value.args)
+        branch, holds = next((pair for pair in branches if pair[1] is not False), (sp.nan, None))
+        return ball(branch, known) if holds and branch not in (sp.nan, sp.oo, -sp.oo) else arb.nan()
     if isinstance(value, sp.Subs):
         points = {variable: ball(point, known) for variable, point in zip(value.variables, value.point)}
         return ball(value.expr, {symbol: ball(symbol, known) for symbol in value.free_symbols} | points)
@@ -78,12 +84,35 @@ def _evaluate(value: sp.Expr, known: dict[sp.Expr, arb]) -> arb:
         return real_roots(fmpz_poly([int(c) for c in reversed(value.poly.all_coeffs())]))[value.index]
     if isinstance(value, sp.AlgebraicNumber):
         return ball(value.as_expr(), known)
-    if value.free_symbols:
-        names = ", ".join(sorted(map(str, value.free_symbols)))
+    if unknown := value.free_symbols - known.keys():
+        names = ", ".join(sorted(map(str, unknown)))
         raise InputError(f"a number is needed here, but {names} has no value. Give it one with subs.")
     if value in (sp.oo, -sp.oo, sp.nan, sp.zoo, sp.I):
         raise InputError(f"{value} is not a finite real number.")
     raise PrecisionError(f"the digits of {value.func.__name__}(...) cannot be proved.")
+
+
+def value_at(formula: sp.Expr, known: dict[sp.Expr, arb]) -> arb:
+    """As `ball`, but NaN for a formula that has none."""
+    try:
+        return ball(formula, known)
+    except (InputError, PrecisionError):
+        return arb.nan()
+
+
+def truth(event: sp.Basic, known: dict[sp.Expr, arb]) -> bool | None:
+    """Whether an event holds, if balls can tell."""
+    if event.is_Relational:
+        gap = value_at(event.lhs, known) - value_at(event.rhs, known)
+        side = (gap > 0) - (gap < 0)
+        return COMPARISONS[event.rel_op](side, 0) if side or gap.is_zero() else None
+    if isinstance(event, sp.And | sp.Or):
+        parts, decisive = [truth(part, known) for part in event.args], isinstance(event, sp.Or)
+        return decisive if decisive in parts else None if None in parts else not decisive
+    if isinstance(event, sp.Not | sp.ITE | sp.Xor):
+        parts = [truth(part, known) for part in event.args]
+        return None if None in parts else bool(event.func(*parts))
+    return None if event.args else bool(event)
 
 
 def _derivative(value: sp.Derivative, known: dict[sp.Expr, arb]) -> arb | None:

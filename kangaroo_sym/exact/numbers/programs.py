@@ -78,10 +78,13 @@ class Ratio(Primitive):
 
 
 class Program:
-    """Evaluates `formulas` in `inputs`. Constants are taken at the precision at which the program is made."""
+    """`ball` for many points. Constants are taken at the precision at which the program is made.
 
-    def __init__(self, formulas: Sequence[sp.Expr], inputs: Sequence[sp.Expr]) -> None:
-        self.inputs = inputs
+    One that is not `analytic` takes real balls alone, and all that `ball` does.
+    """
+
+    def __init__(self, formulas: Sequence[sp.Expr], inputs: Sequence[sp.Expr], analytic: bool = True) -> None:
+        self.inputs, self.analytic = inputs, analytic
         self.slots = {symbol: slot for slot, symbol in enumerate(inputs)}
         self.steps: list[tuple[Callable[..., Any] | arb, tuple[int, ...]]] = []
         self._constants: dict[sp.Expr, arb] = {}
@@ -113,8 +116,16 @@ class Program:
             return slot
         if formula.is_Pow and formula.exp.is_Integer:
             return self._step(partial(whole_power, int(formula.exp)), self._slot(formula.base))
+        if not self.analytic:
+            is_call = formula.is_Pow or function_of(type(formula))
+            parts = [part for part in (formula.args if is_call else self.inputs) if part.has(*self.inputs)]
+            return self._step(partial(_by_ball, formula, parts), *map(self._slot, parts))
         if formula.is_Pow:
             logarithm = self._slot(sp.log(formula.base, evaluate=False))
             return self._step(_analytic(sp.exp), self._step(operator.mul, logarithm, self._slot(formula.exp)))
         operation = formula.evaluate if isinstance(formula, Primitive) else _analytic(type(formula))
         return self._step(operation, *map(self._slot, formula.args))
+
+
+def _by_ball(formula: sp.Expr, parts: Sequence[sp.Expr], *values: arb) -> arb:
+    return ball(formula, dict(zip(parts, values)))

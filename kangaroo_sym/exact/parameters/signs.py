@@ -22,6 +22,7 @@ from kangaroo_sym.exact.linear.polyhedra import CONSTANT, Inequality, Polyhedron
 from kangaroo_sym.exact.linear.scalars import Scalar, expression, scalar
 from kangaroo_sym.exact.numbers.digits import sign
 
+ParameterValues = dict[sp.Symbol, sp.Expr]
 Signs = frozenset[int]
 POSITIVE, NEGATIVE, NULL = Signs({1}), Signs({-1}), Signs({0})
 NONNEGATIVE, NONZERO, ANY = Signs({0, 1}), Signs({-1, 1}), Signs({-1, 0, 1})
@@ -366,3 +367,9 @@ def roots_of(formula: sp.Expr) -> Iterator[dict[sp.Symbol, sp.Expr]]:
             if factor.is_polynomial(symbol) and (slope := factor.diff(symbol)).is_number:
                 yield {symbol: -factor.xreplace({symbol: sp.S.Zero}) / slope}
                 break
+
+
+def vanishing_factors(formula: sp.Expr) -> set[sp.Expr]:
+    """The factors of a formula that some values of its parameters may make 0."""
+    powers = (factor.as_base_exp() for factor in sp.Mul.make_args(sp.factor(formula)))
+    return {base for base, exponent in powers if base.free_symbols and not exponent.is_negative}

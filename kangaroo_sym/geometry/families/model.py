@@ -12,7 +12,7 @@ import sympy as sp
 
 from kangaroo_sym import limits
 from kangaroo_sym.caching import Lazy, cached
-from kangaroo_sym.domains.cells.symbolic.waiting import Waiting
+from kangaroo_sym.domains.waiting import Waiting
 from kangaroo_sym.errors import InputError, LimitError, PrecisionError, UnsupportedError
 from kangaroo_sym.exact.forms.field import Field
 from kangaroo_sym.exact.forms.fraction import REMEDY

@@ -14,6 +14,8 @@ from flint import arb, fmpq
 from kangaroo_sym import limits
 from kangaroo_sym.caching import cached
 from kangaroo_sym.domains.cells.optima.optimum import ImplicitOptimum
+from kangaroo_sym.domains.choice import domain_of
+from kangaroo_sym.domains.principles import ENTROPY
 from kangaroo_sym.errors import InputError
 from kangaroo_sym.exact.forms.assembly import Assembler
 from kangaroo_sym.exact.forms.field import Field
@@ -42,7 +44,7 @@ from kangaroo_sym.geometry.tensors.manifold import TensorKind
 from kangaroo_sym.numeric.precision import precision, quietly
 from kangaroo_sym.probability.implicit import ImplicitLaw
 from kangaroo_sym.probability.laws import FiniteLaw, Product, Table
-from kangaroo_sym.solving.on_cells import match_means
+from kangaroo_sym.solving.solver import match_means
 
 WRITTEN_CELLS = 16  # past these, irrational cells are implicit numbers and not formulas
 MOMENT_WORK = 2_000_000_000  # cells times the square, or cube, of the number of features
@@ -112,8 +114,8 @@ class FiniteFamily(CellModel):
             cells = np.full(self.space.shape, fmpq(0), dtype=object)
             cells[tuple(np.array(places).T)] = objects([1, *means]) @ entrywise(expression, weights)
             return Table(cells), self.log_ratios(Table(cells).cell)
-        law, multipliers = match_means(self.space, list(self.features), list(means), self.prior)
-        return law, tuple(multipliers)
+        solver = match_means(domain_of(self.space, self.prior), self.features, means)
+        return solver.fit(ENTROPY).law, solver.multipliers()
 
     def means(self, point: Point) -> tuple[sp.Expr, ...]:
         law = point.distribution.finite_law("")

@@ -16,6 +16,7 @@ from kangaroo_sym.domains.line.law import Density
 from kangaroo_sym.domains.line.supports.pieces import Piece
 from kangaroo_sym.domains.line.supports.system import Decomposition, TermSpan, rename
 from kangaroo_sym.domains.line.supports.terms import logarithm
+from kangaroo_sym.domains.principles import ENTROPY
 from kangaroo_sym.errors import InputError, UnsupportedError
 from kangaroo_sym.exact.forms.normal_form import normal
 from kangaroo_sym.exact.linear.scalars import objects
@@ -29,6 +30,7 @@ from kangaroo_sym.geometry.tensors.evaluation import Components, evaluate, for_e
 from kangaroo_sym.geometry.tensors.manifold import TensorKind, arrays_at, from_derivatives, linked_groups
 from kangaroo_sym.probability.features import Feature
 from kangaroo_sym.probability.space import Space
+from kangaroo_sym.solving.solver import match_means
 
 
 class DensityFamily(Model):
@@ -122,7 +124,8 @@ class DensityFamily(Model):
         return self.inner.law(self._safe(multipliers))
 
     def match(self, means: Sequence[sp.Expr]) -> tuple[Density, Coordinates]:
-        return self.inner.match(means)
+        solver = match_means(self.inner.line, self.features, means)
+        return solver.fit(ENTROPY).law, solver.multipliers()
 
     def point_at(self, multipliers: Coordinates) -> Point:
         point = Point(self, multipliers)

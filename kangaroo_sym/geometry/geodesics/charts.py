@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import itertools
-import operator
 from collections.abc import Iterator, Sequence
-from functools import reduce
+from functools import lru_cache
 
 import numpy as np
 import sympy as sp
@@ -15,7 +14,7 @@ from kangaroo_sym.caching import Lazy, cached
 from kangaroo_sym.errors import PrecisionError, UnsupportedError
 from kangaroo_sym.exact.linear.scalars import entrywise, exactly, objects, scalar_ball
 from kangaroo_sym.exact.numbers.balls import EXTRA_BITS_IMPLICIT, ball, working_bits
-from kangaroo_sym.exact.numbers.functions import function_of
+from kangaroo_sym.exact.numbers.programs import Program
 from kangaroo_sym.geometry.tensors.contraction import array_inverse, product
 from kangaroo_sym.numeric.collocation import centres
 from kangaroo_sym.numeric.precision import doubling, precision
@@ -107,9 +106,19 @@ class FormulaChart(Chart):
     def _floats(self) -> dict[bytes, tuple[np.ndarray, np.ndarray]]:
         return {}
 
+    def _evaluate(self, formulas: tuple[sp.Expr, ...], points: np.ndarray) -> np.ndarray:
+        """A row for each point."""
+        try:
+            program = _program(formulas, tuple(self.symbols), working_bits())
+            return np.array(program(*points.T.tolist()), dtype=object).T
+        except PrecisionError as error:
+            raise UnsupportedError(
+                f"a geodesic needs the metric's values, and these cannot be evaluated: {error}"
+            ) from None
+
     def _values(self, x: np.ndarray, bits: int) -> tuple[np.ndarray, np.ndarray]:
         count, size = x.shape
-        formulas = [*self.positive, *self.derivatives[0].flat, *self.derivatives[1].flat]
+        formulas = (*self.positive, *self.derivatives[0].flat, *self.derivatives[1].flat)
         table, open_rows = np.full((count, len(formulas)), arb("nan"), dtype=object), np.arange(count)
         for working in (bits + 12, 2 * bits + 64, 8 * bits + 256, 24 * bits + 512):
             with precision(working):
@@ -120,10 +129,7 @@ class FormulaChart(Chart):
                     else 0
                 )
                 points = centres(entrywise(ball, self.origin) + centres(x[open_rows]) + nudge)
-                known = dict(zip(self.symbols, points.T))
-                found = np.stack(
-                    [np.broadcast_to(values_of(formula, known), len(points)) for formula in formulas], axis=1
-                )
+                found = self._evaluate(formulas, points)
                 is_inside = ~(found[:, : len(self.positive)] <= 0).any(axis=1)
                 diagonal = found[:, len(self.positive) :: size + 1][:, :size]
                 is_accurate = np.array(
@@ -187,7 +193,7 @@ class WrittenChart(FormulaChart):
         return False
 
     def _value(self, formula: sp.Expr, point: np.ndarray) -> arb:
-        return values_of(formula, dict(zip(self.symbols, point[:, None])))[0]
+        return self._evaluate((formula,), point[None])[0, 0]
 
     def hides(self, low: arb, high: arb, speeds: np.ndarray) -> bool:
         """A ball around the metric on the whole panel is then far wider than the samples are apart."""
@@ -321,56 +327,20 @@ class CellChart(Chart):
         return tuple(part.astype(float) for part in self._balls(64))
 
 
-def values_of(formula: sp.Expr, known: dict[sp.Expr, np.ndarray]) -> np.ndarray:
-    """A formula at many points, as balls. `known` gives each symbol an array of values, and is filled in."""
-    if formula not in known:
-        if not formula.free_symbols:
-            result = objects([ball(formula)])
-        elif formula.is_Add or formula.is_Mul:
-            result = reduce(
-                operator.add if formula.is_Add else operator.mul,
-                (values_of(part, known) for part in formula.args),
-            )
-        elif formula.is_Pow and formula.exp.is_Integer and abs(formula.exp) <= 8:
-            base = values_of(formula.base, known)
-            result = reduce(operator.mul, [base if formula.exp > 0 else 1 / base] * abs(int(formula.exp)))
-        elif isinstance(formula, sp.DiracDelta):  # kinks are found apart, and never sampled
-            result = objects([arb(0)])
-        elif isinstance(formula, sp.Heaviside):
-            result = (entrywise(arb.sgn, values_of(formula.args[0], known)) + 1) / 2
-        elif not isinstance(formula, sp.Expr) or isinstance(formula, sp.Piecewise | sp.Integral | sp.Sum):
-            raise _no_values(formula)
-        elif isinstance(formula, sp.Subs):
-            point = {x: values_of(x, known) for x in formula.free_symbols}
-            point |= {x: values_of(value, known) for x, value in zip(formula.variables, formula.point)}
-            result = values_of(formula.expr, point)
-        elif isinstance(formula, sp.Derivative):
-            result = _difference(formula.expr, formula.variables, known)
-        elif formula.is_Symbol or (function_of(type(formula)) is None and not formula.is_Pow):
-            raise _no_values(formula)
-        else:
-            parts = [part for part in formula.args if part.free_symbols]
-            columns = np.broadcast_arrays(*(values_of(part, known) for part in parts))
-            result = objects(ball(formula, dict(zip(parts, row))) for row in zip(*columns))
-        known[formula] = result
-    return known[formula]
+@lru_cache(maxsize=64)
+def _program(formulas: tuple[sp.Expr, ...], symbols: Coordinates, bits: int) -> Program:
+    """Kinks are found apart, and never sampled. Central differences err by far less than the balls' own radius."""
 
+    def difference(formula: sp.Expr, *counts: sp.Tuple) -> sp.Expr:
+        step = sp.Rational(1, 2 ** (bits // 4))
+        for x in (x for x, count in counts for _ in range(count)):
+            formula = (formula.xreplace({x: x + step}) - formula.xreplace({x: x - step})) / (2 * step)
+        return formula
 
-def _no_values(formula: sp.Basic) -> UnsupportedError:
-    name = formula if formula.is_Symbol else f"{formula.func.__name__}(...)"
-    return UnsupportedError(f"a geodesic needs the metric's values, and {name} cannot be evaluated.")
-
-
-def _difference(
-    formula: sp.Expr, variables: Sequence[sp.Symbol], known: dict[sp.Expr, np.ndarray]
-) -> np.ndarray:
-    """Central differences, with a step so short that they err by far less than the balls' own radius."""
-    if not variables:
-        return values_of(formula, known)
-    x, step = variables[0], arb(2) ** -(working_bits() // 4)
-    point = {symbol: values for symbol, values in known.items() if symbol.is_Symbol}
-    ahead, behind = (_difference(formula, variables[1:], point | {x: point[x] + h}) for h in (step, -step))
-    return (ahead - behind) / (2 * step)
+    written = (
+        sp.Tuple(*formulas).replace(sp.DiracDelta, lambda *_: sp.S.Zero).replace(sp.Derivative, difference)
+    )
+    return Program(written, symbols, analytic=False)
 
 
 def _is_accurate(row: np.ndarray, bits: int) -> bool:

@@ -10,10 +10,12 @@ import sympy as sp
 from flint import arb
 
 from kangaroo_sym.domains.line.supports.pieces import Piece
+from kangaroo_sym.domains.line.supports.rules import rule_on
 from kangaroo_sym.errors import PrecisionError
 from kangaroo_sym.exact.linear.scalars import entrywise, objects
-from kangaroo_sym.exact.numbers.balls import ball
-from kangaroo_sym.geometry.geodesics.charts import CellChart, Coordinates, values_of
+from kangaroo_sym.exact.numbers.balls import ball, truth
+from kangaroo_sym.exact.numbers.programs import Program
+from kangaroo_sym.geometry.geodesics.charts import CellChart, Coordinates
 from kangaroo_sym.geometry.tensors.contraction import product
 from kangaroo_sym.numeric.collocation import centres
 from kangaroo_sym.numeric.precision import precision
@@ -36,13 +38,8 @@ class IntegralChart(CellChart):
         origin: Coordinates,
         towards: Coordinates,
     ) -> None:
-        self.pieces, self.symbols, self.domain, self.origin, self.towards = (
-            pieces,
-            symbols,
-            domain,
-            origin,
-            towards,
-        )
+        self.pieces, self.symbols, self.domain = pieces, symbols, domain
+        self.origin, self.towards = origin, towards
         self.visited = np.zeros((0, len(origin)))
         self.frame = self._find_frame()
 
@@ -53,7 +50,8 @@ class IntegralChart(CellChart):
     def local(self, x: np.ndarray, v: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         with precision(64):
             points = entrywise(ball, self.origin) + product(centres(x), self._axes[0])
-            is_inside = _holds(self.domain, dict(zip(self.symbols, points.T)))
+            # Points that balls cannot place count as inside.
+            is_inside = [truth(self.domain, dict(zip(self.symbols, point))) is not False for point in points]
         return super().local(np.where(np.reshape(is_inside, (-1, 1)), x, np.nan), v)
 
     def cells(self, bits: int) -> tuple[np.ndarray, np.ndarray]:
@@ -78,40 +76,8 @@ class IntegralChart(CellChart):
 
 def _nodes(piece: Piece, formulas: Sequence[sp.Expr], level: int, bits: int) -> np.ndarray:
     """A column for each node: the logarithm of its weight, and then the features."""
-    low, high = (ball(end) if end.is_finite else None for end in (piece.low, piece.high))
-    if piece.discrete or piece.is_point:
-        count = 8 << level
-        first = int(piece.low) if low is not None else int(piece.high) - count if high is not None else -count
-        x = objects(
-            [low]
-            if piece.is_point
-            else map(arb, range(first, (int(piece.high) if high is not None else first + 2 * count) + 1))
-        )
-        slope = x * 0 + 1
-    else:
-        step = arb(2) ** -level
-        reach = math.ceil(math.log(4 * bits) * 2**level)
-        s = objects(step * k for k in range(-reach, reach + 1))
-        u, slope = np.sinh(s), np.cosh(s) * step
-        if low is not None and high is not None:
-            x, slope = low + (high - low) / (1 + np.exp(-2 * u)), slope * (high - low) / (1 + np.cosh(2 * u))
-        elif low is None and high is None:
-            x, slope = np.sinh(u), slope * np.cosh(u)
-        else:
-            x, slope = (high - np.exp(u) if low is None else low + np.exp(u)), slope * np.exp(u)
-    known = {piece.x: x}
-    table = np.stack([np.broadcast_to(values_of(formula, known), len(x)) for formula in formulas])
-    table[0] += np.log(slope)
-    return centres(
-        table[:, [all(value.rad() < 1 + abs(value.mid()) / 2**32 for value in column) for column in table.T]]
-    )
-
-
-def _holds(condition: sp.Basic, known: dict[sp.Expr, np.ndarray]) -> np.ndarray | bool:
-    """Whether points may meet a condition. Those that balls cannot place count as inside."""
-    if isinstance(condition, sp.And | sp.Or):
-        parts = np.broadcast_arrays(*(_holds(part, known) for part in condition.args))
-        return np.all(parts, axis=0) if isinstance(condition, sp.And) else np.any(parts, axis=0)
-    if isinstance(condition, sp.Eq):
-        return ~(abs(values_of(condition.lhs - condition.rhs, known)) > 0)
-    return ~(values_of(condition.gts - condition.lts, known) < 0) if hasattr(condition, "gts") else True
+    nodes, weights = rule_on(piece, {}, 2**level, math.log(4 * bits), 16 << level)
+    table = np.array(Program(formulas, [piece.x], analytic=False)(nodes), dtype=object)
+    table[0] += np.log(objects(weights))
+    is_known = [all(value.rad() < 1 + abs(value.mid()) / 2**32 for value in column) for column in table.T]
+    return centres(table[:, is_known])

@@ -44,7 +44,7 @@ def test_substituting_after_solving_agrees_with_substituting_before(seed):
         ("P(A) = b/a; a > 0", [a > 0, b >= 0, a >= b]),
         ("P(B | A) = 1/2; P(A & B) = a", [a > 0, a <= R(1, 2)]),
         ("P(A) <= a; P(B | A) = 2", [sp.Eq(a, 0)]),
-        ("a*P(A) = a*b", [sp.Ne(a, 0), b >= 0, b <= 1]),
+        ("a*P(A) = a*b", [sp.Eq(a, 0) | (b >= 0), sp.Eq(a, 0) | (b <= 1)]),
         ("prior: a, 1 - a, 1, 1", [a >= 0, a <= 1]),
         ("prior: a, a, a, a", [a > 0]),
         ("prior: a, b, 1, 1; P(A) = 1/2", [a >= 0, b >= 0, (a > 0) | (b > 0)]),

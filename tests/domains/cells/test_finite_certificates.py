@@ -24,7 +24,9 @@ from kangaroo_sym import (
     geodesic,
     kl_divergence,
 )
+from kangaroo_sym.domains.active_sets import Misfit, Search
 from kangaroo_sym.domains.cells import face, inequalities
+from kangaroo_sym.domains.cells.domain import system_of
 from kangaroo_sym.domains.cells.lumps import Lumps
 from kangaroo_sym.domains.cells.optima import closed_form
 from kangaroo_sym.domains.cells.optima.dual import Dual
@@ -43,7 +45,7 @@ MULTIPLIERS = np.log([1 / 7, 2])
 
 def face_of(space, *statements):
     with np.errstate(all="ignore"):
-        return face.find_face(Problem(space, *statements)._solver.system)
+        return face.find_face(system_of(Problem(space, *statements)._solver.blocks))
 
 
 def test_the_enclosure_of_the_multipliers():
@@ -99,8 +101,12 @@ def test_roots_from_digits(monkeypatch, guess):
 def test_tight_inequalities(monkeypatch):
     statements = "E(n) >= 10/7", "P(n = 0) <= 1/5"
     found = face_of(LEVELS, *statements)
+    search = Search(
+        {j: found.span.system.rows[j] for j in (1, 2)}, lambda s: inequalities._attempt(found, ENTROPY, s)
+    )
     for wrong in ([], [2], [1, 2]):
-        assert inequalities._attempt(found, ENTROPY, frozenset(wrong))[0] is None
+        with pytest.raises(Misfit):
+            search._judged(frozenset(wrong))
     monkeypatch.setattr(inequalities, "_proposal", lambda *_: frozenset([2]))
     assert Problem(LEVELS, *statements).solve().probabilities == (R(1, 7), R(2, 7), R(4, 7))
 

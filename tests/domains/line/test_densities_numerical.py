@@ -9,7 +9,6 @@ from sympy import Interval, Rational, S, exp, log, oo, pi
 
 from kangaroo_sym import (
     InfeasibleError,
-    InputError,
     Mean,
     NoMaximumError,
     Problem,
@@ -254,8 +253,6 @@ def test_inequalities():
     assert problem(HALF, "E(x) = 1", "E(x^2) <= 3").multipliers() == (-1, 0)
     assert problem(LINE, "E(x) >= 1", "E(x^2) <= 2").multipliers() == (1, -S.Half)
     assert problem(HALF, "E(x) <= m").multipliers() == (-1 / sp.Symbol("m"),)
-    with pytest.raises(InputError, match="depends on the parameters"):
-        problem(LINE, "E(x^2) = 1", "E(x) >= m").solve()
 
 
 def test_a_feature_that_outgrows_every_power_has_a_proved_multiplier():

@@ -163,12 +163,18 @@ def test_a_standing_sum_is_shown_and_takes_floats_and_the_name_of_its_variable()
     assert float(poisson.subs(a, k).subs(k, Rational(5, 2))) == pytest.approx(expected)
 
 
-@pytest.mark.parametrize(
-    "statements", [["E(a*x) = 0"], ["P(x < 1/4 | x < 1/2) = a", "P(x > 1/4 | x < 1/2) = b"]]
-)
-def test_what_holds_at_special_values_is_not_called_impossible(statements):
-    with pytest.raises(UnsupportedError, match="Give"):
-        Problem(UNIT, *statements).solve()
+def test_what_holds_at_special_values_is_solved_there():
+    a, b = sp.symbols("a b")
+    flat = Problem(UNIT, "E(a*x) = 0")
+    assert flat.conditions == sp.Eq(a, 0) and flat.solve().density == 1
+    halves = Problem(UNIT, "P(x < 1/4 | x < 1/2) = a", "P(x > 1/4 | x < 1/2) = b")
+    third, half = sp.Rational(1, 3), sp.S.Half
+    assert halves.conditions.subs({a: third, b: 2 * third}) and not halves.conditions.subs(
+        {a: third, b: half}
+    )
+    assert halves.solve().subs(a=half, b=half).probability("x < 1/2") == half
+    with pytest.raises(InfeasibleError):
+        halves.solve().subs(a=third, b=half)
 
 
 def test_a_mixture_whose_parts_fall_at_very_different_rates():

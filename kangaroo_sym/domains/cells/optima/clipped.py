@@ -13,8 +13,9 @@ from flint import arb, fmpq
 from kangaroo_sym.domains.cells.face import find_face
 from kangaroo_sym.domains.cells.optima.dual import Dual
 from kangaroo_sym.domains.cells.optima.optimum import Optimum
-from kangaroo_sym.domains.cells.system import Contradiction, Span
+from kangaroo_sym.domains.cells.system import Span
 from kangaroo_sym.domains.principles import Power, Principle
+from kangaroo_sym.domains.protocol import Contradiction
 from kangaroo_sym.errors import PrecisionError
 from kangaroo_sym.exact.linear.scalars import (
     cleared,

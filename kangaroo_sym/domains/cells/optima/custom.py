@@ -24,7 +24,7 @@ from kangaroo_sym.probability.distribution import Distribution
 from kangaroo_sym.probability.prior import weights_of
 
 
-def read_principle(principle: Any, prior: Distribution | None) -> Principle:
+def read_principle(principle: object, prior: Distribution | None) -> Principle:
     if isinstance(principle, str):
         if principle not in NAMED:
             raise InputError(f"there is no principle {principle!r}. {suggestion(principle, NAMED)}")

@@ -27,7 +27,7 @@ from kangaroo_sym.errors import PrecisionError
 from kangaroo_sym.exact.linear.scalars import entrywise, floats, objects, scalar_ball
 from kangaroo_sym.exact.numbers.balls import ball
 from kangaroo_sym.numeric.gram import least_eigenvalue
-from kangaroo_sym.numeric.newton import Local, minimise
+from kangaroo_sym.numeric.newton import Local, Unbounded, minimise
 from kangaroo_sym.numeric.precision import context, doubling, midpoint, precision
 from kangaroo_sym.numeric.refinable import Refinable
 from kangaroo_sym.progress import progress
@@ -84,10 +84,6 @@ class _Enclosure(NamedTuple):
     cells: np.ndarray
 
 
-class _Unbounded(Exception):
-    """The dual has fallen below any value that a feasible problem allows."""
-
-
 class Dual(Lazy):
     """The dual of a principle under independent equations."""
 
@@ -122,8 +118,8 @@ class Dual(Lazy):
         try:
             with np.errstate(all="ignore"):
                 return minimise(self.float_local(), start, 1e-7, 200 if self.principle.is_clipped else 40)
-        except _Unbounded as runaway:
-            return runaway.args[0], False
+        except Unbounded as runaway:
+            return runaway.point, False
 
     def float_local(self, barrier: np.ndarray | None = None) -> Callable[[np.ndarray], Local | None]:
         """The dual for Newton's method. A signed `barrier` keeps multipliers of inequalities to their side."""
@@ -140,7 +136,7 @@ class Dual(Lazy):
                 gradient[sided] -= np.where(barrier[sided] * y[sided] > 0, push, np.nan)
                 stiffness[sided] = push / y[sided]
             elif self.principle is ENTROPY and cells.sum() - equations.targets @ y < floor - 1e-3:
-                raise _Unbounded(y)
+                raise Unbounded(y)
             if not np.isfinite(gradient).all():
                 return None
 

@@ -198,7 +198,7 @@ class ImplicitOptimum(ImplicitLaw):
         system, reached = self.span.system, list(first)
         if self.optimum.principle is not ENTROPY or system.prior is not None or not system.allowed.all():
             return False
-        scopes = [(row.table, set(read_axes(row.table)) - set(known)) for row in system.rows]
+        scopes = [(row.feature, set(read_axes(row.feature)) - set(known)) for row in system.rows]
         for axis in reached:  # which grows
             for table, scope in scopes:
                 if axis in scope and set(reached).isdisjoint(second):

@@ -1,244 +1,178 @@
-"""The pipeline for a system with parameters. It answers the same questions as `cells.blocks`."""
+"""A block of cells with parameters: its conditions, and its optimum as a formula, by cases, or waiting."""
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial, reduce
+from typing import cast
 
 import numpy as np
 import sympy as sp
 from flint import fmpq
 
 from kangaroo_sym.caching import cached
-from kangaroo_sym.domains.cells.blocks import Block, Blocks
-from kangaroo_sym.domains.cells.lumps import Lumps
+from kangaroo_sym.domains.blocks import Blocks
 from kangaroo_sym.domains.cells.multipliers import multipliers_of
-from kangaroo_sym.domains.cells.shape import Shape, linearised
-from kangaroo_sym.domains.cells.symbolic.clauses import is_impossible
-from kangaroo_sym.domains.cells.symbolic.formulas import explicit_densities
-from kangaroo_sym.domains.cells.symbolic.piecewise import least_squares_densities
-from kangaroo_sym.domains.cells.symbolic.waiting import Waiting, WaitingLaw
-from kangaroo_sym.domains.cells.system import Contradiction, Row, Span, System
-from kangaroo_sym.domains.principles import ENTROPY, Power, Principle
-from kangaroo_sym.errors import LimitError, UnsupportedError
+from kangaroo_sym.domains.cells.symbolic.tables import SymbolicTables, admissible, prior_zeros
+from kangaroo_sym.domains.cells.symbolic.waiting import UnsolvedCells
+from kangaroo_sym.domains.cells.system import System, TableRow
+from kangaroo_sym.domains.principles import ENTROPY, Principle
+from kangaroo_sym.domains.protocol import Contradiction, Domain, Fit, NoValues, Row, Where
+from kangaroo_sym.domains.waiting import Waiting
+from kangaroo_sym.errors import InfeasibleError
 from kangaroo_sym.exact.forms.shortening import tidy
-from kangaroo_sym.exact.linear.scalars import entrywise, exactly, expression, objects, parameters_in
-from kangaroo_sym.exact.linear.systems import Echelon
+from kangaroo_sym.exact.linear.scalars import entrywise, expression, objects
+from kangaroo_sym.exact.parameters.clauses import is_impossible
+from kangaroo_sym.exact.parameters.signs import roots_of, vanishing_factors
+from kangaroo_sym.numeric.precision import quietly
 from kangaroo_sym.probability.laws import FiniteLaw, Table
 
-FORMULA_LUMPS = 16  # beyond the number of equations
-CHECKED_CELLS = 32  # up to which it is checked at once that some values of the parameters are feasible
 BRANCHES = 4  # inequalities in one piecewise formula
 
 
-class SymbolicBlock(Block):
-    """What is said of the support and the rank holds for generic feasible values."""
-
-    @cached
-    def numeric(self) -> Block:
-        """The rows without parameters. The cells that they force to 0 are 0 for all values."""
-        rows = [row for row in self.system.rows[1:] if not row.is_symbolic]
-        return Block(System(self.system.shape, rows, None, self.system.allowed))
-
-    @cached
-    def shape(self) -> Shape | None:
-        """The joint polyhedron, if it is cheap."""
-        if len(self.system.allowed) > CHECKED_CELLS:
-            return None
-        try:
-            return _shape(self.system, ())
-        except (UnsupportedError, LimitError):
-            return None
-
-    @cached
-    def _support(self) -> np.ndarray:
-        support, shape = self.numeric.support.ravel(), self.shape
-        if shape is not None and not shape.polyhedron.is_empty:
-            cells = range(shape.first_cell, len(shape.names))
-            support = support & [any(shape.polyhedron.value(cell).values()) for cell in cells]
-        return support
-
-    @property
-    def support(self) -> np.ndarray:
-        return self.margins.support if self.margins else self._support.reshape(self.system.shape)
-
-    @cached
-    def span(self) -> Span:
-        return self.system.equations(self._support)
-
-    @property
-    def rank(self) -> int:
-        if self.margins:
-            return self.margins.rank
-        if self.shape is None or self.shape.polyhedron.is_empty:
-            return self.span.design.size
-        return int(self._support.sum()) - sum(k >= self.shape.first_cell for k in self.shape.polyhedron.free)
-
-    def law(self, principle: Principle) -> FiniteLaw:
-        if self.margins and (principle is ENTROPY or len(self.margins.cliques) == 1):
-            return self.margins
-        return self._explicit(principle) or WaitingLaw(self.span, principle)
-
-    def _explicit(self, principle: Principle) -> FiniteLaw | None:
-        system = self.system
-        if inequalities := [row for row in system.rows if row.sense]:
-            if len(inequalities) > BRANCHES:
-                return None
-            closure = system.with_rows(replace(row, strict=False) for row in system.rows[1:])
-            law = _by_cases(closure, inequalities[-1].origin, principle)
-            return law and _where_attained(law, system, closure, principle)
-        linear = linearised(system)
-        span = self.span if linear is None else linear.equations(self._support)
-        weights = None if system.prior is None else system.prior[span.support]
-        lumps = Lumps.of(span.design, weights, span.design.size + FORMULA_LUMPS)
-        densities = None if lumps is None else explicit_densities(span, lumps, principle)
-        is_linear = isinstance(principle, Power) and principle.exponent == 1
-        if densities is None and lumps and linear and is_linear and not parameters_in(lumps.weights):
-            densities = least_squares_densities(span, lumps)
-        if lumps is None or densities is None:
-            return None
-        return Table(span.design.padded(lumps.cells(densities), fmpq(0)).reshape(system.shape))
-
-    def touched(self, principle: Principle) -> list[int]:
-        return []
-
-    def multipliers(self) -> dict[int, sp.Expr]:
-        law, rows = self.law(ENTROPY), self.system.rows
-        is_regular = not any(row.sense for row in rows) and (self.support == self.numeric.support).all()
-        if isinstance(law, WaitingLaw) or not is_regular:
-            waiting = WaitingLaw(self.span, ENTROPY)
-            return {row.origin: waiting.multiplier(row.origin) for row in rows[1:]}
-        finite = multipliers_of(self.span, ENTROPY, law)
-        return {rows[j].origin: value for j, value in finite.items() if j} | self.numeric.by_statement({})
-
-    def conditions(self) -> sp.Basic:
-        system = self.system
-        if self.shape is not None:
-            return self.shape.conditions()
-        if not any(row.is_symbolic for row in system.rows):
-            return sp.sympify(self.numeric.rank > 0)
-        is_linear = linearised(system) is not None
-        if self.margins and is_linear:
-            cells = {expression(tidy(cell)) for clique in self.margins.cliques for cell in clique.flat}
-            return sp.And(
-                *(cell >= 0 for cell in cells), *(sp.Eq(expression(gap), 0) for gap in self.margins.gaps)
-            )
-        if is_linear or self._determined is None:
-            return _shape(system, ()).conditions()
-        columns, totals, divisor = self._determined
-        means = [tidy(mean - row.target) for mean, row in zip(columns @ totals, system.rows)]
-        relations = [
-            replace(row, target=0).relation(expression(mean)) for row, mean in zip(system.rows, means)
-        ]
-        return sp.And(sp.Ne(divisor, 0), *relations, *(expression(tidy(total)) >= 0 for total in totals))
-
-    @cached
-    def _determined(self) -> tuple[np.ndarray, np.ndarray, sp.Expr] | None:
-        """If the equations fix each lump's total: the lumps' columns, those totals, and what was divided by."""
-        system, echelon, divisor = self.system, Echelon(), sp.S.One
-        lumps = Lumps.of(system.design(range(len(system.rows)), self._support), None, self.span.design.size)
-        if lumps is None:
-            return None
-        columns = exactly(lumps.matrix)
-        for j in self.span.independent:
-            row, target = echelon.reduce(dict(enumerate(columns[j])), system.rows[j].target)
-            divisor *= expression(row[max(row)])
-            echelon.add(row, target)
-        totals = objects(echelon.solved[k][1] for k in range(len(lumps)))
-        return columns, totals, sp.numer(sp.factor(divisor))
-
-    @property
-    def divides_by_parameters(self) -> bool:
-        """Whether the formula rests on a pivot that some values make 0."""
-        if linearised(self.system) is not None or self._determined is None:
-            return False
-        return not is_impossible([sp.Eq(self._determined[2], 0)])
-
-
-class SymbolicBlocks(Blocks):
-    def __init__(self, system: System, assumptions: Sequence[sp.Basic]) -> None:
-        self.assumptions = assumptions
+class SymbolicBlock(SymbolicTables):
+    def __init__(self, domain: Domain[np.ndarray], system: System, assumptions: Sequence[sp.Basic]) -> None:
         super().__init__(system)
+        self.domain, self.assumptions = domain, assumptions
 
-    @staticmethod
-    def block(system: System) -> Block:
-        return SymbolicBlock(system) if system.parameters else Block(system)
+    @quietly
+    def check(self) -> None:
+        super().check()
+        if self._has_no_values:
+            raise NoValues((row.origin for row in self.rows), unless=self.pivots)
 
-    def is_possible(self) -> bool:
-        """False only if no values of the parameters make the statements possible. Large blocks are not asked."""
-        shapes = [block.shape for _, block in self.parts if isinstance(block, SymbolicBlock)]
-        if any(shape is not None and shape.polyhedron.is_empty for shape in shapes):
-            return False
-        products = [{*shape.products} for shape in shapes if shape is not None]
-        if not self.assumptions and _are_apart(products):
-            return True
-        return not is_impossible([*(s.conditions() for s in shapes if s is not None), *self.assumptions])
+    @cached
+    def _has_no_values(self) -> bool:
+        """Large blocks are not asked."""
+        if (shape := self.shape) is not None and not self.assumptions:
+            factors = [factor for product in shape.products for factor in sp.Mul.make_args(product)]
+            if all(factor.is_Symbol for factor in factors):
+                return shape.polyhedron.is_empty
+        return is_impossible([self.necessary(), *self.assumptions])
 
-    def conditions(self) -> sp.Basic:
-        """Where the rows can hold. Raises Contradiction if those without parameters cannot."""
-        self.check()
-        return sp.And(*(block.conditions() for _, block in self.parts if isinstance(block, SymbolicBlock)))
+    def necessary(self) -> sp.Basic:
+        is_quick = self.shape is not None or (self._determined is not None and self.pivots)
+        return self.feasible.holds if is_quick else sp.true
+
+    @quietly
+    def allows(self, event: np.ndarray) -> bool:
+        return super().allows(event) and (self.shape is not None or self.span.fixed([event])[0] != 0)
+
+    @quietly
+    def where(self, event: np.ndarray | None = None) -> Where:
+        system, tables = self.system, cast(SymbolicTables, self)
+        if event is not None:
+            tables = SymbolicTables(
+                system := system.with_rows([*self.rows, Row(event, fmpq(0), 1, strict=True)])
+            )
+        parts, doubts = [tables.feasible.holds], list(tables.feasible.doubts)
+        for zeros, narrower in prior_zeros(system, self.assumptions):
+            there = SymbolicTables(narrower).feasible
+            parts.append(sp.Or(*(sp.Ne(zero, 0) for zero in zeros), there.holds))
+            doubts += there.doubts
+        return Where(sp.And(*parts, event is not None or admissible(system)), doubts)
+
+    def _fit(self, principle: Principle) -> Fit:
+        if inequalities := [row for row in self.rows if row.sense]:
+            law = (
+                self._by_cases(inequalities[-1].origin, principle) if len(inequalities) <= BRANCHES else None
+            )
+        else:
+            law = self.formula(principle)
+            law = law and self._mended(law, principle)
+        return Fit(law or self._unsolved(principle).law, partial(self._symbolic_multipliers, law))
+
+    def _unsolved(self, principle: Principle) -> UnsolvedCells:
+        return UnsolvedCells(self.domain, self.span, principle)
+
+    @quietly
+    def _symbolic_multipliers(self, law: FiniteLaw | None) -> dict[int, sp.Expr]:
+        is_regular = not any(row.sense for row in self.rows) and (self.support == self.numeric.support).all()
+        if law is None or not is_regular:
+            unsolved = self._unsolved(ENTROPY)
+            return {row.origin: unsolved.number(row.origin) for row in self.rows}
+        finite = multipliers_of(self.span, ENTROPY, law)
+        return {self.system.rows[j].origin: y for j, y in finite.items() if j} | self.numeric.by_statement({})
+
+    def _mended(self, law: FiniteLaw, principle: Principle) -> FiniteLaw | None:
+        """Where a pivot that is 0 has cancelled, the formula has a value, which may be the wrong one."""
+        if not self.pivots or self._determined is None:
+            return law
+        cells = entrywise(expression, law.cells)
+        divisors = set().union(*(vanishing_factors(sp.denom(sp.together(cell))) for cell in cells.flat))
+        cancelled = [
+            p
+            for p in self.pivots
+            if p not in divisors and not is_impossible([sp.Eq(p, 0), *self.assumptions])
+        ]
+        for pivot in cancelled:
+            if not (points := list(roots_of(pivot))):
+                continue
+            with suppress(Contradiction, InfeasibleError):
+                there = _cells(Blocks(*self.domain.at(points[0], self.rows)), principle)
+                if there is None:
+                    return None
+                if any(tidy(a - b.subs(points[0])) != 0 for a, b in zip(there.flat, cells.flat)):
+                    cells = _piecewise([there, cells], [sp.Eq(pivot, 0), True])
+                    law = Table(cells)
+        return law
+
+    def _by_cases(self, origin: int, principle: Principle) -> FiniteLaw | None:
+        """By convexity, the optimum without a statement meets it, or gives way to that at the end which it breaks."""
+        closure = [replace(row, strict=False) for row in self.rows]
+        others = [row for row in closure if row.origin != origin]
+        tables: list[tuple[TableRow | None, np.ndarray]] = []
+        for end in (*(row for row in closure if row.origin == origin), None):
+            blocks = Blocks(self.domain, others if end is None else [*others, end.tightened()])
+            with suppress(Contradiction):
+                if any(isinstance(part.block, SymbolicBlock) and part.block.divides for part in blocks.parts):
+                    return None
+                if (cells := _cells(blocks, principle)) is None:
+                    return None
+                tables.append((end, cells))
+        if not tables:
+            return None
+        free = Table(tables[-1][1])
+        cases = [True if end is None else _breaks(free.total(end.feature), end) for end, _ in tables]
+        return self._where_attained(_piecewise([cells for _, cells in tables], cases), closure, principle)
+
+    @property
+    def divides(self) -> bool:
+        """Whether the formula rests on a pivot that some values make 0."""
+        return self._determined is not None and not all(is_impossible([sp.Eq(p, 0)]) for p in self.pivots)
+
+    def _where_attained(
+        self, cells: np.ndarray, closure: list[TableRow], principle: Principle
+    ) -> FiniteLaw | None:
+        """The closure's optimum keeps to a strict inequality where that without it does. Elsewhere there is none."""
+        clear = sp.true
+        for row, closed in zip(self.rows, closure):
+            if row.strict:
+                rest = Blocks(self.domain, [other for other in closure if other is not closed])
+                if (mean := self.domain.mean(rest.fit(principle).law, row.feature)).has(Waiting):
+                    return None
+                clear &= _breaks(mean, replace(row, sense=-row.sense))
+        return None if clear is sp.false else Table(_piecewise([cells], [clear]))
 
 
-def _are_apart(products: Sequence[set[sp.Expr]]) -> bool:
-    """Whether the blocks share no parameter, and hold no power or function of one. Their shapes then say it all."""
-    symbols = [symbol for own in products for symbol in sp.Tuple(*own).free_symbols]
-    factors = (factor for own in products for product in own for factor in sp.Mul.make_args(product))
-    return len(symbols) == len(set(symbols)) and all(factor.is_Symbol for factor in factors)
+def _cells(blocks: Blocks[np.ndarray], principle: Principle) -> np.ndarray | None:
+    """The optimum's cells, if they are formulas."""
+    blocks.check()
+    law = cast(FiniteLaw, blocks.fit(principle).law)
+    cells = None if law.is_implicit else entrywise(expression, law.cells)
+    return None if cells is None or sp.Tuple(*cells.flat).has(Waiting) else cells
 
 
-def _shape(system: System, assumptions: Sequence[sp.Basic]) -> Shape:
-    Shape.check_size(len(system.allowed))
-    return Shape(system, sp.symbols(f"q:{len(system.allowed)}", cls=sp.Dummy), assumptions)
+def _piecewise(tables: Sequence[np.ndarray], cases: Sequence[sp.Basic]) -> np.ndarray:
+    columns = zip(*(table.flat for table in tables))
+    return objects(sp.Piecewise(*zip(column, cases)) for column in columns).reshape(tables[0].shape)
 
 
-def _by_cases(system: System, origin: int, principle: Principle) -> FiniteLaw | None:
-    """By convexity, the optimum without a statement satisfies it, or gives way to that at the end which it breaks."""
-    others = [row for row in system.rows[1:] if row.origin != origin]
-    ends = [row for row in system.rows[1:] if row.origin == origin]
-    laws: list[tuple[Row | None, FiniteLaw]] = []
-    for end in (*ends, None):
-        blocks = SymbolicBlocks(system.with_rows(others + ([] if end is None else [end.tightened()])), ())
-        try:
-            blocks.check()
-            if any(
-                isinstance(part, SymbolicBlock) and part.divides_by_parameters for _, part in blocks.parts
-            ):
-                return None
-            laws += [(end, blocks.law(principle))] if blocks.is_possible() else []
-        except Contradiction:
-            continue
-    if not laws or any(
-        law.is_implicit or any(expression(cell).has(Waiting) for cell in law.cells.flat) for _, law in laws
-    ):
-        return None
-    free = laws[-1][1]
-    cases = [True if end is None else _breaks(free.total(end.table), end) for end, _ in laws]
-    columns = zip(*(entrywise(expression, law.cells).flat for _, law in laws))
-    return Table(objects(sp.Piecewise(*zip(column, cases)) for column in columns).reshape(system.shape))
-
-
-def _where_attained(
-    law: FiniteLaw, system: System, closure: System, principle: Principle
-) -> FiniteLaw | None:
-    """The closure's optimum keeps to a strict inequality where that without it does. Elsewhere there is none."""
-    clear = sp.true
-    for row, closed in zip(system.rows, closure.rows):
-        if row.strict:
-            rest = SymbolicBlocks(closure.with_rows(r for r in closure.rows[1:] if r is not closed), ())
-            mean = rest.law(principle).total(row.table)
-            if mean.has(Waiting):
-                return None
-            clear &= _breaks(mean, replace(row, sense=-row.sense))
-    if clear is sp.true or clear is sp.false:
-        return law if clear else None
-    return Table(entrywise(lambda cell: sp.Piecewise((expression(cell), clear)), law.cells))
-
-
-def _breaks(mean: sp.Expr, end: Row) -> sp.Basic:
+def _breaks(mean: sp.Expr, end: TableRow) -> sp.Basic:
     if isinstance(mean, sp.Piecewise):
-        return functools.reduce(
+        return reduce(
             lambda rest, case: sp.ITE(case.cond, _breaks(case.expr, end), rest), mean.args[::-1], sp.false
         ).to_nnf()
     if (

@@ -95,7 +95,7 @@ def _two_sided(span: Span, lumps: Lumps) -> np.ndarray | None:
     (f, v), (g, w) = ((expression(gaps[k]), expression(lumps.weights[k])) for k in sides)
     growth = factored(-g * w / (f * v))  # f v t**f + g w t**g = 0, so this is t**(f - g)
     relative = [growth ** expression(tidy(expression(gap) / (f - g))) for gap in gaps]
-    if not span.system.rows[span.independent[1]].is_conditional:
+    if span.system.rows[span.independent[1]].given is None:
         # Where the two gaps do not differ in sign, a lump whose gap is not 0 is empty.
         for k, gap in zip(sides, (f, g)):
             relative[k] = sp.Piecewise((relative[k], f * g < 0), (1, sp.Eq(gap, 0)), (0, True))

@@ -8,19 +8,23 @@ from __future__ import annotations
 
 import random
 from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 import sympy as sp
 from flint import fmpq
 
-from kangaroo_sym.domains.cells.blocks import Block
+from kangaroo_sym.domains.cells.blocks import CellBlock
 from kangaroo_sym.domains.cells.lumps import Lumps
-from kangaroo_sym.domains.cells.shape import Form, Shape
-from kangaroo_sym.domains.cells.system import Row, Span, System
+from kangaroo_sym.domains.cells.shape import Shape
+from kangaroo_sym.domains.cells.system import Span, System
 from kangaroo_sym.domains.principles import NAMED
+from kangaroo_sym.domains.protocol import Row
 from kangaroo_sym.exact.forms.shortening import tidy
 from kangaroo_sym.exact.linear.polyhedra import CONSTANT, Inequality, Polyhedron
 from kangaroo_sym.exact.linear.scalars import Scalar, exactly, objects
+from kangaroo_sym.exact.parameters.polyhedron import Form
+from kangaroo_sym.probability.laws import FiniteLaw
 from kangaroo_sym.progress import progress
 
 MOST_PIECES = 100
@@ -79,8 +83,8 @@ def _piece(
     """The piece that has `point` inside it. None if the point is on a border between pieces."""
     count, rows = shape.first_cell, lumped.rows
     numeric = lumped.with_rows(replace(row, target=_at(shape.form(row.target), point)) for row in rows[1:])
-    positive = Block(numeric).law(NAMED["least_squares"]).support
-    matrix = np.array([np.broadcast_to(exactly(row.table), lumped.shape) for row in rows])
+    positive = cast(FiniteLaw, CellBlock(numeric).fit(NAMED["least_squares"]).law).support
+    matrix = np.array([np.broadcast_to(exactly(row.feature), lumped.shape) for row in rows])
     assert lumped.prior is not None
     gram = (matrix * np.where(positive, lumped.prior, 0)) @ matrix.T
     # The multipliers are further unknowns. Where the equations leave them free, they are projected away.

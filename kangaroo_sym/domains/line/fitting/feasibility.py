@@ -171,6 +171,8 @@ def check_moments(system: MomentSystem) -> None:
 def check_tangents(system: MomentSystem) -> None:
     """Raise InfeasibleError if two means break Jensen's inequality, or meet it as only single points do."""
     piece = system.regions[0]
+    if system.is_symbolic:
+        return
     if len(system.regions) > 1 or not isinstance(piece, Piece) or piece.discrete or len(system.features) > 3:
         return
     centred = [formula - target for formula, target in zip(system.formulas(0)[1:], system.targets)]
@@ -194,7 +196,9 @@ def _touches(first: sp.Expr, second: sp.Expr, piece: Piece) -> bool:
     return False
 
 
-def check_direction(system: MomentSystem, direction: Sequence[float]) -> None:
+def check_direction(
+    system: MomentSystem, direction: Sequence[float], denominators: Sequence[int] = (12, 1000)
+) -> None:
     """Raise InfeasibleError if simple fractions near a direction give a function that refutes the targets.
 
     Newton's method runs off along such a direction where the targets lie on the edge of what is possible.
@@ -203,9 +207,9 @@ def check_direction(system: MomentSystem, direction: Sequence[float]) -> None:
     if len(pieces) < len(system.regions) or len(blocks_of(system.regions)) > 1:
         return
     largest = max(map(abs, direction))
-    for most in (12, 1000):
+    for most in denominators:
         weights = [sp.Rational(Fraction(value / largest).limit_denominator(most)) for value in direction]
         mean = sp.Add(*(weight * target for weight, target in zip(weights, system.targets)))
         centred = combined([(ONE, system.tilt(weights)), (-mean, {(index, ONE): ONE for index in pieces})])
-        if (found := _one_sided(pieces, centred)) and not found[1]:
+        if _one_sided(pieces, centred) == (-1, []):
             raise InfeasibleError("A combination of the features lies on one side of its target.")

@@ -18,7 +18,7 @@ from kangaroo_sym.domains.line.integrals.table import Closed
 from kangaroo_sym.domains.line.supports.pieces import Piece, Plane, Support
 from kangaroo_sym.domains.line.supports.samples import admissible
 from kangaroo_sym.domains.line.supports.shortening import neat, vanishes, vanishing
-from kangaroo_sym.domains.line.supports.system import MomentSystem, TermVector
+from kangaroo_sym.domains.line.supports.system import MomentSystem, TermVector, blocks_of
 from kangaroo_sym.domains.line.supports.terms import ONE, combined, logarithm
 from kangaroo_sym.exact.forms.normal_form import normal
 from kangaroo_sym.exact.forms.primes import canonical_logs
@@ -262,25 +262,38 @@ def invert_normal(system: MomentSystem) -> Inverted | None:
 
 
 def invert_steps(system: MomentSystem) -> tuple[TermVector, Conditions] | None:
-    """The tilt and its conditions, if the statements fix each piece's probability and nothing else."""
+    """The tilt and its conditions, if the statements fix the probability of each step of the features."""
     is_stepped = all(term == 1 for feature in system.features for _, term in feature)
-    blocks, span = system.parts({}), system.span
-    if not is_stepped or blocks[1:] or not 0 < len(system.features) == len(system.regions) - 1:
+    steps: dict[tuple[sp.Expr, ...], list[int]] = {}
+    for index in range(len(system.regions)):
+        steps.setdefault(tuple(feature.get((index, ONE), 0) for feature in system.features), []).append(index)
+    if not is_stepped or len(blocks_of(system.regions)) > 1 or not 0 < len(system.features) == len(steps) - 1:
         return None
-    shares = [span.mean({(index, ONE): ONE}) for index in range(len(system.regions))]
-    lengths = [
-        p.high - p.low for p in system.regions if isinstance(p, Piece) and p.is_bounded and not p.discrete
-    ]
+    (parts,), span = system.parts({}), system.span
+    shares = [span.mean({(index, ONE): ONE for index in step}) for step in steps.values()]
+    lone = [system.regions[step[0]] for step in steps.values() if len(step) == 1]
+    lengths = [p.high - p.low for p in lone if isinstance(p, Piece) and p.is_bounded and not p.discrete]
     if (known := system.known & [*shares, *lengths]).is_impossible:
         return None
-    masses = [integrate([(_settled(piece, known), log, ONE)], assuming=True) for piece, log, _ in blocks[0]]
-    known &= (condition for mass in masses for condition in mass.conditions)
-    if known.is_impossible or any(mass.value.is_infinite for mass in masses):
-        return None
-    logs = [
-        canonical_logs(logarithm(share) - logarithm(neat(mass.value))) for share, mass in zip(shares, masses)
+    masses = [
+        integrate([(_settled(parts[index][0], known), parts[index][1], ONE) for index in step], assuming=True)
+        for step in steps.values()
     ]
-    return combined([(ONE, {(index, ONE): log for index, log in enumerate(logs)})]), known
+    known &= (condition for mass in masses for condition in mass.conditions)
+    if any(mass.value.is_infinite for mass in masses):
+        return None
+    values = [neat(mass.value) for mass in masses]
+    known &= (
+        value
+        for value, step in zip(values, steps.values())
+        if all(system.regions[k].may_be_empty for k in step) and len(step) > 1
+    )
+    if known.is_impossible:
+        return None
+    logs = [canonical_logs(logarithm(share) - logarithm(value)) for share, value in zip(shares, values)]
+    return combined(
+        (log, {(index, ONE): ONE for index in step}) for log, step in zip(logs, steps.values())
+    ), known
 
 
 def _settled(region: Support, known: Conditions) -> Support:

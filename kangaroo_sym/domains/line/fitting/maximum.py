@@ -35,6 +35,7 @@ from kangaroo_sym.domains.line.supports.pieces import Piece, Plane, ceiling
 from kangaroo_sym.domains.line.supports.shortening import vanishes
 from kangaroo_sym.domains.line.supports.system import MomentSystem, TermVector, blocks_of, on, vector_of
 from kangaroo_sym.domains.line.supports.terms import ONE, combined, logarithm, mean_root, terms_of
+from kangaroo_sym.domains.protocol import NoFormula
 from kangaroo_sym.errors import NoMaximumError, PrecisionError, UnsupportedError
 from kangaroo_sym.exact.forms.normal_form import normal
 from kangaroo_sym.exact.numbers.ball_numbers import ImplicitNumber, decimal
@@ -48,10 +49,6 @@ _ZERO_BITS = 1024  # to which a multiplier that may be 0 is refined
 _DENOMINATOR = 10**6  # of a fraction that is tried in place of a numerical multiplier
 
 
-class NoFormula(UnsupportedError):
-    """The multipliers depend on parameters, and not in closed form."""
-
-
 class Escape(NamedTuple):
     """Ever less mass ever nearer to an edge, which adds `amount` to the mean of the edge's monomial.
 
@@ -63,7 +60,7 @@ class Escape(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Fit:
+class Minimum:
     """The minimiser of the dual, `theta . features`, and where it is valid.
 
     Unless `escapes` is empty, its density misses some targets, and those make up the difference.
@@ -74,7 +71,7 @@ class Fit:
     escapes: tuple[Escape, ...] = ()
 
 
-def maximise(system: MomentSystem) -> Fit:
+def maximise(system: MomentSystem) -> Minimum:
     """Raises InfeasibleError if no density has the means, and NoMaximumError if the entropy has no bound."""
     try:
         return _fit(system)
@@ -87,38 +84,47 @@ def maximise(system: MomentSystem) -> Fit:
         raise
 
 
-def _fit(system: MomentSystem) -> Fit:
+def _fit(system: MomentSystem) -> Minimum:
     """As `maximise`, but the entropy is called unbounded without asking whether the means are possible."""
-    parts = system.independent_parts()
-    if len(parts) > 1:
+    if len(parts := system.independent_parts()) > 1:
         return _separately(parts)
-    check_moments(system)
-    if steps := invert_steps(system):
-        return Fit(*steps)
-    if solution := invert_normal(system) or invert(system):
-        return Fit(system.tilt(solution[0]), solution[1])
-    if not system.is_symbolic:
-        check_tangents(system)
-    if even := even_part(system):
-        return _with_odd_means(system, _fit(even))
-    if not system.has_symbolic_terms:
-        edges = edges_of(system)
-        if _never_converges(system, edges):
-            raise _unbounded(system)
-        if fit := _on_an_edge(system, edges):
+    for method in (*CLOSED_FORMS, *REFUTATIONS, *REDUCTIONS):
+        if fit := method(system):
             return fit
+    if not system.features:
+        return Minimum({})
     if system.is_symbolic:
-        if not system.features:
-            if _never_converges(system, []):
-                raise _unbounded(system)
-            return Fit({})
         raise NoFormula("the multipliers have no closed form that is known here. Give the parameters values.")
-    return _inside(system, edges)
+    return _inside(system)
 
 
-def _separately(parts: Sequence[tuple[list[int], MomentSystem]]) -> Fit:
+def _of_steps(system: MomentSystem) -> Minimum | None:
+    found = invert_steps(system)
+    return None if found is None else Minimum(*found)
+
+
+def _of_a_normal(system: MomentSystem) -> Minimum | None:
+    found = invert_normal(system)
+    return None if found is None else Minimum(system.tilt(found[0]), found[1])
+
+
+def _by_inversion(system: MomentSystem, hints: Sequence[sp.Expr | None] = ()) -> Minimum | None:
+    found = invert(system, hints)
+    return None if found is None else Minimum(system.tilt(found[0]), found[1])
+
+
+def check_convergence(system: MomentSystem) -> None:
+    """Raise NoMaximumError if Z is infinite for all multipliers."""
+    if system.has_symbolic_terms:
+        if not system.features and _never_converges(system, []):
+            raise _unbounded(system)
+    elif _never_converges(system, edges_of(system)):
+        raise _unbounded(system)
+
+
+def _separately(parts: Sequence[tuple[Sequence[int], MomentSystem]]) -> Minimum:
     fits = [(indexes, _fit(part)) for indexes, part in parts]
-    return Fit(
+    return Minimum(
         {(indexes[i], term): c for indexes, fit in fits for (i, term), c in fit.tilt.items()},
         NOTHING & (condition for _, fit in fits for condition in fit.conditions),
         tuple(
@@ -142,8 +148,11 @@ def mean_under(system: MomentSystem, tilt: TermVector, feature: TermVector) -> s
     return sp.Add(*map(quotient, moments, _integrals(system, tilt)))
 
 
-def _with_odd_means(system: MomentSystem, fit: Fit) -> Fit:
+def _by_symmetry(system: MomentSystem) -> Minimum | None:
     """A symmetric fit gives each odd feature its mean only if that mean exists."""
+    if (even := even_part(system)) is None:
+        return None
+    fit = _fit(even)
     parts = [part for feature in system.features for part in system.parts(fit.tilt, feature)]
     moments = [integrate(part, fit.conditions) for part in parts]
     if any(moment.value in (sp.nan, sp.oo, -sp.oo) for moment in moments):
@@ -151,13 +160,13 @@ def _with_odd_means(system: MomentSystem, fit: Fit) -> Fit:
     return replace(fit, conditions=fit.conditions & (c for moment in moments for c in moment.conditions))
 
 
-def escaped(system: MomentSystem, fit: Fit, feature: TermVector) -> sp.Expr:
+def escaped(system: MomentSystem, fit: Minimum, feature: TermVector) -> sp.Expr:
     """What the mass that escapes adds to the mean of a function."""
     shares = [(coefficient_at(system, edge, feature), amount) for edge, amount in fit.escapes]
     return sp.Add(*(share * amount for share, amount in shares if share != 0))
 
 
-def supremum(system: MomentSystem, fit: Fit) -> sp.Expr:
+def supremum(system: MomentSystem, fit: Minimum) -> sp.Expr:
     """The dual at its minimum: the entropy relative to the base measure."""
     value = sp.Add(*map(logarithm, _integrals(system, fit.tilt))) - system.span.mean(fit.tilt)
     return as_one_number(normal(value))
@@ -204,11 +213,12 @@ def _unbounded(system: MomentSystem) -> NoMaximumError:
     )
 
 
-def _on_an_edge(system: MomentSystem, edges: Sequence[Edge]) -> Fit | None:
+def _on_an_edge(system: MomentSystem) -> Minimum | None:
     """The minimiser of the dual, if it is where the multiplier of a fastest-growing feature leaves off.
 
     By the Karush-Kuhn-Tucker conditions it is, if what escapes at each edge is not negative.
     """
+    edges = [] if system.has_symbolic_terms else edges_of(system)
     for position, edge in enumerate(edges):
         constant, *row = edge.row
         ratios = [_ratio(edge.row, other.row) for other in edges]
@@ -246,7 +256,7 @@ def _on_an_edge(system: MomentSystem, edges: Sequence[Edge]) -> Fit | None:
             if side == -1:
                 escape = Escape(opposite[0], excess * row[j] / opposite[0].row[j + 1])
             tilt = combined([(ONE, fit.tilt), (-constant, fastest)])
-            return Fit(tilt, fit.conditions, fit.escapes if side == 0 else (*fit.escapes, escape))
+            return Minimum(tilt, fit.conditions, fit.escapes if side == 0 else (*fit.escapes, escape))
     return None
 
 
@@ -256,16 +266,22 @@ def _side(excess: sp.Expr, known: Conditions) -> int | None:
     return 0 if vanishes(excess, known) else known.sign(excess)
 
 
-def _inside(system: MomentSystem, edges: Sequence[Edge]) -> Fit:
+def _nearer_to_zero(system: MomentSystem) -> Minimum | None:
+    """Powers of x are nearly dependent far from 0."""
+    if system.is_symbolic or not system.features or (centre := _far_centre(system)) is None:
+        return None
+    near = system.shifted(centre)
+    near = near.fixing(near.features, near.targets)
+    return Minimum(replace(near, base=_inside(near).tilt).shifted(-centre).base)
+
+
+def _inside(system: MomentSystem) -> Minimum:
+    """By Newton's method. Multipliers that look like fractions are tried exactly."""
+    if not system.features:
+        return Minimum({})
     if any(isinstance(region, Piece) for region in system.regions):
         limits.check(len(system.features), NUMERICAL_MULTIPLIERS, "multipliers of a density need quadrature")
-    if not system.features:
-        return Fit({})
-    if (centre := _far_centre(system)) is not None:  # powers of x are nearly dependent far from 0
-        near = system.shifted(centre)
-        near = near.fixing(near.features, near.targets)
-        tilt = replace(near, base=_inside(near, edges_of(near)).tilt).shifted(-centre).base
-        return Fit(tilt)
+    edges = edges_of(system)
     multipliers = Multipliers(system, edges, starts(system, edges))
     hints = []
     for box in multipliers.balls(FIRST_BITS):
@@ -277,12 +293,12 @@ def _inside(system: MomentSystem, edges: Sequence[Edge]) -> Fit:
         hints.append(sp.Rational(guess) if is_near and (is_telling or guess == 0) else None)
     if any(hint is not None for hint in hints):
         with suppress(PrecisionError):
-            if solution := invert(system, hints):
-                return Fit(system.tilt(solution[0]))
+            if exact := _by_inversion(system, hints):
+                return Minimum(exact.tilt)
     if 0 in hints:  # the other statements may imply these ones
         kept = [j for j, hint in enumerate(hints) if hint != 0]
         fewer = system.fixing([system.features[j] for j in kept], [system.targets[j] for j in kept])
-        fit = _inside(fewer, edges_of(fewer))
+        fit = _nearer_to_zero(fewer) or _inside(fewer)
         implied = [pair for pair, hint in zip(zip(system.features, system.targets), hints) if hint == 0]
         with suppress(PrecisionError):
             if all(vanishes(mean_under(fewer, fit.tilt, feature) - target) for feature, target in implied):
@@ -292,7 +308,7 @@ def _inside(system: MomentSystem, edges: Sequence[Edge]) -> Fit:
                 "a multiplier is 0 to 300 places, and could not be proved to be 0 or not to be. "
                 "Leave out a statement that the solution of the others meets."
             )
-    return Fit(system.tilt(multipliers.numbers()))
+    return Minimum(system.tilt(multipliers.numbers()))
 
 
 def _far_centre(system: MomentSystem) -> sp.Expr | None:
@@ -311,3 +327,9 @@ def _far_centre(system: MomentSystem) -> sp.Expr | None:
             near = centre + sp.Rational(str(decimal(sp.sqrt(spread), 1)))
             return (ceiling(near) if first.discrete else near) or None
     return None
+
+
+# They are tried in this order, and Newton's method last. A closed form needs no refutation, which costs more.
+CLOSED_FORMS = (_of_steps, _of_a_normal, _by_inversion)
+REFUTATIONS = (check_moments, check_tangents, check_convergence)
+REDUCTIONS = (_by_symmetry, _on_an_edge, _nearer_to_zero)

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Sequence
-from functools import cache
 
 import sympy as sp
 from flint import arb, arb_mat
@@ -19,18 +18,21 @@ from kangaroo_sym.domains.line.integrals.proved import ProvedIntegral
 from kangaroo_sym.domains.line.integrals.table import ZERO, substituted
 from kangaroo_sym.domains.line.supports.checks import disagreement, points_for
 from kangaroo_sym.domains.line.supports.pieces import Formulas, Piece, Plane, Support
-from kangaroo_sym.domains.line.supports.samples import ParameterValues, balls, value_at
+from kangaroo_sym.domains.line.supports.rules import rule_on
+from kangaroo_sym.domains.line.supports.samples import balls
 from kangaroo_sym.domains.line.supports.system import MomentSystem, TermVector, blocks_of, on
 from kangaroo_sym.domains.line.supports.terms import ONE, Terms, formula_of, terms_of
 from kangaroo_sym.errors import PrecisionError, UnsupportedError
+from kangaroo_sym.exact.numbers.balls import value_at
 from kangaroo_sym.exact.numbers.programs import Program
 from kangaroo_sym.exact.parameters.conditions import Conditions
+from kangaroo_sym.exact.parameters.signs import ParameterValues
 from kangaroo_sym.numeric.precision import precision
 
 _Claim = tuple[Support, Terms, Formulas]  # a region, the logarithm of the weight on it, and some factors
 _Rule = Callable[[_Claim, ParameterValues], list[arb]]
 _BITS = 160
-_STEPS = 12  # nodes in each unit of the rule's variable, which runs from -4 to 4
+_STEPS, _REACH = 12, 4  # of the quick rule
 _PASSES = 3
 _TERMS = 100  # of a series, in the quick rule
 _TOLERANCE = 2.0**-22  # of the quick rule
@@ -103,7 +105,7 @@ def _quickly(part: _Claim, point: ParameterValues) -> list[arb]:
     centre, width, totals = arb(0), arb(1), {}
     try:
         for _ in range(_PASSES):
-            nodes, weights = _nodes(region, known, centre, width)
+            nodes, weights = rule_on(region, known, _STEPS, _REACH, _TERMS, centre, width)
             (logs,) = values([formula_of(exponent)], nodes)
             masses = [log.exp() * weight for log, weight in zip(logs, weights)]
             if region.discrete or region.is_bounded or not all(mass.is_finite() for mass in masses):
@@ -119,32 +121,6 @@ def _quickly(part: _Claim, point: ParameterValues) -> list[arb]:
     except (ValueError, ZeroDivisionError):
         return [arb.nan()] * len(factors)
     return [totals.get(factor, arb(0)) for factor in factors]
-
-
-def _nodes(piece: Piece, known: dict[sp.Expr, arb], centre: arb, width: arb) -> tuple[list[arb], list[arb]]:
-    """On an endless interval the rule is moved to where the mass was last seen."""
-    low, high = (None if end.is_infinite else value_at(end, known) for end in (piece.low, piece.high))
-    if piece.discrete:
-        first = piece.low if low is not None else min(-_TERMS, piece.high - _TERMS)
-        nodes = list(map(arb, range(first, min(piece.high, max(first, 0) + _TERMS) + 1)[: 4 * _TERMS]))
-        return nodes, [arb(1)] * len(nodes)
-    rule = _half_line_rule()
-    if low is not None and high is not None:
-        length = high - low
-        return [low + length * y / (1 + y) for y, _ in rule], [length * w / (1 + y) ** 2 for y, w in rule]
-    end, side = (low, 1) if high is None else (high, -1)
-    if end is None:
-        nodes = [centre + width * (y - 1 / y) / 2 for y, _ in rule]
-        return nodes, [width * w * (1 + y**-2) / 2 for y, w in rule]
-    reach = width if centre.is_zero() else abs(centre - end)
-    return [end + side * reach * y for y, _ in rule], [reach * w for _, w in rule]
-
-
-@cache
-def _half_line_rule() -> list[tuple[arb, arb]]:
-    """The trapezoidal rule in `t`, for `y = exp(2 sinh(t))`."""
-    steps = [arb(k) / _STEPS for k in range(-4 * _STEPS, 4 * _STEPS + 1)]
-    return [((y := (2 * t.sinh()).exp()), 2 * y * t.cosh() / _STEPS) for t in steps]
 
 
 def _at(

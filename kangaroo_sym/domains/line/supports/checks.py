@@ -7,20 +7,14 @@ from collections.abc import Iterable, Sequence
 import sympy as sp
 from flint import arb
 
-from kangaroo_sym.domains.cells.symbolic.waiting import Waiting
 from kangaroo_sym.domains.line.supports.pieces import Formulas, Piece
-from kangaroo_sym.domains.line.supports.samples import (
-    BITS,
-    ParameterValues,
-    admissible,
-    balls,
-    places,
-    value_at,
-)
+from kangaroo_sym.domains.line.supports.samples import BITS, admissible, balls, places
+from kangaroo_sym.domains.waiting import Waiting
 from kangaroo_sym.errors import InputError, PrecisionError
 from kangaroo_sym.exact.numbers.ball_numbers import ImplicitNumber
+from kangaroo_sym.exact.numbers.balls import ball, value_at
 from kangaroo_sym.exact.parameters.conditions import Conditions
-from kangaroo_sym.exact.parameters.signs import NONZERO, needs_of
+from kangaroo_sym.exact.parameters.signs import NONZERO, ParameterValues, needs_of
 from kangaroo_sym.numeric.precision import integer_in, precision
 
 _PLACES = 1_000  # at most, times formulas, in one support; and
@@ -58,7 +52,7 @@ def confirm_pieces(given: Formulas, pieces: Sequence[tuple[Piece, Formulas]], co
     ends = [end for piece, _ in pieces for end in (piece.low, piece.high)]
     for point in points_for(conditions, (*given, *ends), pieces[0][0].variables):
         with precision(BITS):
-            values = balls(point)
+            values = balls(point) | {n: ball(n) for n in sp.Tuple(*given).atoms(ImplicitNumber)}
             for piece, branches in pieces:
                 pairs = list(zip(given, branches))[: 1 if branches[0] == 0 else None]
                 pairs = [(a, b) for a, b in pairs if a != b or not a.is_polynomial(piece.x)]
@@ -73,7 +67,7 @@ def confirm_pieces(given: Formulas, pieces: Sequence[tuple[Piece, Formulas]], co
 
 
 def refuse_negative(weight: sp.Expr, known: dict[sp.Expr, arb], x: sp.Symbol) -> None:
-    if weight.free_symbols <= known.keys() and value_at(weight, known) < 0:
+    if value_at(weight, known) < 0:
         raise InputError(f"{weight} must be positive, but is not at {x} = {_shown(known[x])}.")
 
 

@@ -12,10 +12,11 @@ from kangaroo_sym.domains.line.growth.charts import is_regular
 from kangaroo_sym.domains.line.supports.checks import refuse_negative
 from kangaroo_sym.domains.line.supports.cutting import singularities
 from kangaroo_sym.domains.line.supports.pieces import Piece, Plane, Support
-from kangaroo_sym.domains.line.supports.samples import BITS, places, value_at
+from kangaroo_sym.domains.line.supports.samples import BITS, places
 from kangaroo_sym.domains.line.supports.terms import ONE
 from kangaroo_sym.domains.line.supports.zeros import zeros
 from kangaroo_sym.errors import UnsupportedError
+from kangaroo_sym.exact.numbers.balls import value_at
 from kangaroo_sym.exact.parameters.conditions import Conditions
 from kangaroo_sym.exact.parameters.signs import (
     NONNEGATIVE,

@@ -10,14 +10,12 @@ import sympy as sp
 from flint import arb
 
 from kangaroo_sym.domains.line.supports.pieces import Piece
-from kangaroo_sym.errors import InputError, PrecisionError, UnsupportedError
-from kangaroo_sym.exact.numbers.balls import ball
+from kangaroo_sym.exact.numbers.balls import ball, truth, value_at
 from kangaroo_sym.exact.numbers.reading import rational
 from kangaroo_sym.exact.parameters.conditions import Conditions
-from kangaroo_sym.exact.parameters.signs import NONZERO, NULL
+from kangaroo_sym.exact.parameters.signs import NONZERO, NULL, ParameterValues
 from kangaroo_sym.numeric.precision import precision
 
-ParameterValues = dict[sp.Symbol, sp.Expr]
 BITS = 128
 _POINTS = 3
 _TRIES = 30
@@ -88,7 +86,7 @@ def _holds(conditions: Conditions, point: ParameterValues) -> bool:
         if signs == NULL
         else (value > 0) - (value < 0) in signs - NULL
         for value, signs in values
-    ) and all(_truth(other, known) for other in conditions.others)
+    ) and all(truth(other, known) for other in conditions.others)
 
 
 def balls(point: Mapping[sp.Symbol, sp.Expr]) -> dict[sp.Expr, arb]:
@@ -116,36 +114,3 @@ def places(piece: Piece, known: dict[sp.Expr, arb], count: int) -> list[arb]:
         return [k for k in found if (low is None or k >= low) and (high is None or k <= high)]
     middles = (place.mid() for place in found)  # rounding may put one on an end, or past it
     return [x for x in middles if (low is None or x > low) and (high is None or x < high)]
-
-
-def value_at(formula: sp.Expr, known: dict[sp.Expr, arb]) -> arb:
-    """A formula as it is written, events and all. NaN if it has no value, or a branch cannot be told."""
-    try:
-        for switch in _switches(formula):
-            branches = ((value, _truth(event, known)) for value, event in switch.args)
-            value, holds = next((pair for pair in branches if pair[1] is not False), (sp.nan, None))
-            known[switch] = (
-                ball(value, known) if holds and value not in (sp.nan, sp.oo, -sp.oo) else arb.nan()
-            )
-        return ball(formula, known)
-    except (InputError, PrecisionError, UnsupportedError):  # a part that has no ball
-        return arb.nan()
-
-
-@lru_cache(maxsize=1024)
-def _switches(formula: sp.Expr) -> list[sp.Piecewise]:
-    """From the innermost out."""
-    return list(dict.fromkeys(p for p in sp.postorder_traversal(formula) if isinstance(p, sp.Piecewise)))
-
-
-def _truth(event: sp.Basic, known: dict[sp.Expr, arb]) -> bool | None:
-    if event.is_Relational:
-        if event.has(sp.oo, sp.Integral, sp.Sum):
-            return None
-        gap = value_at(event.lhs, known) - value_at(event.rhs, known)
-        side = (gap > 0) - (gap < 0)
-        return bool(event.func(side, 0)) if side or gap.is_zero() else None
-    if event.args and not isinstance(event, sp.And | sp.Or | sp.Not | sp.ITE | sp.Xor):
-        return None
-    parts = [_truth(part, known) for part in event.args]
-    return None if None in parts else bool(event.func(*parts) if parts else event)

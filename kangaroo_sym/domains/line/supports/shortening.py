@@ -5,11 +5,12 @@ from __future__ import annotations
 import sympy as sp
 
 from kangaroo_sym.domains.line.supports.checks import points_for
-from kangaroo_sym.domains.line.supports.samples import BITS, balls, value_at
+from kangaroo_sym.domains.line.supports.samples import BITS, balls
 from kangaroo_sym.exact.forms.normal_form import normal
 from kangaroo_sym.exact.forms.shortening import factored, tidy
 from kangaroo_sym.exact.linear.scalars import expression
 from kangaroo_sym.exact.numbers.ball_numbers import ImplicitNumber
+from kangaroo_sym.exact.numbers.balls import value_at
 from kangaroo_sym.exact.parameters.conditions import NOTHING, Conditions
 from kangaroo_sym.exact.parameters.signs import POSITIVE, hiding
 from kangaroo_sym.numeric.precision import precision

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import sympy as sp
 
@@ -21,14 +21,17 @@ from kangaroo_sym.exact.linear.scalars import expression, objects, scalar
 from kangaroo_sym.exact.linear.systems import Echelon, solve
 from kangaroo_sym.exact.parameters.conditions import NOTHING, Conditions
 from kangaroo_sym.exact.parameters.signs import decided
-from kangaroo_sym.numeric.graphs import connected
-from kangaroo_sym.probability.features import Feature
-from kangaroo_sym.probability.operators import symbols_in
+from kangaroo_sym.numeric.graphs import independent
 from kangaroo_sym.probability.space import Space
 
 FEATURES = 600
 Slot = tuple[int, sp.Expr]  # the position of a region, and a term
 TermVector = dict[Slot, sp.Expr]
+
+
+class Equation(NamedTuple):
+    formula: sp.Expr
+    mean: sp.Expr
 
 
 def on(vector: TermVector, index: int) -> Terms:
@@ -196,13 +199,11 @@ class MomentSystem:
         )
         return MomentSystem(tuple(pieces), base, tuple(features), self.targets)
 
-    def independent_parts(self) -> list[tuple[list[int], MomentSystem]]:
+    def independent_parts(self) -> list[tuple[Sequence[int], MomentSystem]]:
         """Systems that share no trait, each with the positions of its regions."""
         reads = [{index for index, _ in feature} for feature in self.features]
-        parts = []
-        for group in connected([*map(set, blocks_of(self.regions)), *reads]):
-            indexes = sorted(group)
-            own = [j for j, read in enumerate(reads) if read <= group]
+        parts: list[tuple[Sequence[int], MomentSystem]] = []
+        for indexes, own in independent(len(self.regions), reads, blocks_of(self.regions)):
             base, *features = (
                 vector_of(on(v, i) for i in indexes) for v in [self.base, *(self.features[j] for j in own)]
             )
@@ -265,13 +266,10 @@ class Decomposition:
         if known.is_impossible:
             raise InfeasibleError("No values of the parameters allow them.")
         pieces = {p.x: p for p in (Piece.of(space, axis, known) for axis in range(len(space.traits)))}
-        summands = [_apart(sp.Add, feature, pieces) for feature in features]
-        factors = _apart(sp.Mul, prior, pieces)
-        read = [part.free_symbols & pieces.keys() for parts in [*summands, factors] for part in parts]
-        groups = [
-            tuple(x for x in pieces if x in group) for group in connected([*({x} for x in pieces), *read])
-        ]
-        groups.sort(key=lambda group: list(pieces).index(group[0]))
+        summands = [apart(sp.Add, feature, pieces) for feature in features]
+        factors = apart(sp.Mul, prior, pieces)
+        read = [traits_in(part, space) for parts in [*summands, factors] for part in parts]
+        groups = [tuple(list(pieces)[k] for k in axes) for axes, _ in independent(len(pieces), (), read)]
         self.supports: list[Support] = [pieces[g[0]] if len(g) == 1 else Plane(g, known) for g in groups]
 
         def share(parts: Sequence[sp.Expr], group: tuple[sp.Symbol, ...]) -> list[sp.Expr]:
@@ -306,26 +304,13 @@ class Decomposition:
                     )
 
 
-def _apart(kind: Any, formula: sp.Expr, pieces: dict[sp.Symbol, Piece]) -> Sequence[sp.Expr]:
+def apart(kind: type[sp.Expr], formula: sp.Expr, traits: Collection[sp.Symbol]) -> Sequence[sp.Expr]:
     """The summands or factors of a formula, opened up where they read several traits."""
     parts: list[sp.Expr] = []
     for part in kind.make_args(formula):
-        is_joint = len(part.free_symbols & pieces.keys()) > 1
+        is_joint = len(part.free_symbols.intersection(traits)) > 1
         parts += kind.make_args(sp.expand(part, log=False)) if is_joint else [part]
     return parts
-
-
-def read_prior(space: Space, prior: Any) -> sp.Expr:
-    """A base measure, given as text, an expression or a distribution, as an expression."""
-    if prior is None:
-        return ONE
-    if hasattr(prior, "law"):
-        if prior.space != space:
-            raise InputError("the prior must be a distribution on the problem's own space.")
-        return rename(prior.law.weight / prior.law.total, space)
-    if isinstance(prior, list | tuple):
-        raise InputError("the prior of a density or series is one formula, such as 1/k!.")
-    return rename(Feature.read(space, prior).expression, space)
 
 
 def rename(formula: sp.Expr, space: Space) -> sp.Expr:
@@ -341,7 +326,18 @@ def space_at(space: Space, values: dict[sp.Symbol, sp.Expr]) -> Space:
     return Space(supports).knowing(map(space.symbol, space.names))
 
 
-def knowing(space: Space, features: Iterable[Feature], prior: Any) -> Space:
-    """The space, with the symbols that the user passed in features or in the prior."""
-    passed = {feature.space.symbol(name) for feature in features for name in space.names} | symbols_in(prior)
-    return space.knowing(s for s in passed if s != sp.Symbol(s.name))
+def traits_in(formula: sp.Basic, space: Space) -> tuple[int, ...]:
+    """The positions of the traits that a formula reads."""
+    read = {symbol.name for symbol in formula.free_symbols}
+    return tuple(axis for axis, name in enumerate(space.names) if name in read)
+
+
+def implied_mean(
+    space: Space, weight: sp.Expr, facts: Sequence[Equation], formula: sp.Expr, known: Conditions = NOTHING
+) -> tuple[sp.Expr | None, Conditions]:
+    """The mean of a formula if it follows from some others, and what they all need of the parameters."""
+    layout = Decomposition(space, [formula, *(fact.formula for fact in facts)], weight, known)
+    vector, *others = layout.vectors
+    return TermSpan(layout.system.regions, others, [fact.mean for fact in facts]).mean(
+        vector
+    ), layout.conditions

@@ -11,10 +11,9 @@ from collections.abc import Iterable, Sequence
 import sympy as sp
 from sympy.core.relational import Relational
 
-from kangaroo_sym.domains.cells.shape import Shape
-from kangaroo_sym.domains.cells.system import System
 from kangaroo_sym.exact.linear.scalars import scalar
 from kangaroo_sym.exact.parameters.line import Clause, on_the_line
+from kangaroo_sym.exact.parameters.polyhedron import Unknowns
 from kangaroo_sym.exact.parameters.signs import Condition, Facts, is_linear, is_rational_function
 from kangaroo_sym.numeric.graphs import connected
 
@@ -24,14 +23,15 @@ _MOST_CHOICES = 8  # clauses that are compared with each other, pair by pair
 
 def is_impossible(relations: Iterable[sp.Basic]) -> bool:
     """Whether it is proved that no real values satisfy all the relations. False claims nothing."""
-    clauses = _clauses(sp.And(*relations, evaluate=False))
+    clauses = _clauses(_apart(sp.And(*relations))[0])
     return () in clauses or any(_is_empty(_units(group)) for group in _groups(clauses))
 
 
 def simplified(condition: sp.Basic) -> sp.Basic:
     """An equivalent condition, without the parts that are proved to follow from the others."""
-    clauses = _clauses(condition)
-    return sp.false if () in clauses else sp.And(*map(_shortened, _groups(clauses)))
+    plain, others = _apart(condition)
+    clauses = _clauses(plain)
+    return sp.false if () in clauses else sp.And(*map(_shortened, _groups(clauses)), *others)
 
 
 @sp.cacheit
@@ -78,8 +78,16 @@ def _truth(relation: sp.Basic) -> bool | None:
     return True if possible <= wanted else None if possible & wanted else False
 
 
-def _shape(relations: Sequence[Relational]) -> Shape:
-    return Shape(System((1,), []), [sp.Dummy()], relations)
+def _apart(condition: sp.Basic) -> tuple[sp.Basic, list[sp.Basic]]:
+    """The part that compares finite formulas, and the parts that no sign is read from."""
+
+    def is_plain(part: sp.Basic) -> bool:
+        if isinstance(part, sp.And | sp.Or | sp.Not):
+            return all(map(is_plain, part.args))
+        return not part.args or (part.is_Relational and not part.has(sp.oo, sp.Integral, sp.Sum))
+
+    plain, others = sp.sift(sp.And.make_args(condition), is_plain, binary=True)
+    return sp.And(*plain), others
 
 
 def _is_too_wide(relations: Sequence[sp.Basic]) -> bool:
@@ -118,7 +126,7 @@ def _shortened(clauses: Sequence[Clause]) -> sp.Basic:
         if all(one.rel_op == "!=" for one in _units(pending)) and (known == before or not pending):
             break
     curved = list(dict.fromkeys(one for one in known if not _is_linear(one)))
-    flat = _shape(
+    flat = Unknowns(
         [*(one for one in known if one not in curved), *(_shadow(known) if curved else ())]
     ).conditions()
     if flat is sp.false:
@@ -130,7 +138,7 @@ def _shortened(clauses: Sequence[Clause]) -> sp.Basic:
 
 def _shadow(relations: Sequence[Relational]) -> list[Relational]:
     """The linear bounds that follow from relations with products. They may make the longer ones redundant."""
-    shape = _shape(relations)
+    shape = Unknowns(relations)
     bounds = shape.polyhedron.projected_bounds(sum(product.is_Symbol for product in shape.products))
     found = (shape.relation(one.form, ">" if one.strict else ">=") for one in bounds)
     return [one for one in found if one.is_Relational]
@@ -154,7 +162,7 @@ def _plain(relation: Relational, known: Sequence[Relational]) -> Relational:
 
 def _written(relation: Relational) -> Relational:
     """A linear relation as a person would write it."""
-    shape, is_below = _shape([relation]), relation.rel_op[0] == "<"
+    shape, is_below = Unknowns([relation]), relation.rel_op[0] == "<"
     form = shape.form(scalar(-_gap(relation) if is_below else _gap(relation)))
     written = shape.relation(form, relation.rel_op.replace("<", ">"))
     return written if written.is_Relational else relation

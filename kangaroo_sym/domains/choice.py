@@ -1,0 +1,25 @@
+"""The domain of a space. All that is above it is written once, for every kind."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+import sympy as sp
+
+from kangaroo_sym.domains.cells.domain import Cells
+from kangaroo_sym.domains.protocol import Domain
+from kangaroo_sym.probability.features import Feature
+from kangaroo_sym.probability.operators import symbols_in
+from kangaroo_sym.probability.prior import as_prior
+from kangaroo_sym.probability.space import Space
+
+
+def domain_of(space: Space, prior: object = None, features: Iterable[Feature] = ()) -> Domain:
+    """`prior` is as a user gives it. The domain's space knows the symbols in that and in `features`."""
+    if space.is_finite:
+        weights = None if prior is None else as_prior(prior, space)
+        return Cells(space if weights is None else space.knowing(weights.free_symbols), weights)
+    from kangaroo_sym.domains.line.domain import Line
+
+    passed = {feature.space.symbol(name) for feature in features for name in space.names} | symbols_in(prior)
+    return Line(space.knowing(s for s in passed if s != sp.Symbol(s.name)), prior)
