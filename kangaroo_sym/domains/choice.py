@@ -7,14 +7,14 @@ from collections.abc import Iterable
 import sympy as sp
 
 from kangaroo_sym.domains.cells.domain import Cells
-from kangaroo_sym.domains.protocol import Domain
+from kangaroo_sym.domains.members import Tilting
 from kangaroo_sym.probability.features import Feature
 from kangaroo_sym.probability.operators import symbols_in
 from kangaroo_sym.probability.prior import as_prior
 from kangaroo_sym.probability.space import Space
 
 
-def domain_of(space: Space, prior: object = None, features: Iterable[Feature] = ()) -> Domain:
+def domain_of(space: Space, prior: object = None, features: Iterable[Feature] = ()) -> Tilting:
     """`prior` is as a user gives it. The domain's space knows the symbols in that and in `features`."""
     if space.is_finite:
         weights = None if prior is None else as_prior(prior, space)

@@ -5,43 +5,43 @@ from __future__ import annotations
 import itertools
 import math
 import uuid
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import sympy as sp
 from flint import arb, fmpq
-from sympy.core.relational import Relational
 
 from kangaroo_sym import limits
 from kangaroo_sym.caching import Lazy, cached
 from kangaroo_sym.display.style import Shown, Style
+from kangaroo_sym.domains.cells.member_laws import WrittenMember
+from kangaroo_sym.domains.line.fitting.inversion import log_derivative
+from kangaroo_sym.domains.line.growth.charts import is_regular
+from kangaroo_sym.domains.line.supports.cutting import smooth_pieces
+from kangaroo_sym.domains.line.supports.pieces import Formulas, Piece
+from kangaroo_sym.domains.line.supports.terms import ONE
+from kangaroo_sym.domains.line.supports.zeros import within
 from kangaroo_sym.domains.waiting import Waiting
-from kangaroo_sym.errors import InfeasibleError, InputError, LimitError, PrecisionError
-from kangaroo_sym.exact.forms.field import Field
+from kangaroo_sym.errors import InfeasibleError, InputError, UnsupportedError
+from kangaroo_sym.exact.forms.generators import kinks
 from kangaroo_sym.exact.linear.scalars import expression
-from kangaroo_sym.exact.numbers.ball_numbers import ImplicitNumber, decimal
 from kangaroo_sym.exact.numbers.balls import ball
-from kangaroo_sym.exact.numbers.digits import accurate, sign
+from kangaroo_sym.exact.numbers.digits import sign
 from kangaroo_sym.exact.numbers.identity import fingerprint
-from kangaroo_sym.exact.numbers.reading import rational, read_number
-from kangaroo_sym.geometry.arc_length import Sample, U, proved_length, sampled_length, squared_speed
-from kangaroo_sym.geometry.families.member_laws import WrittenMember
+from kangaroo_sym.exact.numbers.programs import Variance
+from kangaroo_sym.exact.numbers.reading import read_number
+from kangaroo_sym.geometry.arc_length import Stretch, arc_length, proved_length
 from kangaroo_sym.geometry.family import Family
 from kangaroo_sym.geometry.metric import Metric
+from kangaroo_sym.geometry.sampling import Sample, U, length_from_points, squared_speed
 from kangaroo_sym.geometry.segments import segment_sum
-from kangaroo_sym.numeric.precision import bits_for, precision
-from kangaroo_sym.numeric.refinable import Refinable
+from kangaroo_sym.numeric.precision import precision
 from kangaroo_sym.probability.distribution import Distribution, as_distribution
 from kangaroo_sym.probability.laws import FiniteLaw
 from kangaroo_sym.progress import progress
 
 SEGMENTS = 100_000
-LENGTH_DIGITS = 200
-_TILTING_TERMS = 1_000
-_FIRST_BITS = 62  # enough for a float, so that most lengths take one quadrature
-
-Formula = tuple[sp.Expr, tuple[sp.Expr, ...]]  # the square of the speed, and the cells that move, in U
 
 
 class Curve(Lazy, Shown):
@@ -79,9 +79,7 @@ class Curve(Lazy, Shown):
         """
         if sign(self.end - self.start) == 0 or (not callable(self.points) and self.parameter is None):
             return sp.S.Zero
-        self._length(_FIRST_BITS)  # so that a failure comes now, and not when the number is printed
-        identity = fingerprint(self._identity, self._formulas, rigorous=self._is_proved)
-        return ImplicitNumber(identity, self._length)
+        return self._length
 
     def segment_sum(self, family: Family, segments: int = 128) -> sp.Expr:
         """The sum of `sqrt(Δλ · G Δλ)` over equal steps of the parameter, with `G` at each step's start.
@@ -129,121 +127,92 @@ class Curve(Lazy, Shown):
         return {self.parameter: self.start + (self.end - self.start) * U}
 
     @cached
-    def _cells(self) -> list[sp.Expr]:
-        """The cells as formulas in U, with every kink made a `Piecewise`."""
-        cells = (expression(cell).xreplace(self._place) for cell in self.points.finite_law("").cells.flat)
-        return [c.rewrite(sp.Piecewise) if c.has(sp.Abs, sp.Max, sp.Min) else c for c in cells]
+    def _length(self) -> sp.Expr:
+        speeds = self._speeds()
+        identity = fingerprint(self._identity, speeds and [square for _, square in speeds])
+        return arc_length(
+            identity,
+            partial(proved_length, speeds) if speeds else None,
+            self._estimate if self._law else None,
+        )
+
+    @property
+    def _law(self) -> FiniteLaw | bool:
+        """The cells as formulas. True for a function, whose points have cells if they can be measured at all."""
+        return callable(self.points) or (isinstance(self.points.law, FiniteLaw) and self.points.law)
 
     @cached
-    def _switches(self) -> set[sp.Expr] | None:
-        """Where a formula can change its piece. None if that is unknown, or the cells are no formulas."""
-        if callable(self.points) or not self.space.is_finite:
+    def _pieces(self) -> list[Piece]:
+        """The stretches between the corners, as shares of the way."""
+        whole = Piece(U, sp.S.Zero, sp.S.One)
+        return whole.cut(
+            within(whole, [(corner - self.start) / (self.end - self.start) for corner in self.corners])
+        )
+
+    @cached
+    def _stretches(self) -> list[tuple[Piece, Formulas]] | None:
+        """The smooth pieces, each with its cells. None if those are no formulas, or their kinks are not known."""
+        if not isinstance(law := self._law, FiniteLaw):
             return None
-        if any(expression(cell).has(Waiting) for cell in self.points.finite_law("").cells.flat):
+        cells = sp.Tuple(*map(expression, law.cells.flat))
+        if cells.has(Waiting):
             return None
-        found = set()
-        for relation in set().union(*(cell.atoms(Relational) for cell in self._cells)):
-            for part in sp.together(relation.lhs - relation.rhs).as_numer_denom():
-                polynomial = part.as_poly(U)
-                if polynomial is None or not all(c.is_Rational for c in polynomial.coeffs()):
-                    return None
-                found |= {root for root in polynomial.real_roots() if sign(root) > 0 > sign(root - 1)}
-        return found
-
-    @cached
-    def _pieces(self) -> list[tuple[sp.Expr, sp.Expr]]:
-        """The smooth stretches, as shares of the way."""
-        corners = {(corner - self.start) / (self.end - self.start) for corner in self.corners}
-        stops = {sp.S.Zero, sp.S.One} | corners | (self._switches or set())
-        return list(itertools.pairwise(sorted(stops, key=lambda stop: decimal(stop, 300))))
-
-    @cached
-    def _stretches(self) -> list[list[sp.Expr]]:
-        """The cells on each stretch, in a U of its own."""
-        stretches = [[_stretch(cell, low, high) for cell in self._cells] for low, high in self._pieces]
-        for cells, half in itertools.product(stretches, range(3)):
-            Sample(cells, fmpq(half, 2)).balls(1000)  # refuses a negative cell
-        if any(_jumps(before, after) for before, after in itertools.pairwise(stretches)):
+        cells = cells.xreplace(self._place)
+        stretches = [(piece, tuple(cells)) for piece in self._pieces]
+        if kinks(cells):
+            try:
+                found = [part for piece in self._pieces for part in smooth_pieces(piece, (ONE, *cells))]
+            except UnsupportedError:
+                return None
+            stretches = [(cast(Piece, piece), own[1:]) for piece, own in found]
+        for piece, own in stretches:
+            for u in (piece.low, piece.inside, piece.high):
+                Sample(own, u).balls(1000)  # refuses a negative cell
+        if any(
+            _jumps(piece.high, before, after) for (piece, before), (_, after) in itertools.pairwise(stretches)
+        ):
             raise InputError("the curve jumps, so it has no length.")
         return stretches
 
-    @cached
-    def _formulas(self) -> list[Formula] | None:
-        """A formula for each stretch, in a U of its own."""
-        if callable(self.points):
-            return None
-        if not self.space.is_finite:
+    def _speeds(self) -> list[Stretch] | None:
+        """The square of the speed, where it is a formula and the cells are proved to stay positive."""
+        if not self._law:
             self(self.start), self(self.end)  # refuses an end that is no density
             square = Metric.fisher(self.points, [self.parameter]).matrix[0] * (self.end - self.start) ** 2
-            return [(square.xreplace(self._place), ())]
-        if (square := self._tilting_speed()) is not None:
-            return [(square, ())]
-        if self._switches is None:
+            return [(piece, square.xreplace(self._place)) for piece in self._pieces]
+        if not callable(self.points) and (square := self._tilting_speed()) is not None:
+            return [(piece, square) for piece in self._pieces]
+        moving = [(piece, [cell for cell in cells if cell.has(U)]) for piece, cells in self._stretches or ()]
+        if not moving or not all(
+            is_regular(piece, (ONE, *(sp.log(cell, evaluate=False) for cell in cells)))
+            for piece, cells in moving
+        ):
             return None
-        moving = (tuple(cell for cell in cells if cell.has(U)) for cells in self._stretches)
-        return [(squared_speed(cells), cells) for cells in moving if cells]
+        return [(piece, squared_speed(cells)) for piece, cells in moving]
+
+    def _estimate(self, bits: int) -> arb:
+        if self._stretches is None:
+            lengths = [length_from_points(self._law_at, piece, bits) for piece in self._pieces]
+        else:
+            lengths = [
+                length_from_points(partial(Sample, cells), piece, bits) for piece, cells in self._stretches
+            ]
+        with precision(bits + 32):
+            return sum(lengths, arb(0))
+
+    def _law_at(self, u: sp.Expr) -> FiniteLaw:
+        return self._at(u).finite_law("a length from sampled points")
 
     def _tilting_speed(self) -> sp.Expr | None:
-        """Where multipliers are linear in U, the squared speed is `(log Z)''`, which need not cancel in balls."""
+        """Where multipliers are linear in U, the squared speed is the variance of the slopes of the exponents."""
         law = self.points.law
         if not isinstance(law, WrittenMember) or any(
             x.diff(self.parameter).free_symbols for x in law.multipliers
         ):
             return None
-        total = law.total_weight.xreplace(self._place)
-        try:
-            field = Field([total], [U], order=2, terms=_TILTING_TERMS)
-            z = field(total)
-            above = z.diff(0).diff(0) * z - z.diff(0) ** 2
-        except LimitError:
-            return None
-        return field.expression(above) / total**2 if above else None
-
-    @cached
-    def _is_proved(self) -> bool:
-        length = self._proof(_FIRST_BITS)
-        if length is not None:
-            self._best.at(_FIRST_BITS, lambda _: length)
-        return length is not None
-
-    @cached
-    def _best(self) -> Refinable[arb]:
-        return Refinable(reached=lambda length: length.rel_accuracy_bits() + 3)
-
-    def _proof(self, bits: int) -> arb | None:
-        if self._formulas is None:
-            return None
-        total = arb(0)
-        for formula in self._formulas:
-            if (length := proved_length(*formula, bits)) is None:
-                return None
-            with precision(bits + 32):
-                total += length
-        return total
-
-    def _length(self, bits: int) -> arb:
-        bits = max(bits - 12, _FIRST_BITS)  # callers add 16 bits for rounding errors, which do not arise here
-        if bits > bits_for(LENGTH_DIGITS + 10):
-            raise LimitError(f"the length of a curve is computed to at most {LENGTH_DIGITS} digits.")
-        return self._best.at(bits, self._proved_again if self._is_proved else self._estimate)
-
-    def _proved_again(self, bits: int) -> arb:
-        if (length := self._proof(bits)) is None:
-            raise PrecisionError("so many digits of this length could not be proved.")
-        return length
-
-    def _estimate(self, bits: int) -> arb:
-        def law_at(low: sp.Expr, high: sp.Expr, u: fmpq) -> FiniteLaw:
-            return self._at(low + (high - low) * rational(u)).finite_law("a length from sampled points")
-
-        if self._formulas and not self.space.is_finite:
-            return accurate(Metric([[self._formulas[0][0]]], [U]).distance(0, 1), bits)
-        if self._switches is None:
-            lengths = [sampled_length(partial(law_at, *piece), bits) for piece in self._pieces]
-        else:
-            lengths = [sampled_length(partial(Sample, cells), bits) for cells in self._stretches]
-        with precision(bits + 32):
-            return sum(lengths, arb(0))
+        terms = sp.Add.make_args(law.total_weight.xreplace(self._place))
+        pairs = [(sp.expand_mul(log_derivative(term, U)), term.xreplace({U: sp.S.Zero})) for term in terms]
+        return Variance(U, *itertools.starmap(sp.Tuple, zip(*pairs))) if len(dict(pairs)) > 1 else None
 
 
 def _names(symbols: Iterable[sp.Symbol]) -> str:
@@ -266,15 +235,8 @@ def _place(value: Any) -> sp.Expr:
     return place
 
 
-def _stretch(cell: sp.Expr, low: sp.Expr, high: sp.Expr) -> sp.Expr:
-    """The piece of `cell` that holds from `low` to `high`, with U running over that stretch alone."""
-    pieces = {}
-    for relation in cell.atoms(Relational):
-        side = sign((relation.lhs - relation.rhs).xreplace({U: (low + high) / 2}))
-        pieces[relation] = relation.func(side, 0)
-    return cell.xreplace(pieces).xreplace({U: low + (high - low) * U})
-
-
-def _jumps(before: Sequence[sp.Expr], after: Sequence[sp.Expr]) -> bool:
+def _jumps(place: sp.Expr, before: Formulas, after: Formulas) -> bool:
     with precision(2000):
-        return not all(ball(a, {U: arb(1)}).overlaps(ball(b, {U: arb(0)})) for a, b in zip(before, after))
+        return not all(
+            ball(a, {U: ball(place)}).overlaps(ball(b, {U: ball(place)})) for a, b in zip(before, after)
+        )

@@ -14,21 +14,22 @@ import sympy as sp
 from kangaroo_sym import limits
 from kangaroo_sym.caching import cached
 from kangaroo_sym.display.style import Shown, Style
+from kangaroo_sym.domains.choice import domain_of
 from kangaroo_sym.errors import InputError, UnsupportedError
 from kangaroo_sym.exact.numbers.ball_numbers import decimal, trusted
 from kangaroo_sym.exact.numbers.derived import as_one_number
 from kangaroo_sym.exact.numbers.reading import read_number
 from kangaroo_sym.geometry.families import paths
 from kangaroo_sym.geometry.families.model import Model, Point
-from kangaroo_sym.geometry.families.on_cells import FiniteFamily
 from kangaroo_sym.geometry.families.paths import FamilyPath
+from kangaroo_sym.geometry.geodesics.choice import exponential_map, shortest
+from kangaroo_sym.geometry.geodesics.routes import Route
 from kangaroo_sym.geometry.tensors.arrays import AmariChentsov, FactoredMetric, TensorArray
-from kangaroo_sym.geometry.tensors.evaluation import Components
 from kangaroo_sym.geometry.tensors.manifold import Geometry, TensorKind, in_order
 from kangaroo_sym.geometry.tensors.tangent import TangentSpace
 from kangaroo_sym.probability.distribution import Distribution, as_distribution
+from kangaroo_sym.probability.evaluation import Components
 from kangaroo_sym.probability.features import Feature
-from kangaroo_sym.probability.prior import as_prior
 from kangaroo_sym.probability.space import Space
 
 
@@ -54,26 +55,19 @@ class Family(Geometry, Shown):
         limits.check(len(features), limits.STATEMENTS, "features")
         self.space, self.dimension = space, len(features)
         self.features = tuple(Feature.read(space, feature) for feature in features)
-        self._model: Model
-        if space.is_finite:
-            self._model = FiniteFamily(
-                space, self.features, None if prior is None else as_prior(prior, space)
-            )
-        else:
-            from kangaroo_sym.geometry.families.on_densities import DensityFamily
-
-            self._model = DensityFamily(space, self.features, prior)
-        self.prior = self._model.prior
+        domain = domain_of(space, prior, self.features)
+        self._members = domain.members(list(map(domain.compile, self.features)))
+        self._model, self.prior = Model(self._members, self.features), self._members.prior
 
     @property
     def parameters(self) -> tuple[sp.Symbol, ...]:
         """The symbols of the multipliers, `lambda_1` and on."""
-        return self._model.parameters
+        return self._members.parameters
 
     @property
     def mean_parameters(self) -> tuple[sp.Symbol, ...]:
         """The symbols of the means, `eta_1` and on."""
-        return self._model.mean_parameters
+        return self._members.mean_parameters
 
     @cached
     def constraint_matrix(self) -> sp.ImmutableMatrix:
@@ -87,12 +81,12 @@ class Family(Geometry, Shown):
 
     @property
     def partition_function(self) -> sp.Expr:
-        return self._model.partition
+        return self._members.partition
 
     @property
     def domain(self) -> sp.Basic:
         """The condition on the multipliers under which the partition function is finite."""
-        return self._model.domain
+        return self._members.finite_where
 
     def with_interactions(self, order: int | None = None) -> Family:
         """The family that also has the products of up to `order` features, except those that add nothing."""
@@ -104,8 +98,8 @@ class Family(Geometry, Shown):
         products = [
             reduce(Feature.__mul__, some) for k in sizes for some in itertools.combinations(self.features, k)
         ]
-        independent = Family(self.space, *self.features, *products, prior=self.prior)._model.relations[0]
-        new = [products[k - 1 - self.dimension] for k in independent if k > self.dimension]
+        dependent = Family(self.space, *self.features, *products, prior=self.prior)._members.dependencies
+        new = [product for k, product in enumerate(products, self.dimension) if k not in dependent]
         return Family(self.space, *self.features, *new, prior=self.prior)
 
     def distribution(self, at: Any = None) -> Distribution:
@@ -115,19 +109,19 @@ class Family(Geometry, Shown):
         """The mean of each feature."""
         if at is None:
             return self._model.symbolic_means
-        return tuple(map(_finisher(at), self._model.means(self._point(at))))
+        return tuple(map(_finisher(at), self._point(at).means()))
 
     def multipliers(self, means: Any = None) -> tuple[sp.Expr, ...]:
         """The multipliers that give these means, or those of a `Distribution`; by default formulas in η."""
         if isinstance(means, Distribution):
-            return tuple(map(_finisher(means), self._point(means).multipliers))
+            return tuple(map(_finisher(means), self._point(means).coordinates))
         values = self.mean_parameters if means is None else self._means(means)
         return tuple(map(trusted, self._model.match(values)[1]))
 
     def theta(self, at: Any = None) -> tuple[sp.Expr, ...]:
         """The multipliers, after the paper's `λ_0 = 1 - log Z`."""
         point = None if at is None else self._point(at)
-        multipliers = self.parameters if point is None else point.multipliers
+        multipliers = self.parameters if point is None else point.coordinates
         return tuple(map(_finisher(at), (1 - self._model.potential(point), *multipliers)))
 
     def eta(self, at: Any = None) -> tuple[sp.Expr, ...]:
@@ -146,19 +140,16 @@ class Family(Geometry, Shown):
     def tangent_space(self, at: Any = None) -> TangentSpace:
         """The basis vectors `F - E(F)`, with their lengths and angles."""
         means = self.means(at)
-        if self.space.is_finite:
-            values = self.constraint_matrix.T
-        else:
-            values = sp.ImmutableMatrix([[feature.expression for feature in self.features]])
+        values = sp.ImmutableMatrix([feature.listed for feature in self.features]).T
         basis = sp.ImmutableMatrix(*values.shape, lambda cell, r: values[cell, r] - means[r])
-        return TangentSpace(basis, partial(self.metric, at), self.space.is_finite)
+        return TangentSpace(basis, partial(self.metric, at), self._members.has_cells)
 
     def metric(self, at: Any = None, *, coordinates: str = "theta") -> sp.ImmutableMatrix:
         """The Fisher metric: in θ the covariance matrix of the features, and in η its inverse."""
         is_dual = _is_dual(coordinates)
         matrix = self._matrix(TensorKind("metric", 0, is_dual), at, _finisher(at))
-        if at is None and not is_dual and self.space.is_finite and self.features:
-            return FactoredMetric.over(matrix, (self.partition_function, self._model.factored_partition))
+        if at is None and not is_dual and self.features and self._members.divisors:
+            return FactoredMetric.over(matrix, self._members.divisors)
         return matrix
 
     def inverse_metric(self, at: Any = None, *, coordinates: str = "theta") -> sp.ImmutableMatrix:
@@ -210,7 +201,11 @@ class Family(Geometry, Shown):
 
         At `alpha=0` it is the shortest one found, at 1 the e-geodesic, and at -1 the m-geodesic.
         """
-        kinds = {0: paths.shortest, 1: paths.Exponential, -1: paths.Mixture}
+        kinds: dict[int, Callable[[Point, Point], Route]] = {
+            0: partial(shortest, self._model),
+            1: paths.Exponential,
+            -1: paths.Mixture,
+        }
         if (alpha := read_number(alpha)) not in kinds:
             raise UnsupportedError(f"geodesics are supported for alpha = 0, 1 and -1, not {alpha}.")
         if alpha == 0:
@@ -221,16 +216,20 @@ class Family(Geometry, Shown):
     def exponential_map(self, at: Any, vector: Any) -> tuple[sp.Expr, ...]:
         """The multipliers at time 1 of the geodesic that leaves `at` with the velocity `vector`, in θ."""
         start = self._regular_point(at)
-        return paths.exponential_map(self._model, start.multipliers, self._numbers(vector, "a vector"))
+        return tuple(
+            map(trusted, exponential_map(self._model, start.coordinates, self._numbers(vector, "a vector")))
+        )
 
     def logarithm_map(self, a: Any, b: Any) -> tuple[sp.Expr, ...]:
         """The first velocity of `geodesic(a, b)`, in θ. Its length in `metric(a)` is the distance."""
-        return tuple(map(_finisher(a), paths.shortest(self._regular_point(a), self._point(b)).velocity()))
+        return tuple(
+            map(_finisher(a), shortest(self._model, self._regular_point(a), self._point(b)).velocity())
+        )
 
     def m_projection(self, p: Any) -> Distribution:
         """The member `q` with the least `kl_divergence(p, q)`. It has the same means as `p`."""
         p = as_distribution(p, self.space)
-        law, _ = self._model.match([p.law.mean(feature) for feature in self.features])
+        law, _ = self._model.projection(p.law)
         return Distribution.of(law, self.space, p.digits)
 
     def e_projection(self, p: Any, means: Any) -> Distribution:
@@ -271,7 +270,7 @@ class Family(Geometry, Shown):
         if isinstance(at, Distribution):
             return self._model.point_of(as_distribution(at, self.space))
         return self._model.point_at(
-            self._numbers(at, "a point that is not a Distribution", self.space.is_finite)
+            self._numbers(at, "a point that is not a Distribution", self._members.has_cells)
         )
 
     def _regular_point(self, at: Any) -> Point:
@@ -303,7 +302,7 @@ def _is_dual(coordinates: str) -> bool:
 
 def _finisher(at: Any, factor: Any = 1) -> Callable[[sp.Expr], sp.Expr]:
     """Scales a result, and rounds it if the point is a distribution that `evalf` gave."""
-    digits = getattr(at, "digits", None)
+    digits = at.digits if isinstance(at, Distribution) else None
 
     def finish(value: sp.Expr) -> sp.Expr:
         value = value if factor == 1 else factor * value

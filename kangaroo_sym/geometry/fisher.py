@@ -17,13 +17,13 @@ from kangaroo_sym.exact.forms.field import Field
 from kangaroo_sym.exact.forms.fraction import fraction_sum
 from kangaroo_sym.exact.forms.generators import real_derivative
 from kangaroo_sym.exact.forms.normal_form import normal
+from kangaroo_sym.exact.linear.contraction import contract
 from kangaroo_sym.exact.linear.scalars import objects
 from kangaroo_sym.geometry.tensors.arrays import symmetric
-from kangaroo_sym.geometry.tensors.contraction import product
-from kangaroo_sym.geometry.tensors.evaluation import as_components
 from kangaroo_sym.geometry.tensors.manifold import listed, read_formulas
 from kangaroo_sym.language.suggestions import suggestion
 from kangaroo_sym.probability.distribution import Distribution
+from kangaroo_sym.probability.evaluation import as_components
 from kangaroo_sym.probability.space import Space
 
 _HALF_LINE = sp.Interval(0, sp.oo)
@@ -59,7 +59,7 @@ def _of_cells(given: list[Any], coordinates: Any) -> Information:
     slopes = objects(cell.diff(k) for k in range(len(symbols)) for cell in fractions).reshape(
         len(symbols), -1
     )
-    return symmetric(len(symbols), as_components(product(slopes / fractions, slopes.T))), symbols
+    return symmetric(len(symbols), as_components(contract(slopes / fractions, slopes.T))), symbols
 
 
 def _of_density(source: Any, coordinates: Any, space: Space) -> Information:

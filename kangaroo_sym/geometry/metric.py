@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -12,42 +12,37 @@ import sympy as sp
 
 from kangaroo_sym.caching import cached
 from kangaroo_sym.display.style import Shown, Style
+from kangaroo_sym.domains.charts import Coordinates
 from kangaroo_sym.errors import InputError, UnsupportedError
 from kangaroo_sym.exact.forms.field import Field
 from kangaroo_sym.exact.forms.generators import kinks
+from kangaroo_sym.exact.linear.contraction import contract
 from kangaroo_sym.exact.linear.scalars import entrywise, objects
 from kangaroo_sym.exact.numbers.ball_numbers import trusted
 from kangaroo_sym.exact.numbers.digits import sign
-from kangaroo_sym.exact.numbers.identity import Identity, fingerprint
+from kangaroo_sym.exact.numbers.identity import fingerprint
 from kangaroo_sym.geometry.fisher import fisher_information
-from kangaroo_sym.geometry.geodesics.charts import Coordinates, WrittenChart
-from kangaroo_sym.geometry.geodesics.in_coordinates import (
-    Hyperbolic,
-    ProductRoute,
-    Route,
-    Solved,
-    Straight,
-    joined,
-    require_numbers,
-    shot,
-)
-from kangaroo_sym.geometry.geodesics.one_dimension import Line, closed_length
+from kangaroo_sym.geometry.geodesics.choice import Formula, exponential_map, shortest
+from kangaroo_sym.geometry.geodesics.formula_charts import WrittenChart
+from kangaroo_sym.geometry.geodesics.great_circles import affine_circle
 from kangaroo_sym.geometry.geodesics.paths import Path
+from kangaroo_sym.geometry.geodesics.routes import (
+    Route,
+    require_numbers,
+)
 from kangaroo_sym.geometry.tensors.arrays import TensorArray, symmetric
-from kangaroo_sym.geometry.tensors.contraction import product
-from kangaroo_sym.geometry.tensors.evaluation import Components, as_components, derivatives, evaluate
 from kangaroo_sym.geometry.tensors.manifold import (
     Geometry,
     TensorKind,
-    arrays_at,
     from_derivatives,
     in_order,
-    linked_groups,
     listed,
     read_formulas,
 )
+from kangaroo_sym.numeric.graphs import independent
 from kangaroo_sym.numeric.precision import quietly
 from kangaroo_sym.probability.distribution import substitutions
+from kangaroo_sym.probability.evaluation import Components, arrays_at, as_components, derivatives, evaluate
 from kangaroo_sym.probability.space import Space
 
 
@@ -61,7 +56,7 @@ class Metric(Geometry, Shown):
     """
 
     def __init__(self, matrix: Any, coordinates: Any) -> None:
-        rows = matrix.tolist() if hasattr(matrix, "tolist") else matrix
+        rows = matrix.tolist() if isinstance(matrix, sp.MatrixBase | sp.NDimArray | np.ndarray) else matrix
         if not isinstance(rows, list | tuple) or not all(isinstance(row, list | tuple) for row in rows):
             raise InputError("give the metric as a matrix, or as a list of its rows.")
         self.coordinates, entries = read_formulas(coordinates, [entry for row in rows for entry in row])
@@ -109,7 +104,7 @@ class Metric(Geometry, Shown):
         )
         return Metric(
             symmetric(
-                len(new), as_components(product(product(jacobian.T, entrywise(field, moved)), jacobian))
+                len(new), as_components(contract(contract(jacobian.T, entrywise(field, moved)), jacobian))
             ),
             new,
         )
@@ -146,22 +141,13 @@ class Metric(Geometry, Shown):
 
     def geodesic(self, a: Any, b: Any) -> Path:
         """The shortest path that was found from `a` at time 0 to `b` at 1, at constant speed."""
-        return Path(self._route(self._numbers(a, "a point"), self._numbers(b, "a point")))
+        return Path(shortest(_Written(self), self._numbers(a, "a point"), self._numbers(b, "a point")))
 
     def exponential_map(self, at: Any, vector: Any) -> Coordinates:
         """Where the geodesic that leaves `at` with the velocity `vector` is at time 1."""
-        start, vector = self._numbers(at, "a point"), self._numbers(vector, "a vector")
-        if not any(vector) or not self.matrix.has_free(*self.coordinates):
-            return tuple(a + v for a, v in zip(start, vector))
-        if len(self._blocks) > 1:
-            return joined(
-                [
-                    (block, self._factor(block).exponential_map(*_parts(block, start, vector)))
-                    for block in self._blocks
-                ]
-            )
-        require_numbers(start + vector)
-        return shot(self._chart(start, start), vector, self._identity)
+        return exponential_map(
+            _Written(self), self._numbers(at, "a point"), self._numbers(vector, "a vector")
+        )
 
     def logarithm_map(self, a: Any, b: Any) -> Coordinates:
         """The first velocity of `geodesic(a, b)`. Its length is the distance."""
@@ -184,16 +170,13 @@ class Metric(Geometry, Shown):
         return Field(self.matrix, self.coordinates, order=2)
 
     @cached
-    def _identity(self) -> Identity:
-        return fingerprint(self.coordinates, list(self.matrix))
-
-    @cached
     def _blocks(self) -> list[list[int]]:
-        reads = [self.matrix[i, :].free_symbols for i in range(self.dimension)]
-        x = self.coordinates
-        return linked_groups(
-            self.dimension, lambda i, j: self.matrix[i, j] != 0 or x[i] in reads[j] or x[j] in reads[i]
-        )
+        x, rows = self.coordinates, self.matrix.tolist()
+        links = [
+            {i, *(j for j in range(len(x)) if row[j] != 0 or sp.Tuple(*row).has_free(x[j]))}
+            for i, row in enumerate(rows)
+        ]
+        return [list(axes) for axes, _ in independent(len(x), (), links)]
 
     @cached
     def _kinks(self) -> list[sp.Expr]:
@@ -244,47 +227,46 @@ class Metric(Geometry, Shown):
                 "the metric is singular" + (f" at {point}." if point else ": its determinant is 0.")
             ) from None
 
-    def _factor(self, block: list[int]) -> Metric:
-        return Metric(self.matrix.extract(block, block), [self.coordinates[k] for k in block])
 
-    def _route(self, a: Coordinates, b: Coordinates) -> Route:
-        if not any(Straight(a, b).change):
-            return Straight(a, b)
-        if not self.matrix.has_free(*self.coordinates):
-            self._require_positive(a)
-            return Straight(a, b, self.matrix)
-        if len(self._blocks) > 1:
-            return ProductRoute(
-                a, b, [(block, self._factor(block)._route(*_parts(block, a, b))) for block in self._blocks]
-            )
-        if self.dimension == 1:
-            line = Line(a, b, self._chart, self._identity)
-            line.closed = closed_length(self.matrix[0], self.coordinates[0], a[0], b[0])
-            return line
-        self._require_positive(a)
-        self._require_positive(b)
-        for height, y in enumerate(self.coordinates):
-            if not (constant := self.matrix * y**2).has_free(*self.coordinates):
-                if (both := a[height] * b[height]).is_number and sign(both) < 0:
-                    raise InputError(
-                        f"no path joins these points: the metric is infinite between them, at {y} = 0."
-                    )
-                return Hyperbolic(a, b, constant, height)
-        return Solved(a, b, self._chart, self._identity)
+class _Written:
+    """A `Metric` as a `Manifold`."""
 
-    def _chart(self, start: Coordinates, end: Coordinates) -> WrittenChart:
-        require_numbers(list(self.matrix), self.coordinates)
-        return WrittenChart(self._formulas(1), self.coordinates, start, end, self._kinks)
+    is_analytic = False
 
-    def _require_positive(self, point: Coordinates) -> None:
-        g = self._at(self._formulas(0)[0], point)
-        for k in range(self.dimension):  # Sylvester's criterion, by elimination
+    def __init__(self, metric: Metric) -> None:
+        self.metric, self.blocks = metric, metric._blocks
+        self.formula = Formula(metric.matrix, metric.coordinates)
+        self.identity = fingerprint(metric.coordinates, list(metric.matrix))
+
+    def factor(self, block: Sequence[int]) -> _Written:
+        matrix, symbols = self.formula
+        return _Written(Metric(matrix.extract(block, block), [symbols[k] for k in block]))
+
+    def coordinates_of(self, point: Coordinates) -> Coordinates:
+        return point
+
+    def part_of(self, point: Coordinates, block: Sequence[int]) -> Coordinates:
+        return tuple(point[k] for k in block)
+
+    def check(self, point: Coordinates) -> None:
+        g = self.metric._at(self.metric._formulas(0)[0], point)
+        for k in range(len(g)):  # Sylvester's criterion, by elimination
             if g[k, k].is_number and sign(g[k, k]) <= 0:
                 raise InputError(
                     f"a distance needs a positive definite metric, and at {point} this one is not."
                 )
             g = g - np.outer(g[:, k], g[k] / g[k, k])
 
+    def great_circle(self, a: Coordinates, b: Coordinates) -> Route | None:
+        return affine_circle(*self.formula, a, b) if len(a) > 1 else None
 
-def _parts(block: list[int], *vectors: Coordinates) -> list[Coordinates]:
-    return [tuple(vector[k] for k in block) for vector in vectors]
+    def chart(self, start: Coordinates, end: Coordinates) -> WrittenChart:
+        matrix, symbols = self.formula
+        require_numbers(list(matrix), symbols)
+        return WrittenChart(self.metric._formulas(1), symbols, start, end, self.metric._kinks)
+
+    def squared_speed(self) -> tuple[sp.Expr, sp.Symbol]:
+        return self.formula.matrix[0], self.formula.symbols[0]
+
+    def far(self, end: sp.Expr, bits: int) -> sp.Expr:
+        return end

@@ -5,15 +5,17 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterable, Sequence
 from functools import partial
+from typing import cast
 
 import numpy as np
 import sympy as sp
 from flint import arb, fmpq
 
 from kangaroo_sym.caching import cached
+from kangaroo_sym.domains.cells.domain import Cells
 from kangaroo_sym.domains.cells.face import find_face
+from kangaroo_sym.domains.cells.family import CellMembers
 from kangaroo_sym.domains.cells.optima.optimum import ImplicitOptimum, Optimum
-from kangaroo_sym.domains.cells.system import System
 from kangaroo_sym.domains.principles import ENTROPY
 from kangaroo_sym.domains.protocol import Row
 from kangaroo_sym.errors import InputError
@@ -26,7 +28,6 @@ from kangaroo_sym.numeric.precision import precision
 from kangaroo_sym.numeric.refinable import Refinable
 from kangaroo_sym.probability.implicit import ImplicitLaw
 from kangaroo_sym.probability.laws import FiniteLaw, Table
-from kangaroo_sym.probability.prior import weights_of
 
 _FIRST_BITS = 80  # enough for a float, so that most sums take one solve for each point
 
@@ -54,16 +55,12 @@ class _Projection(ImplicitLaw):
 
     def __init__(self, family: Family, point: FiniteLaw) -> None:
         self.point, self.shape = point, family.space.shape
-        self.tables = [feature.table for feature in family.features]
-        prior = None if family.prior is None else weights_of(family.prior)
-        if prior is not None and (point.support.ravel() & ~prior.support.ravel()).any():
+        self.members = members = family._members
+        if (point.support.ravel() & ~cast(CellMembers, members).support.ravel()).any():
             raise InputError("the curve has mass in a cell where the family's prior has none.")
-        self.prior = None if prior is None else entrywise(scalar, prior.cells.ravel())
         is_exact = not point.is_implicit and is_rational(point.cells)
         self.identity = fingerprint(
-            self.tables,
-            prior and prior.identity,
-            self._means(point.cells) if is_exact else point.identity,
+            members.identity, self._means(point.cells) if is_exact else point.identity
         )
 
     @cached
@@ -76,7 +73,7 @@ class _Projection(ImplicitLaw):
 
     def _means(self, cells: np.ndarray) -> list[Scalar]:
         law = Table(cells.reshape(self.shape))
-        return [scalar(law.total(table)) for table in self.tables]
+        return [scalar(law.total(table)) for table in self.members.features]
 
     def _solve(self, bits: int) -> tuple[FiniteLaw, arb]:
         """`Q'`, and the sum of `|p - p'|`."""
@@ -85,9 +82,9 @@ class _Projection(ImplicitLaw):
             near = np.where(inside, entrywise(lambda cell: cell.abs_upper().fmpq(), cells), np.array(fmpq(0)))
             near /= near.sum()
             gap = np.abs(cells - near).sum()
-        rows = [Row(*row, 0, False, k) for k, row in enumerate(zip(self.tables, self._means(near)))]
+        rows = map(Row, self.members.features, self._means(near))
         with np.errstate(all="ignore"):
-            face = find_face(System(self.shape, rows, self.prior))
+            face = find_face(cast(Cells, self.members.domain).system(rows))
         return ImplicitOptimum(Optimum(face.span, ENTROPY, face.dual)), gap
 
     def balls(self, bits: int) -> np.ndarray:

@@ -6,9 +6,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
-from typing import NamedTuple, Protocol
 
-import flint
 import numpy as np
 from flint import arb
 
@@ -16,14 +14,11 @@ from kangaroo_sym.errors import PrecisionError
 from kangaroo_sym.numeric import collocation
 from kangaroo_sym.numeric.collocation import EndCondition, Linearised, Rule, Spline, centres
 from kangaroo_sym.numeric.precision import precision
-from kangaroo_sym.numeric.quadrature_rules import gauss_legendre
 from kangaroo_sym.numeric.refinable import Refinable
 from kangaroo_sym.numeric.relaxation import LocalMetric, Polygon, relax
 from kangaroo_sym.progress import progress
 
 GUARD_BITS = 48
-MOST_HALVINGS = 5_000
-_MOST_DOUBTS = 200  # a formula that cancels looks like a peak on any panel
 _POLYGON_ERROR = 1e-3  # of a polygon's length, relative: a geodesic may seem this much longer than a polygon
 
 
@@ -196,55 +191,6 @@ def shoot(chart: LocalMetric, velocity: Callable[[], np.ndarray]) -> SolvedPath:
     raise PrecisionError(
         f"the geodesic reaches the edge, or comes too near it, at about {1 - left:.3g} times this vector."
     )
-
-
-class LineChart(LocalMetric, Protocol):
-    def hides(self, low: arb, high: arb, speeds: np.ndarray) -> bool: ...
-
-    def has_kink(self, low: arb, high: arb) -> bool: ...
-
-
-def straight_length(chart: LineChart, end: arb, bits: int) -> arb:
-    """The length from 0 to `end` in one dimension. Each Gauss panel is checked against its halves.
-
-    Both could miss a narrow peak or a kink, so the chart is asked whether they may have.
-    """
-    nodes, weights = map(np.array, gauss_legendre(2 * (bits // 12) + 8, flint.ctx.prec))
-
-    def panel(low: arb, high: arb) -> _Panel:
-        x = ((low + high + (high - low) * nodes) / 2)[:, None]
-        speeds = np.sqrt(chart.balance(x, x * 0, x * 0 + 1)[:, 0])
-        return _Panel(low, high, speeds, (speeds @ weights * abs(high - low) / 2).mid())
-
-    pending, total, error, doubts = [panel(arb(0), end)], arb(0), arb(0), 0
-    for _ in progress(range(MOST_HALVINGS), "length"):
-        low, high, speeds, whole = pending.pop()
-        middle = ((low + high) / 2).mid()
-        halves = [panel(low, middle), panel(middle, high)]
-        part = scale = halves[0].length + halves[1].length
-        if not part.is_finite():
-            break
-        if is_narrow := abs(high - low) * 2**24 < abs(end):  # as at a kink, which is judged by the whole
-            scale += (total + sum(other.length for other in pending)) / 1024
-        tolerance = scale * arb(2) ** -bits
-        if not abs(part - whole) <= tolerance or (part > tolerance and chart.has_kink(low, high)):
-            pending += halves
-        elif doubts < _MOST_DOUBTS and not is_narrow and chart.hides(low, high, speeds):
-            pending, doubts = pending + halves, doubts + 1
-        else:
-            total, error = total + part, error + abs(part - whole)
-        if not pending:
-            return total + arb(0, (error + total * arb(2) ** -bits).upper())
-    raise PrecisionError(
-        "the length did not converge: on the way the metric is not positive and finite, or varies too much."
-    )
-
-
-class _Panel(NamedTuple):
-    low: arb
-    high: arb
-    speeds: np.ndarray
-    length: arb
 
 
 class _Shifted:

@@ -59,7 +59,7 @@ def family(family: Family, *paths: FamilyPath, window: Any = None, ax: Axes | No
 
 
 def _fitted(family: Family, curves: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-    if not curves and not family.space.is_finite:
+    if not curves and family.domain is not sp.true:
         raise InputError(
             "give a window, or a path, so that the figure knows which part of the family to show."
         )

@@ -29,7 +29,7 @@ _DIGITS = 12
 _WIDE = Context(Emin=MIN_EMIN, Emax=MAX_EMAX)
 
 
-class Cells(Protocol):
+class HasCells(Protocol):
     """What is read of a distribution."""
 
     space: Space
@@ -45,7 +45,7 @@ class Cells(Protocol):
     def finite_law(self, what: str) -> FiniteLaw: ...
 
 
-def to_dataframe(p: Cells) -> Any:
+def to_dataframe(p: HasCells) -> Any:
     """The traits, then `count` if `p` has a total, `probability` as floats, and `exact` as SymPy objects."""
     try:
         import pandas
@@ -60,7 +60,7 @@ def to_dataframe(p: Cells) -> Any:
     return frame.assign(**{name: pandas.Series(values) for name, values in columns.items()})
 
 
-def to_csv(p: Cells, path: Any = None) -> str | None:
+def to_csv(p: HasCells, path: Any = None) -> str | None:
     """The same columns as `to_dataframe`, written to `path` or else returned."""
     numbers = _number_columns(p)
     columns: dict[str, Iterator[str]] = {name: map(_field, values) for name, values in numbers.items()}
@@ -107,7 +107,7 @@ def write_file(path: Any, text: str) -> None:
         raise InputError(f"cannot write {str(path)!r}: {getattr(error, 'strerror', error)}.") from None
 
 
-def _number_columns(p: Cells) -> dict[str, Sequence[Any]]:
+def _number_columns(p: HasCells) -> dict[str, Sequence[Any]]:
     law = p.finite_law("a table of cells")
     columns: dict[str, Any] = {}
     if not p.free_symbols:
@@ -124,11 +124,11 @@ def _number_columns(p: Cells) -> dict[str, Sequence[Any]]:
     return {_heading(name, p): values for name, values in columns.items()}
 
 
-def _heading(name: str, p: Cells) -> str:
+def _heading(name: str, p: HasCells) -> str:
     return name + "_" if name in p.space.names else name
 
 
-def _decimals(p: Cells, scale: sp.Expr) -> Iterator[str]:
+def _decimals(p: HasCells, scale: sp.Expr) -> Iterator[str]:
     """The cells times `scale`, rounded once. A float serves where its error cannot change a digit."""
     law = p.finite_law("a table of cells")
     cells = law.balls(64).astype(float) if law.is_implicit else law.floats()

@@ -68,6 +68,11 @@ class Feature(Lazy, Shown):
         """The value in each cell."""
         return tuple(np.broadcast_to(entrywise(expression, self.table), self.space.shape).flat)
 
+    @property
+    def listed(self) -> tuple[sp.Expr, ...]:
+        """The value in each cell, or else the one formula."""
+        return self.vector if self.space.is_finite else (self.expression,)
+
     @cached
     def expression(self) -> sp.Expr:
         """A SymPy expression in the symbols of numeric traits. Events become `Piecewise` indicators."""

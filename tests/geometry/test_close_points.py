@@ -12,7 +12,6 @@ from kangaroo_sym import (
     Metric,
     PrecisionError,
     Space,
-    UnsupportedError,
     fisher_distance,
     geodesic,
 )
@@ -47,6 +46,8 @@ def test_a_short_geodesic_has_its_points():
         (lambda h: Metric([[1 / x**2]], [x]).distance(1, 1 + h), 1),
         (lambda h: Metric([[1 / x]], [x]).distance(4, 4 + h), HALF),
         (lambda h: Metric([[1 / (1 + x**2) ** 2]], [x]).distance(1, 1 + h), HALF),
+        (lambda h: Family(Space(k=range(3)), "k = 1", "k = 2").distance((0, 0), (3 * h, 0)), sp.sqrt(2)),
+        (lambda h: Metric(sp.diag(1 / y, 1 / y**2), (x, y)).distance((0, 1), (0, 1 + h)), 1),
         (lambda h: Family(Space(k=[0, 1]), "k").distance(0, h), HALF),
         (lambda h: Family(Space(k=range(5)), "k", prior=[1, 4, 6, 4, 1]).distance(0, h), 1),
         (lambda h: Family(Space(k=sp.S.Naturals0), "k", prior="1/k!").distance(0, h), 1),
@@ -102,7 +103,7 @@ def test_the_fisher_metric_of_a_long_binomial():
 def test_special_functions_in_a_metric():
     right = mpmath.quad(lambda s: mpmath.sqrt(1 + mpmath.zeta(s + 1) ** 2), [1, 2])
     assert float(Metric([[1 + sp.zeta(x + 1) ** 2]], [x]).distance(1, 2)) == pytest.approx(right, rel=1e-13)
-    with pytest.raises(UnsupportedError, match="cannot be evaluated"):
+    with pytest.raises(PrecisionError, match="cannot be proved"):
         Metric([[1 + sp.Function("f")(x) ** 2]], [x]).distance(1, 2)
 
 

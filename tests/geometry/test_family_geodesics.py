@@ -204,8 +204,8 @@ def test_no_proof_is_claimed():
         (lambda: Metric(sp.diag(1, -1), (x, y)).distance((0, 0), (1, 0)), InputError, "positive definite"),
         (lambda: Metric(sp.eye(2) / y**2, (x, y)).distance((0, 1), (0, -1)), InputError, "infinite"),
         (lambda: Metric([[1 / x**2]], x).distance(-1, 1), InputError, "infinite"),
-        (lambda: Metric([[sp.sin(x)]], x).distance(1, 4), PrecisionError, "not positive"),
-        (lambda: Metric([[sp.Function("f")(x)]], x).distance(1, 4), InputError, "cannot be evaluated"),
+        (lambda: Metric([[sp.sin(x)]], x).distance(1, 4), InputError, "must be positive"),
+        (lambda: Metric([[sp.Function("f")(x)]], x).distance(1, 4), InputError, "could not be proved"),
         (lambda: plot.family(Family(FACES, "face")), InputError, "two features"),
     ],
 )
@@ -286,3 +286,53 @@ def test_curves_that_are_straight_in_the_multipliers():
     shapes = Curve(Family(HALF_LINE, "x", "log(x)").distribution((-1, t))).length()
     expected = mpmath.quad(lambda k: mpmath.psi(1, k) ** 0.5, [1, 2], method="gauss-legendre")
     assert float(shapes) == pytest.approx(float(expected), rel=1e-13)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_length_in_one_dimension_is_proved(seed):
+    chance = random.Random(seed)
+    values, weights = chance.sample(range(-40, 400), 5), [chance.randint(1, 10**seed) for _ in range(5)]
+    distance = Family(Space(k=values), "k/100", prior=weights).distance(-1, 2)
+
+    def speed(t):
+        masses = [w * mpmath.exp(t * v / 100) for v, w in zip(values, weights)]
+        mean = mpmath.fdot(masses, values) / sum(masses)
+        return mpmath.sqrt(mpmath.fdot(masses, [(v - mean) ** 2 for v in values]) / sum(masses)) / 100
+
+    assert distance.proved and float(distance) == pytest.approx(
+        float(mpmath.quad(speed, [-1, 0, 1, 2])), rel=1e-13
+    )
+
+
+@pytest.mark.parametrize(
+    ("old", "point"),
+    [
+        ((x, sqrt(y)), lambda m, s: (m, s**2)),
+        ((x, 1 / sqrt(y)), lambda m, s: (m, R(1, s**2))),
+        ((x, sqrt(y - x**2)), lambda m, s: (m, m**2 + s**2)),
+        ((-x / (2 * y), sqrt(-1 / (2 * y))), lambda m, s: (R(m, s**2), -R(1, 2 * s**2))),
+    ],
+)
+def test_a_metric_knows_the_normal_family_in_other_coordinates(old, point):
+    m, s = sp.symbols("m s")
+    metric = Metric(sp.diag(1, 2) / s**2, (m, s)).change_coordinates(old, (x, y))
+    a, b = point(1, 2), point(4, 3)
+    distance = metric.distance(a, b)
+    assert distance.has(sp.asinh, sp.log) and close(distance, sqrt(2) * sp.acosh(1 + R(11, 24)))
+    assert close(metric.distance(a, metric.geodesic(a, b)("1/3")), distance / 3)
+
+
+def test_a_metric_knows_the_simplex():
+    metric = Metric(7 * Metric.fisher([x / 2, y, 1 - x / 2 - y], (x, y)).matrix, (x, y))
+    a, b = (R(1, 2), R(1, 4)), (R(1, 8), R(9, 16))
+    distance = metric.distance(a, b)
+    assert distance.has(sp.acos) and close(distance, 2 * sqrt(7) * sp.acos(R(1, 2) + sqrt(3) / 4))
+    assert close(metric.distance(a, metric.geodesic(a, b)("1/2")), distance / 2)
+
+
+def test_a_family_knows_flat_and_hyperbolic_spaces():
+    plane = Space(x=sp.S.Reals, y=sp.S.Reals)
+    assert Family(plane, "x", "y", prior="exp(-x^2 - x*y - y^2)").distance((0, 0), (1, 1)) == sqrt(6) / 3
+    # Round normal densities have the metric (dm1^2 + dm2^2 + 4 ds^2) / s^2.
+    distance = Family(plane, "x", "y", "x^2 + y^2").distance((0, 0, "-1/2"), (1, 2, "-1/2"))
+    assert distance.has(sp.asinh, sp.log) and close(distance, 2 * sp.acosh(R(13, 8)))

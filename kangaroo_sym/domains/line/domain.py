@@ -12,6 +12,7 @@ import sympy as sp
 from kangaroo_sym.caching import Lazy, cached
 from kangaroo_sym.domains.cells.optima.custom import read_principle
 from kangaroo_sym.domains.line.block import DensityBlock, FormulaRow, equation_of
+from kangaroo_sym.domains.line.family import DensityMembers
 from kangaroo_sym.domains.line.fitting.inversion import log_derivative, partition_functions
 from kangaroo_sym.domains.line.integrals.table import substituted
 from kangaroo_sym.domains.line.law import Density
@@ -27,6 +28,7 @@ from kangaroo_sym.domains.line.supports.system import (
     traits_in,
 )
 from kangaroo_sym.domains.line.supports.terms import ONE, combined
+from kangaroo_sym.domains.members import Members
 from kangaroo_sym.domains.principles import ENTROPY, Principle
 from kangaroo_sym.domains.protocol import Block, Dependence, Fit, Notation, own_symbol
 from kangaroo_sym.errors import InfeasibleError, InputError, UnsupportedError
@@ -159,6 +161,9 @@ class Line(Lazy):
         if law and not assumptions and all(not row.sense and equation_of(row) in law.facts for row in rows):
             block.known_fit = Fit(law, dict)
         return block
+
+    def members(self, features: Sequence[sp.Expr]) -> Members[sp.Expr]:
+        return DensityMembers(self, features, self.weight)
 
     def mean(self, law: Law, feature: sp.Expr) -> sp.Expr:
         return cast(Density, law).expect(feature)

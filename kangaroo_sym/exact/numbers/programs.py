@@ -10,12 +10,13 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
+import numpy as np
 import sympy as sp
 from flint import acb, acb_series, arb
 
 from kangaroo_sym.errors import PrecisionError
 from kangaroo_sym.exact.numbers.analytic import Value, leading, right, whole_power
-from kangaroo_sym.exact.numbers.balls import ball
+from kangaroo_sym.exact.numbers.balls import ball, working_bits
 from kangaroo_sym.exact.numbers.functions import function_of
 from kangaroo_sym.numeric.precision import integer_in
 
@@ -116,6 +117,8 @@ class Program:
             return slot
         if formula.is_Pow and formula.exp.is_Integer:
             return self._step(partial(whole_power, int(formula.exp)), self._slot(formula.base))
+        if isinstance(formula, Variance):
+            return self._step(formula.compiled(), self._slot(formula.args[0]))
         if not self.analytic:
             is_call = formula.is_Pow or function_of(type(formula))
             parts = [part for part in (formula.args if is_call else self.inputs) if part.has(*self.inputs)]
@@ -129,3 +132,37 @@ class Program:
 
 def _by_ball(formula: sp.Expr, parts: Sequence[sp.Expr], *values: arb) -> arb:
     return ball(formula, dict(zip(parts, values)))
+
+
+class Variance(sp.Function):
+    """`Variance(z, values, weights)` is that of the values under the weights times `exp(z * values)`."""
+
+    def compiled(self) -> Callable[[Value], Value]:
+        """Measured from the likeliest value, no large terms cancel and no phases turn fast."""
+        values, weights = (np.array(list(map(ball, part)), dtype=object) for part in self.args[1:])
+        rough, heights, spread = (
+            values.astype(float),
+            np.log(weights).astype(float),
+            np.ptp(values.astype(float)),
+        )
+        depth = working_bits()  # in nats
+
+        def evaluate(z: Value) -> Value:
+            if isinstance(z, acb_series):
+                raise ValueError
+            scores = heights + float(z.real) * rough
+            top, second = np.argsort(-scores)[:2]
+            # The others weigh less than exp(1 - depth) times the second, with a margin for the floats.
+            slack = 2 * float(z.real.rad()) * spread + 1e-12 * np.abs([*heights, *scores]).max()
+            is_kept = ~(scores < scores[second] - depth - slack)
+            offsets = values[is_kept] - values[top]
+            masses = weights[is_kept] * np.exp(offsets * z)
+            rest = (~is_kept).sum().item() * (
+                weights[second] * ((values[second] - values[top]) * z).exp()
+            ).abs_upper()
+            sizes = (rest * arb(1 - depth).exp() * arb(2 * spread) ** k for k in range(3))
+            sums = masses.sum(), masses @ offsets, (masses * offsets) @ offsets
+            total, first, square = (part + unknown(z, size, 1) for part, size in zip(sums, sizes))
+            return square / total - whole_power(2, first / total)
+
+        return evaluate

@@ -1,50 +1,25 @@
-"""Geodesics in one dimension, where the distance is the integral of the metric's square root."""
+"""Closed forms of the distance in one dimension, which is the integral of the metric's square root."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from functools import partial
-
 import sympy as sp
-from flint import arb
 from sympy.integrals.rationaltools import ratint
 
-from kangaroo_sym.caching import cached
 from kangaroo_sym.errors import InputError
 from kangaroo_sym.exact.forms.field import Field
 from kangaroo_sym.exact.numbers.ball_numbers import trusted
 from kangaroo_sym.exact.numbers.digits import sign
-from kangaroo_sym.exact.numbers.identity import fingerprint
 from kangaroo_sym.exact.numbers.reading import rational
-from kangaroo_sym.geometry.geodesics.charts import Chart, Coordinates
 from kangaroo_sym.geometry.geodesics.differences import (
     change_of_power,
     change_of_primitive,
     may_be_small,
     slope_between,
 )
-from kangaroo_sym.geometry.geodesics.in_coordinates import Solved
-from kangaroo_sym.geometry.tensors.evaluation import for_exp
-from kangaroo_sym.numeric import geodesics
-from kangaroo_sym.numeric.precision import precision
+from kangaroo_sym.probability.evaluation import for_exp
 
 _CLOSED_DEGREE = 12  # of the metric in its one variable, past which no closed form is sought
 _CLOSED_POWER = 1_000
-
-
-class Line(Solved):
-    """`closed` is the length, if it has a closed form. `far(end, bits)` stands in for an infinite end."""
-
-    closed: sp.Expr | None = None
-    far: Callable[[sp.Expr, int], sp.Expr] | None = None
-
-    @cached
-    def length(self) -> sp.Expr:
-        if self.closed is not None:
-            return self.closed
-        number = self.number("length", partial(_length, self.make_chart, self.start + self.end, self.far))
-        number.compute(32)  # what cannot be integrated is refused now, and not when it is printed
-        return number
 
 
 def closed_length(metric: sp.Expr, x: sp.Symbol, a: sp.Expr, b: sp.Expr) -> sp.Expr | None:
@@ -147,15 +122,3 @@ def _side(factor: sp.Expr, u: sp.Symbol, ends: list[sp.Expr], is_positive: bool)
     if {1, -1} <= set(signs):
         raise InputError("the metric is 0 or infinite somewhere between these points.")
     return None if None in signs else signs[0] or signs[1] or None
-
-
-def _length(
-    chart: Callable[[Coordinates, Coordinates], Chart],
-    ends: Coordinates,
-    far: Callable[[sp.Expr, int], sp.Expr] | None,
-    bits: int,
-) -> arb:
-    a, b = (far(end, bits) if far and end.is_infinite else end for end in ends)
-    line = Solved((a,), (b,), chart, fingerprint(a, b))
-    with precision(bits + geodesics.GUARD_BITS):
-        return geodesics.straight_length(line.chart, line.chart.inward(line.change)[0], bits)

@@ -13,7 +13,7 @@ from kangaroo_sym.exact.numbers.ball_numbers import trusted
 from kangaroo_sym.exact.numbers.derived import as_one_number
 from kangaroo_sym.exact.numbers.digits import sign
 from kangaroo_sym.exact.numbers.reading import read_number
-from kangaroo_sym.geometry.geodesics.in_coordinates import Route
+from kangaroo_sym.geometry.geodesics.routes import Route
 
 
 class Path(Lazy, Shown):

@@ -10,7 +10,7 @@ import sympy as sp
 
 from kangaroo_sym.display.style import Shown, Style
 from kangaroo_sym.exact.sympy_private import plain_matrix
-from kangaroo_sym.geometry.tensors.evaluation import Components, Index
+from kangaroo_sym.probability.evaluation import Components, Index
 
 
 class TensorArray(sp.ImmutableDenseNDimArray):

@@ -8,8 +8,9 @@ import numpy as np
 from flint import fmpq
 
 from kangaroo_sym.caching import cached
-from kangaroo_sym.exact.linear.scalars import exactly, objects
-from kangaroo_sym.geometry.tensors.contraction import array_inverse, lowest, product
+from kangaroo_sym.exact.linear.contraction import array_inverse, contract, lowest
+from kangaroo_sym.exact.linear.scalars import objects
+from kangaroo_sym.probability.cumulants import index_pairs
 
 HALF = fmpq(1, 2)
 
@@ -36,7 +37,7 @@ class Jet:
         derivatives = [self.inverse]
         for slope in self.derivatives[1:2]:
             for _ in range(3):
-                slope = product(np.moveaxis(slope, 0, -1), self.inverse)
+                slope = contract(np.moveaxis(slope, 0, -1), self.inverse)
             derivatives.append(slope * -1)
         return Jet(derivatives, self.metric)
 
@@ -54,8 +55,8 @@ class Jet:
     @cached
     def lowered_riemann(self) -> np.ndarray:
         """`R[i, j, k, l]`, which on the unit sphere is `g[i, k] * g[j, l] - g[i, l] * g[j, k]`."""
-        rows, columns, place = _pairs(len(self.metric))
-        squares = product(self.lowered_christoffel[:, rows, columns].T, self.christoffel[:, rows, columns])
+        rows, columns, place = index_pairs(len(self.metric))
+        squares = contract(self.lowered_christoffel[:, rows, columns].T, self.christoffel[:, rows, columns])
         half = squares[place[:, None, None, :], place[None, :, :, None]]
         if self._second is not None:
             half = half + self._second
@@ -63,32 +64,32 @@ class Jet:
 
     @cached
     def riemann(self) -> np.ndarray:
-        return product(self.inverse, lowest(self.lowered_riemann))
+        return contract(self.inverse, lowest(self.lowered_riemann))
 
     @cached
     def ricci(self) -> np.ndarray:
         """`g[i, k]` inverse times `R[i, j, k, l]`, contracted in an order that never forms `R`."""
         size, up, down = len(self.metric), self.christoffel, self.lowered_christoffel
-        raised = product(down, self.inverse).transpose(0, 2, 1)  # [m, k, l]
-        ricci = product(up.transpose(1, 0, 2).reshape(size, -1), raised.reshape(-1, size))
+        raised = contract(down, self.inverse).transpose(0, 2, 1)  # [m, k, l]
+        ricci = contract(up.transpose(1, 0, 2).reshape(size, -1), raised.reshape(-1, size))
         ricci = ricci - _on_pairs(lowest(np.trace(raised, axis1=1, axis2=2))[None], up)[0]
         if self._second is not None:
             second = self._second - self._second.transpose(0, 1, 3, 2)
-            ricci = ricci + product(
+            ricci = ricci + contract(
                 self.inverse.ravel(), second.transpose(0, 2, 1, 3).reshape(-1, size, size)
             )
         return lowest(ricci)
 
     @cached
     def scalar_curvature(self) -> np.ndarray:
-        return product(self.inverse.ravel(), self.ricci.ravel())
+        return contract(self.inverse.ravel(), self.ricci.ravel())
 
     def sectional_curvature(self, plane: np.ndarray) -> np.ndarray:
         """For the plane of the two columns of `plane`."""
 
         def restricted(tensor: np.ndarray, axes: int) -> np.ndarray:
             for _ in range(axes):
-                tensor = product(np.moveaxis(tensor, -axes, -1), plane)
+                tensor = contract(np.moveaxis(tensor, -axes, -1), plane)
             return tensor
 
         g, down = restricted(self.metric, 2), restricted(self.lowered_christoffel, 2)
@@ -108,38 +109,7 @@ class Jet:
         return (ddg.transpose(0, 2, 3, 1) + ddg.transpose(2, 0, 1, 3)) * HALF
 
 
-def cumulants(values: np.ndarray, weights: np.ndarray, order: int) -> list[np.ndarray]:
-    """The covariances of the rows of `values` and, if `order`, their third cumulants. Weights sum to 1."""
-    rows, columns, place = _pairs(len(values))
-    weighted = exactly(values) * weights
-    moments = [lowest(weighted.sum(axis=1)), product(weighted, values.T)]
-    if order:
-        moments.append(product(values[rows] * values[columns], weighted.T)[place])
-    return central(moments)
-
-
-def central(moments: Sequence[np.ndarray]) -> list[np.ndarray]:
-    """Second and third cumulants from the means of the features, their pairs and perhaps their triples."""
-    mean, outer = moments[0], np.multiply.outer
-    square = outer(mean, mean)
-    result = [lowest(moments[1] - square)]
-    for third in moments[2:]:
-        mixed = outer(mean, result[0])
-        result.append(
-            lowest(third - mixed - mixed.transpose(1, 0, 2) - mixed.transpose(1, 2, 0) - outer(mean, square))
-        )
-    return result
-
-
-def _pairs(size: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The pairs `i <= j`, and for any `i, j` the place of its pair."""
-    rows, columns = np.triu_indices(size)
-    place = np.empty((size, size), dtype=int)
-    place[rows, columns] = place[columns, rows] = np.arange(len(rows))
-    return rows, columns, place
-
-
 def _on_pairs(matrix: np.ndarray, tensor: np.ndarray) -> np.ndarray:
     """`matrix` times a tensor that is symmetric in its last two indices."""
-    rows, columns, place = _pairs(tensor.shape[-1])
-    return product(matrix, tensor[:, rows, columns])[:, place]
+    rows, columns, place = index_pairs(tensor.shape[-1])
+    return contract(matrix, tensor[:, rows, columns])[:, place]

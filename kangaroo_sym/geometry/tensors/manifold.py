@@ -24,8 +24,8 @@ from kangaroo_sym.geometry.tensors.arrays import (
     TensorArray,
     symmetric,
 )
-from kangaroo_sym.geometry.tensors.evaluation import Components, Index, for_exp, for_powers
 from kangaroo_sym.geometry.tensors.jets import Jet
+from kangaroo_sym.probability.evaluation import Components, Index
 from kangaroo_sym.probability.features import formula
 from kangaroo_sym.probability.operators import tree_of
 
@@ -143,21 +143,6 @@ def from_derivatives(quantity: TensorKind, count: int, *arrays: np.ndarray) -> n
     return quantity(arrays[:count], *arrays[count:])
 
 
-def arrays_at(formulas: np.ndarray, values: dict[sp.Symbol, sp.Expr]) -> np.ndarray | None:
-    """The formulas at a point, or None unless they are all real and finite there."""
-    values = for_powers({x: for_exp(value) for x, value in values.items()}, sp.Tuple(*formulas.flat))
-    found = {
-        entry: entry.subs(values, simultaneous=True) if entry.has(sp.Derivative) else entry.xreplace(values)
-        for entry in set(formulas.flat)
-    }
-    whole = sp.Tuple(*found.values())
-    is_defined = not whole.has(sp.nan, sp.zoo, sp.oo, -sp.oo, sp.I) and not any(
-        part.args[-1] == 0
-        for part in whole.atoms(sp.expint)  # SymPy leaves their poles standing
-    )
-    return entrywise(found.__getitem__, formulas) if is_defined else None
-
-
 def in_order(values: Mapping[Any, Any], symbols: Sequence[sp.Symbol]) -> list[Any]:
     """A user's values by symbol or name, as a list. A symbol that has none stands for itself."""
     by_name = {str(name): value for name, value in values.items()}
@@ -197,9 +182,3 @@ def read_formulas(coordinates: Any, formulas: Sequence[Any]) -> tuple[tuple[sp.S
         for value in read
     ]
     return tuple(known.get(str(name)) or sp.Symbol(name) for name in names), renamed
-
-
-def linked_groups(size: int, are_linked: Callable[[int, int], bool]) -> list[list[int]]:
-    """The connected components of a graph."""
-    links = [(i, j) for i in range(size) for j in range(i) if are_linked(i, j)]
-    return sorted(map(sorted, sp.utilities.iterables.connected_components((list(range(size)), links))))

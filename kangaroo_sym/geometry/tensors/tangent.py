@@ -22,9 +22,9 @@ class TangentSpace(Shown):
     """
 
     def __init__(
-        self, basis: sp.ImmutableMatrix, metric: Callable[[], sp.ImmutableMatrix], is_finite: bool
+        self, basis: sp.ImmutableMatrix, metric: Callable[[], sp.ImmutableMatrix], has_cells: bool
     ) -> None:
-        self.basis, self._metric, self._is_finite = basis, metric, is_finite
+        self.basis, self._metric, self._has_cells = basis, metric, has_cells
 
     def lengths(self, fisher: bool = False) -> tuple[sp.Expr, ...]:
         return tuple(trusted(sp.sqrt(square)) for square in self._products(fisher).diagonal())
@@ -50,7 +50,7 @@ class TangentSpace(Shown):
     def _products(self, fisher: bool) -> sp.ImmutableMatrix:
         if fisher:
             return self._metric()
-        if not self._is_finite:
+        if not self._has_cells:
             raise InputError("the plain dot product needs finitely many cells. Ask with fisher=True.")
         return sp.ImmutableMatrix(self.basis.T * self.basis).applyfunc(lambda value: expression(tidy(value)))
 

@@ -170,7 +170,7 @@ MEAN = sp.Symbol("m")
 @pytest.fixture(scope="module")
 def confirmed():
     """About 1.0895."""
-    number = Metric([[1 + X**4]], [X]).distance(0, 1)
+    number = Metric(sp.diag(1 + X**4, 1 + X**2), [X, Y]).distance((0, 0), (1, 0))
     assert not number.proved
     return number
 
@@ -200,6 +200,6 @@ def test_what_is_computed_from_a_confirmed_number_is_confirmed(confirmed, result
 
 
 def test_no_fraction_is_recognised_from_confirmed_digits():
-    one = Metric([[(2 + sp.cos(X)) ** 2]], [X]).distance(0, sp.pi) / (2 * sp.pi)
+    one = Curve(lambda t: [t, 1 - t]).length() / sp.pi
     cell = Problem(LEVELS, "E(n) = m").solve().subs(m=one * R(10, 7))[0]
     assert float(cell) == pytest.approx(1 / 7) and not cell.is_Rational

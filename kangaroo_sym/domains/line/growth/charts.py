@@ -26,7 +26,7 @@ from kangaroo_sym.domains.line.growth.orders import (
 from kangaroo_sym.domains.line.growth.tails import TAILS, Remainder
 from kangaroo_sym.domains.line.supports.pieces import Formulas, Piece
 from kangaroo_sym.domains.line.supports.terms import ONE, formula_of, log_terms
-from kangaroo_sym.errors import PrecisionError, UnsupportedError
+from kangaroo_sym.errors import InputError, PrecisionError, UnsupportedError
 from kangaroo_sym.exact.numbers.balls import ball
 from kangaroo_sym.exact.numbers.digits import sign
 from kangaroo_sym.exact.numbers.programs import Program
@@ -147,7 +147,7 @@ def is_regular(piece: Piece, formulas: Formulas) -> bool:
     with precision(128):
         try:
             return Integrator(_covering(piece, formulas)).is_regular(len(formulas), _REGULAR_PANELS)
-        except (PrecisionError, UnsupportedError):
+        except (PrecisionError, InputError):
             return False
 
 

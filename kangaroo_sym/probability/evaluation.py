@@ -80,7 +80,7 @@ def as_components(values: np.ndarray) -> Components:
     return component
 
 
-def shortened(value: sp.Expr) -> sp.Expr:
+def implicit_if_long(value: sp.Expr) -> sp.Expr:
     """A long number as an implicit one, on which later steps do no algebra."""
     return _implicit(value) if value.is_number and sp.count_ops(value) > WRITTEN_OPERATIONS else value
 
@@ -167,3 +167,18 @@ def _as_balls(given: np.ndarray | FiniteLaw, bits: int) -> np.ndarray:
     if isinstance(given, FiniteLaw):
         return given.balls(bits)
     return given if given.dtype != object else entrywise(scalar_ball, exactly(given))
+
+
+def arrays_at(formulas: np.ndarray, values: dict[sp.Symbol, sp.Expr]) -> np.ndarray | None:
+    """The formulas at a point, or None unless they are all real and finite there."""
+    values = for_powers({x: for_exp(value) for x, value in values.items()}, sp.Tuple(*formulas.flat))
+    found = {
+        entry: entry.subs(values, simultaneous=True) if entry.has(sp.Derivative) else entry.xreplace(values)
+        for entry in set(formulas.flat)
+    }
+    whole = sp.Tuple(*found.values())
+    is_defined = not whole.has(sp.nan, sp.zoo, sp.oo, -sp.oo, sp.I) and not any(
+        part.args[-1] == 0
+        for part in whole.atoms(sp.expint)  # SymPy leaves their poles standing
+    )
+    return entrywise(found.__getitem__, formulas) if is_defined else None

@@ -12,20 +12,19 @@ from flint import arb
 
 from kangaroo_sym import limits
 from kangaroo_sym.caching import Lazy, cached
+from kangaroo_sym.domains.charts import Chart, Coordinates
 from kangaroo_sym.errors import LimitError, PrecisionError, UnsupportedError
 from kangaroo_sym.exact.forms.normal_form import normal
 from kangaroo_sym.exact.linear.scalars import entrywise
 from kangaroo_sym.exact.numbers.ball_numbers import ImplicitNumber, trusted
 from kangaroo_sym.exact.numbers.balls import ball
 from kangaroo_sym.exact.numbers.derived import as_one_number
-from kangaroo_sym.exact.numbers.digits import sign
 from kangaroo_sym.exact.numbers.identity import Identity, fingerprint
-from kangaroo_sym.geometry.geodesics.charts import Chart, Coordinates
-from kangaroo_sym.geometry.geodesics.differences import may_be_small
 from kangaroo_sym.numeric import geodesics
 from kangaroo_sym.numeric.collocation import first_rule
 from kangaroo_sym.numeric.precision import bits_for, precision
 from kangaroo_sym.numeric.refinable import Refinable
+from kangaroo_sym.probability.laws import Law
 
 GEODESIC_DIGITS = 500
 GEODESIC_DIMENSION = 40
@@ -48,6 +47,10 @@ class Route(Lazy):
     def inside(self, t: sp.Expr) -> Coordinates:
         raise NotImplementedError
 
+    def law(self, t: sp.Expr) -> Law | None:
+        """The distribution at a time, if the route knows it better than by its coordinates."""
+        return None
+
     def velocity(self) -> Coordinates:
         """At time 0."""
         t = sp.Dummy("t")
@@ -67,42 +70,12 @@ class Straight(Route):
 
     @property
     def length(self) -> sp.Expr:
-        return sp.S.Zero if self.metric is None else sp.sqrt(trusted(_square(self.metric, self.change)))
+        return (
+            sp.S.Zero if self.metric is None else sp.sqrt(trusted(squared_length(self.metric, self.change)))
+        )
 
     def inside(self, t: sp.Expr) -> Coordinates:
         return tuple(a + t * change for a, change in zip(self.start, self.change))
-
-
-class Hyperbolic(Route):
-    """The geodesic of a constant matrix over the square of one coordinate: Poincaré's half-space."""
-
-    def __init__(self, start: Coordinates, end: Coordinates, matrix: sp.MatrixBase, height: int) -> None:
-        super().__init__(start, end)
-        self.height, self.dual = height, matrix.inv()[:, height]
-        square = self.dual[height] * _square(matrix, self.change) / (4 * start[height] * end[height])
-        self.angle = 2 * sp.asinh(sp.sqrt(trusted(square)))
-        self.sinh = 2 * sp.sqrt(trusted(square)) * sp.sqrt(trusted(1 + square))
-
-    @property
-    def length(self) -> sp.Expr:
-        k, angle = self.height, self.angle
-        is_upright = not any(
-            normal(d * self.change[k] - c * self.dual[k]) for d, c in zip(self.dual, self.change)
-        )
-        if is_upright and not may_be_small(angle):
-            rise = trusted(sp.log(self.end[k] / self.start[k]))
-            angle = rise * sign(rise)
-        return angle / sp.sqrt(self.dual[k])
-
-    def inside(self, t: sp.Expr) -> Coordinates:
-        """On the hyperboloid `1 / height` is linear, as is each coordinate across it over the height."""
-        k, ends = self.height, (self.start, self.end)
-        weights = [sp.sinh(s * self.angle) / (self.sinh * end[k]) for s, end in zip((1 - t, t), ends)]
-        height = 1 / sp.Add(*weights)
-        return tuple(
-            height * (sp.Add(*(w * normal(end[i] - shear * end[k]) for w, end in zip(weights, ends))) + shear)
-            for i, shear in enumerate(self.dual / self.dual[k])
-        )
 
 
 class ProductRoute(Route):
@@ -157,7 +130,7 @@ class Solved(Route):
         if not abs(end).max() > 1e-150:
             raise PrecisionError("these points are equal or too close together, and it cannot be told which.")
         found = geodesics.connect(self.chart, target, self.chart.hints(end))
-        if found[0].rough_length() * (1 + 1e-6) < self.chart.lower_bound(end):
+        if found[0].rough_length() * (1 + 1e-6) < self.chart.lower_bound(0 * end, end):
             raise PrecisionError(
                 "the solve gave a path that is shorter than the Fisher distance, which none can be."
             )
@@ -251,7 +224,7 @@ def _track(solution: geodesics.SolvedPath) -> np.ndarray:
     return np.hstack([solution.path.x[:, None], solution.path.states(first_rule())[0]])
 
 
-def _square(matrix: sp.MatrixBase, vector: Coordinates) -> sp.Expr:
+def squared_length(matrix: sp.MatrixBase, vector: Coordinates) -> sp.Expr:
     return sp.Add(*(matrix[i, j] * (a * b) for i, a in enumerate(vector) for j, b in enumerate(vector)))
 
 

@@ -14,7 +14,7 @@ from kangaroo_sym.numeric.precision import quietly
 
 
 @quietly
-def product(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+def contract(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """The contraction of the last axis of `a` with the first axis of `b`."""
     shape = a.shape[:-1] + b.shape[1:]
     if not (a.size and b.size):

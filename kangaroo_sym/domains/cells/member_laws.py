@@ -1,10 +1,11 @@
-"""The laws and great circles of a family on finitely many cells."""
+"""The laws of a family on finitely many cells."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import cast
 
 import numpy as np
 import sympy as sp
@@ -12,69 +13,27 @@ from flint import arb
 
 from kangaroo_sym.caching import cached
 from kangaroo_sym.display.style import Style
+from kangaroo_sym.domains.cells.columns import Columns
 from kangaroo_sym.exact.forms.field import Field
+from kangaroo_sym.exact.linear.contraction import contract
 from kangaroo_sym.exact.linear.scalars import entrywise, exactly, expression, objects, scalar_ball
-from kangaroo_sym.exact.numbers.ball_numbers import ImplicitNumber, trusted
+from kangaroo_sym.exact.numbers.ball_numbers import ImplicitNumber
 from kangaroo_sym.exact.numbers.balls import ball
 from kangaroo_sym.exact.numbers.identity import Identity, fingerprint
 from kangaroo_sym.exact.numbers.reading import read_number
-from kangaroo_sym.geometry.families.cell_model import CellModel
-from kangaroo_sym.geometry.families.model import Point
-from kangaroo_sym.geometry.geodesics.charts import Coordinates
-from kangaroo_sym.geometry.geodesics.in_coordinates import Route
-from kangaroo_sym.geometry.simplex import geodesic
 from kangaroo_sym.geometry.tensors.arrays import Writer
-from kangaroo_sym.geometry.tensors.contraction import product
-from kangaroo_sym.geometry.tensors.evaluation import evaluate
 from kangaroo_sym.numeric.precision import precision
+from kangaroo_sym.probability.evaluation import evaluate
 from kangaroo_sym.probability.implicit import ImplicitLaw
 from kangaroo_sym.probability.laws import FiniteLaw, Table, summed
 from kangaroo_sym.probability.space import Space
-
-
-class GreatCircle(Route):
-    """A saturated family holds the geodesics of the whole simplex, for lumping cells changes no distance."""
-
-    def __init__(self, family: CellModel, a: Point, b: Point) -> None:
-        super().__init__(a.multipliers, b.multipliers)
-        self.family, self.arc = family, geodesic(a.distribution, b.distribution)
-
-    @property
-    def length(self) -> sp.Expr:
-        ends = sp.Tuple(*self.start, *self.end)
-        # In the change of a single multiplier nothing cancels, as it would in that of the cells.
-        is_line = len(ends) == 2 and ends.free_symbols and not ends.has(sp.oo, -sp.oo, sp.log)
-        closed = self.family.closed_length(*ends) if is_line else None
-        return 2 * self.arc.angle if closed is None else closed
-
-    def law(self, t: sp.Expr) -> FiniteLaw:
-        return self.arc.law_at(t)
-
-    def inside(self, t: sp.Expr) -> Coordinates:
-        law = self.law(t)
-        if (law.support == self.family.support).all():
-            # Where the arc offers a cell as a long formula too, its implicit number is far quicker.
-            return self.family.log_ratios(
-                partial(ImplicitLaw.cell, law) if isinstance(law, ImplicitLaw) else law.cell
-            )
-        return self.family.match([law.mean(feature) for feature in self.family.features])[1]
-
-    def velocity(self) -> Coordinates:
-        """Up to a constant, `log p` changes at the rate `2 * sqrt(q / p) * angle / sin(angle)`."""
-        (p, q), angle = self.arc.laws, trusted(self.arc.angle)
-        places, inverse = self.family.frame
-        roots = [sp.sqrt(expression(q.cell(place)) / expression(p.cell(place))) for place in places]
-        sums = (
-            sp.Add(*(expression(weight) * root for weight, root in zip(row, roots))) for row in inverse[1:]
-        )
-        return tuple(2 * angle / sp.sin(angle) * total for total in sums)
 
 
 class WrittenMember(Table):
     """A member whose cells are formulas. It knows its multipliers, which are far shorter."""
 
     def __init__(
-        self, cells: np.ndarray, family: CellModel, multipliers: Sequence[sp.Expr], total_weight: sp.Expr
+        self, cells: np.ndarray, family: Columns, multipliers: Sequence[sp.Expr], total_weight: sp.Expr
     ) -> None:
         super().__init__(cells)
         self.family, self.multipliers, self.total_weight = family, multipliers, total_weight
@@ -92,12 +51,13 @@ class WrittenMember(Table):
         return bool(self.total_weight.has(ImplicitNumber))
 
     def subs(self, values: dict[sp.Symbol, sp.Expr]) -> FiniteLaw:
-        return self.family.law(
+        law = self.family.law(
             [
                 read_number(x.subs(values, simultaneous=True)) if x.is_finite is not False else x
                 for x in self.multipliers
             ]
         )
+        return cast(FiniteLaw, law)
 
     def total(self, table: np.ndarray) -> sp.Expr:
         values = np.broadcast_to(table, self.shape)[self.support][None]
@@ -130,7 +90,7 @@ class WrittenMember(Table):
 class Tilted(ImplicitLaw):
     """A member of a family whose cells are too many, or too long, to be written out."""
 
-    def __init__(self, family: CellModel, multipliers: Sequence[sp.Expr], support: np.ndarray) -> None:
+    def __init__(self, family: Columns, multipliers: Sequence[sp.Expr], support: np.ndarray) -> None:
         self.family, self.multipliers, self.support, self.shape = family, multipliers, support, support.shape
         self.identity = fingerprint(family.identity, multipliers, support)
 
@@ -151,7 +111,7 @@ class Tilted(ImplicitLaw):
 
 
 def means_on(support: np.ndarray, matrix: np.ndarray, cells: np.ndarray) -> np.ndarray:
-    return product(matrix, cells[support])
+    return contract(matrix, cells[support])
 
 
 def _multiplied(tables: list[np.ndarray]) -> np.ndarray:

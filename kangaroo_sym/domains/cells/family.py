@@ -1,11 +1,11 @@
-"""Exponential families on finitely many cells: the counterpart of `ContinuousFamily`."""
+"""Exponential families on finitely many cells."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
+from typing import cast
 
 import numpy as np
 import sympy as sp
@@ -13,9 +13,11 @@ from flint import arb, fmpq
 
 from kangaroo_sym import limits
 from kangaroo_sym.caching import cached
+from kangaroo_sym.domains.cells.columns import Columns
+from kangaroo_sym.domains.cells.member_laws import Tilted, WrittenMember, means_on
 from kangaroo_sym.domains.cells.optima.optimum import ImplicitOptimum
-from kangaroo_sym.domains.choice import domain_of
-from kangaroo_sym.domains.principles import ENTROPY
+from kangaroo_sym.domains.charts import CellChart, Coordinates
+from kangaroo_sym.domains.members import Derivatives
 from kangaroo_sym.errors import InputError
 from kangaroo_sym.exact.forms.assembly import Assembler
 from kangaroo_sym.exact.forms.field import Field
@@ -32,19 +34,12 @@ from kangaroo_sym.exact.linear.scalars import (
 )
 from kangaroo_sym.exact.numbers.ball_numbers import ImplicitNumber
 from kangaroo_sym.exact.numbers.balls import ball
-from kangaroo_sym.geometry.families.cell_model import CellModel
-from kangaroo_sym.geometry.families.member_laws import GreatCircle, Tilted, WrittenMember, means_on
-from kangaroo_sym.geometry.families.model import Point
-from kangaroo_sym.geometry.geodesics.charts import CellChart, Coordinates
-from kangaroo_sym.geometry.geodesics.in_coordinates import Route
-from kangaroo_sym.geometry.tensors.contraction import array_inverse, product
-from kangaroo_sym.geometry.tensors.evaluation import Components, evaluate, for_exp
-from kangaroo_sym.geometry.tensors.jets import HALF, cumulants
-from kangaroo_sym.geometry.tensors.manifold import TensorKind
+from kangaroo_sym.exact.numbers.programs import Variance
 from kangaroo_sym.numeric.precision import precision, quietly
+from kangaroo_sym.probability.cumulants import cumulants
+from kangaroo_sym.probability.evaluation import evaluate, for_exp
 from kangaroo_sym.probability.implicit import ImplicitLaw
-from kangaroo_sym.probability.laws import FiniteLaw, Product, Table
-from kangaroo_sym.solving.solver import match_means
+from kangaroo_sym.probability.laws import FiniteLaw, Law, Product, Table
 
 WRITTEN_CELLS = 16  # past these, irrational cells are implicit numbers and not formulas
 MOMENT_WORK = 2_000_000_000  # cells times the square, or cube, of the number of features
@@ -55,7 +50,7 @@ _MEMBER_BITS = 320
 _SEPARATE_CELLS = 12
 
 
-class FiniteFamily(CellModel):
+class CellMembers(Columns):
     """The laws `prior * exp(λ·F) / Z`."""
 
     @cached
@@ -108,78 +103,72 @@ class FiniteFamily(CellModel):
         cells[support] = objects(term * scale for term in terms)
         return Table(cells) if self.symbols else WrittenMember(cells, self, given, total)
 
-    def match(self, means: Sequence[Any]) -> tuple[FiniteLaw, tuple[sp.Expr, ...]]:
-        if tuple(means) == self.mean_parameters and self._is_square:
-            places, weights = self.frame
-            cells = np.full(self.space.shape, fmpq(0), dtype=object)
-            cells[tuple(np.array(places).T)] = objects([1, *means]) @ entrywise(expression, weights)
-            return Table(cells), self.log_ratios(Table(cells).cell)
-        solver = match_means(domain_of(self.space, self.prior), self.features, means)
-        return solver.fit(ENTROPY).law, solver.multipliers()
+    @cached
+    def divisors(self) -> tuple[sp.Expr, ...]:
+        return self.partition, self.field.expression(self.field(self.partition))
 
-    def means(self, point: Point) -> tuple[sp.Expr, ...]:
-        law = point.distribution.finite_law("")
-        if law.is_implicit or is_rational(law.cells):
-            return super().means(point)
+    @property
+    def is_closed(self) -> bool:
+        return self.dimension == 1 and len(self.columns[1]) <= FACTORED_DEGREE
+
+    def in_means(self) -> tuple[FiniteLaw, Coordinates]:
+        """The member of a square family whose means are the symbols η, and its multipliers."""
+        places, weights = self.frame
+        cells = np.full(self.shape, fmpq(0), dtype=object)
+        cells[tuple(np.array(places).T)] = objects([1, *self.mean_parameters]) @ entrywise(
+            expression, weights
+        )
+        return Table(cells), self.log_ratios(Table(cells).cell)
+
+    def means(self, law: Law) -> Coordinates:
+        assert isinstance(law, FiniteLaw)
+        if law.is_implicit or is_rational(law.cells) or (law.support & ~self.support).any():
+            return super().means(law)
         component = evaluate(partial(means_on, self.support), [self.matrix, law], "means")
         return tuple(component((k,)) for k in range(self.dimension))
 
-    def components(self, quantity: TensorKind, point: Point | None, *arguments: np.ndarray) -> Components:
-        if point is None and quantity.needs_inverse and not quantity.is_dual and self._is_square:
-            point = Point(self, self.parameters)
-        return super().components(quantity, point, *arguments)
-
-    def components_at(self, quantity: TensorKind, point: Point, *arguments: np.ndarray) -> Components:
-        work = self.dimension ** (3 if quantity.order else 2) * max(self.matrix.shape[1], self.dimension)
+    def derivatives(self, multipliers: Coordinates, law: Callable[[], Law], order: int) -> Derivatives:
+        work = self.dimension ** (3 if order else 2) * max(self.matrix.shape[1], self.dimension)
         limits.check(work, MOMENT_WORK, "products in the moments of these features")
-        law = point.distribution.finite_law("")
-        return evaluate(
-            partial(_from_cells, quantity, self.support),
-            [self.matrix, law, *arguments],
-            (quantity, self.identity),
-        )
+        return partial(_cumulants_on, self.support, order), [self.matrix, cast(FiniteLaw, law())]
 
-    def potential_at(self, point: Point) -> sp.Expr:
+    def log_partition(self, multipliers: Coordinates, law: Law) -> sp.Expr:
         """`Z` is any cell's weight over its probability."""
         place = tuple(np.argwhere(self.support)[np.argmin((self.matrix != 0).sum(axis=0))].tolist())
-        values = (expression(np.broadcast_to(table, self.space.shape)[place]) for table in self.tables)
+        values = (expression(np.broadcast_to(table, self.shape)[place]) for table in self.tables)
         weight = expression(self.base[place]) * sp.exp(
-            for_exp(sp.Add(*(a * b for a, b in zip(point.multipliers, values))))
+            for_exp(sp.Add(*(a * b for a, b in zip(multipliers, values))))
         )
-        return log_of_product([(weight, 1), (expression(point.distribution.finite_law("").cell(place)), -1)])
+        return log_of_product([(weight, 1), (expression(cast(FiniteLaw, law).cell(place)), -1)])
 
-    def dual_potential(self, point: Point | None) -> sp.Expr:
-        if point is None:
-            return super().dual_potential(point)
-        law = point.distribution.law
+    def dual_potential(self, multipliers: Coordinates, law: Law) -> sp.Expr:
         return -law.entropy(None) if self.measure is None else law.mean_log(law, self.measure, None)
 
-    def locate(self, law: FiniteLaw) -> tuple[sp.Expr, ...] | None:
-        is_own = isinstance(law, Tilted | WrittenMember) and law.family.identity == self.identity
-        if is_own and (law.support == self.support).all():
-            return tuple(law.multipliers)  # type: ignore[attr-defined]
+    def locate(self, law: Law, match: Callable[[], tuple[Law, Coordinates]]) -> Coordinates | None:
+        assert isinstance(law, FiniteLaw)
+        is_whole = (law.support == self.support).all()
+        if isinstance(law, Tilted | WrittenMember) and law.family.identity == self.identity and is_whole:
+            return tuple(law.multipliers)
         if (law.support & ~self.support).any():
             return None
-        if (law.support != self.support).any():
-            found, multipliers = self.match([law.mean(feature) for feature in self.features])
-            return multipliers if _agree(found, law) else None
+        if not is_whole:
+            found, multipliers = match()
+            return multipliers if _agree(cast(FiniteLaw, found), law) else None
         multipliers = self.log_ratios(law.cell)
-        is_saturated = len(self.relations[0]) == self.matrix.shape[1]
-        return multipliers if is_saturated or _agree(self.law(multipliers), law) else None
+        is_free = len(self._independent) + 1 == self.matrix.shape[1]
+        return multipliers if is_free or _agree(self.law(multipliers), law) else None
 
     def chart(self, start: Coordinates, end: Coordinates) -> CellChart:
         values, weights = self.columns
         limits.check(values.size * len(values), GEODESIC_WORK, "products in the metric of one geodesic")
         return CellChart(values, weights, start, end)
 
-    def closed_route(self, a: Point, b: Point) -> Route | None:
-        return GreatCircle(self, a, b) if self.is_saturated else None
-
-    def closed_length(self, a: sp.Expr, b: sp.Expr) -> sp.Expr | None:
-        return super().closed_length(a, b) if len(self.columns[1]) <= FACTORED_DEGREE else None
+    def variance(self) -> sp.Expr:
+        return Variance(
+            self.parameters[0], *(sp.Tuple(*entrywise(expression, part).flat) for part in self.columns)
+        )
 
     def far(self, end: sp.Expr, bits: int) -> sp.Expr:
-        """In one dimension, a multiplier that is less than `2**-bits` away from the infinite `end`."""
         with precision(64):
             values, weights = (
                 sorted(entrywise(scalar_ball, exactly(part)).flat, key=arb.mid) for part in self.columns
@@ -223,26 +212,8 @@ class FiniteFamily(CellModel):
         return weights if is_rational(weights) or support.size <= WRITTEN_CELLS else None
 
 
-def _from_cells(
-    quantity: TensorKind, support: np.ndarray, matrix: np.ndarray, cells: np.ndarray, *arguments: np.ndarray
-) -> np.ndarray:
-    known = None
-    if quantity.needs_inverse and matrix.shape[1] == len(matrix) + 1 > 1:
-        # The cells are linear in the means, and the metric in the cells is 1 / p. Elimination would swell.
-        slopes = array_inverse(np.vstack([matrix[:1] * 0 + 1, matrix]))[
-            :, 1:
-        ]  # ones in the matrix's own arithmetic
-        if quantity == TensorKind("christoffel", 1):
-            return _saturated_connection(matrix, slopes, means_on(support, matrix, cells))
-        known = product(slopes.T * cells[support] ** -1, slopes)
-    return quantity(cumulants(matrix, cells[support], quantity.order), *arguments, inverse=known)
-
-
-def _saturated_connection(matrix: np.ndarray, slopes: np.ndarray, means: np.ndarray) -> np.ndarray:
-    """`2 Γ[k, i, j]` is the coefficient of `F_k` in `(F_i - η_i) (F_j - η_j)`, which the features span."""
-    shifts = np.multiply.outer(exactly(np.eye(len(means), dtype=int)), means)
-    products = np.moveaxis(product(matrix[:, None] * matrix, slopes), -1, 0)
-    return (products - shifts - shifts.transpose(0, 2, 1)) * HALF
+def _cumulants_on(support: np.ndarray, order: int, matrix: np.ndarray, cells: np.ndarray) -> list[np.ndarray]:
+    return cumulants(matrix, cells[support], order)
 
 
 def _is_simple(power: sp.Expr) -> bool:

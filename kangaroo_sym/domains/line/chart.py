@@ -9,14 +9,14 @@ import numpy as np
 import sympy as sp
 from flint import arb
 
+from kangaroo_sym.domains.charts import CellChart, Coordinates
 from kangaroo_sym.domains.line.supports.pieces import Piece
 from kangaroo_sym.domains.line.supports.rules import rule_on
 from kangaroo_sym.errors import PrecisionError
+from kangaroo_sym.exact.linear.contraction import contract
 from kangaroo_sym.exact.linear.scalars import entrywise, objects
 from kangaroo_sym.exact.numbers.balls import ball, truth
 from kangaroo_sym.exact.numbers.programs import Program
-from kangaroo_sym.geometry.geodesics.charts import CellChart, Coordinates
-from kangaroo_sym.geometry.tensors.contraction import product
 from kangaroo_sym.numeric.collocation import centres
 from kangaroo_sym.numeric.precision import precision
 
@@ -49,7 +49,7 @@ class IntegralChart(CellChart):
 
     def local(self, x: np.ndarray, v: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         with precision(64):
-            points = entrywise(ball, self.origin) + product(centres(x), self._axes[0])
+            points = entrywise(ball, self.origin) + contract(centres(x), self._axes[0])
             # Points that balls cannot place count as inside.
             is_inside = [truth(self.domain, dict(zip(self.symbols, point))) is not False for point in points]
         return super().local(np.where(np.reshape(is_inside, (-1, 1)), x, np.nan), v)
@@ -61,7 +61,7 @@ class IntegralChart(CellChart):
         for level in range(2, LEVELS):
             table = np.hstack([_nodes(piece, formulas, level, bits) for piece, formulas in self.pieces])
             heights, features = table[0], table[1:]
-            masses = centres(np.exp(product(probes, features) + heights))
+            masses = centres(np.exp(contract(probes, features) + heights))
             sizes = 1 + (features * features * features * features).sum(axis=0)
             sums = np.array([masses.sum(axis=1), masses @ sizes])
             if coarse and (abs(sums - coarse[0]) < sums * arb(2) ** (16 - bits)).all():
