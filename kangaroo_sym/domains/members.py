@@ -16,8 +16,8 @@ from kangaroo_sym.domains.protocol import Dependence, Domain, Row, V
 from kangaroo_sym.errors import InputError
 from kangaroo_sym.exact.forms.field import Field
 from kangaroo_sym.exact.forms.fraction import REMEDY
-from kangaroo_sym.exact.forms.shortening import tidy
-from kangaroo_sym.exact.linear.scalars import expression, objects
+from kangaroo_sym.exact.forms.shortening import tidied
+from kangaroo_sym.exact.linear.scalars import objects
 from kangaroo_sym.exact.numbers.identity import Identity, fingerprint
 from kangaroo_sym.numeric.graphs import independent
 from kangaroo_sym.probability.evaluation import derivatives
@@ -130,7 +130,7 @@ class Members(Lazy, Generic[V]):
     def dual_potential(self, multipliers: Coordinates, law: Law) -> sp.Expr:
         """The negative entropy, relative to the prior."""
         terms = (a * b for a, b in zip(multipliers, self.means(law)) if a != 0)
-        return expression(tidy(sp.Add(*terms) - self.log_partition(multipliers, law)))
+        return tidied(sp.Add(*terms) - self.log_partition(multipliers, law))
 
     def means(self, law: Law) -> Coordinates:
         return tuple(self.domain.mean(law, feature) for feature in self.features)

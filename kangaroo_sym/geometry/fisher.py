@@ -17,6 +17,7 @@ from kangaroo_sym.exact.forms.field import Field
 from kangaroo_sym.exact.forms.fraction import fraction_sum
 from kangaroo_sym.exact.forms.generators import real_derivative
 from kangaroo_sym.exact.forms.normal_form import normal
+from kangaroo_sym.exact.forms.shortening import factored
 from kangaroo_sym.exact.linear.contraction import contract
 from kangaroo_sym.exact.linear.scalars import objects
 from kangaroo_sym.geometry.tensors.arrays import symmetric
@@ -87,15 +88,14 @@ def _of_density(source: Any, coordinates: Any, space: Space) -> Information:
         entries = _standardised(law, scores) or entries
     if any(entry in (sp.oo, -sp.oo, sp.nan) for entry in entries.values()):
         raise InputError("the Fisher information of this density is infinite.")
-    field = Field(entry for entry in entries.values() if not entry.is_Piecewise)
 
-    def shortened(index: tuple[int, ...]) -> sp.Expr:
+    def component(index: tuple[int, ...]) -> sp.Expr:
         """An entry that is finite for only some parameters has no piece for the others."""
         if (entry := entries[index]).is_Piecewise:
             return sp.Piecewise(*(piece for piece in entry.args if piece.expr is not sp.nan))
-        return field.expression(field(entry)) if (short := _by_signs(entry)) is None else short
+        return factored(entry) if (short := _by_signs(entry)) is None else short
 
-    return symmetric(len(symbols), shortened), symbols
+    return symmetric(len(symbols), component), symbols
 
 
 def _covariances(law: Density, scores: list[sp.Expr]) -> dict[tuple[int, ...], sp.Expr]:
@@ -128,14 +128,14 @@ def _standardised(law: Density, scores: list[sp.Expr]) -> dict[tuple[int, ...], 
         if (
             weight.has(sp.nan, sp.zoo)
             or weight == 0
-            or _reduced(
+            or factored(
                 real_derivative(moved, z) / moved
                 - real_derivative(weight, x).xreplace({x: z}) / weight.xreplace({x: z})
             )
         ):
             continue
         back = {dummy: name for name, dummy in own.items() if name != x} | {z: x}
-        parts = [_reduced(sp.expand_log(score.xreplace(own))).xreplace(back) for score in scores]
+        parts = [factored(sp.expand_log(score.xreplace(own))).xreplace(back) for score in scores]
         return _by_terms(Density(law.space, weight), parts)
     return None
 
@@ -168,15 +168,10 @@ def _by_signs(formula: sp.Expr) -> sp.Expr | None:
         return None
     symbol, size = min(symbols, key=str), sp.Dummy(positive=True)
     cases = (formula.xreplace({symbol: side * size}) for side in (1, -1))
-    above, below = (_reduced(case) if (short := _by_signs(case)) is None else short for case in cases)
+    above, below = (factored(case) if (short := _by_signs(case)) is None else short for case in cases)
     if normal(above - below.xreplace({size: -size})) == 0:
         return above.xreplace({size: symbol})
     return above.xreplace({size: abs(symbol)}) if normal(above - below) == 0 else None
-
-
-def _reduced(formula: sp.Expr) -> sp.Expr:
-    field = Field([formula])
-    return field.expression(field(formula))
 
 
 def _require_parameters(symbols: tuple[sp.Symbol, ...], parameters: set[sp.Symbol]) -> None:

@@ -42,7 +42,14 @@ from kangaroo_sym.geometry.tensors.manifold import (
 from kangaroo_sym.numeric.graphs import independent
 from kangaroo_sym.numeric.precision import quietly
 from kangaroo_sym.probability.distribution import substitutions
-from kangaroo_sym.probability.evaluation import Components, arrays_at, as_components, derivatives, evaluate
+from kangaroo_sym.probability.evaluation import (
+    Components,
+    arrays_at,
+    as_components,
+    derivatives,
+    evaluate,
+    minors_of,
+)
 from kangaroo_sym.probability.space import Space
 
 
@@ -249,13 +256,9 @@ class _Written:
         return tuple(point[k] for k in block)
 
     def check(self, point: Coordinates) -> None:
-        g = self.metric._at(self.metric._formulas(0)[0], point)
-        for k in range(len(g)):  # Sylvester's criterion, by elimination
-            if g[k, k].is_number and sign(g[k, k]) <= 0:
-                raise InputError(
-                    f"a distance needs a positive definite metric, and at {point} this one is not."
-                )
-            g = g - np.outer(g[:, k], g[k] / g[k, k])
+        minors = minors_of(sp.Matrix(self.metric._at(self.metric._formulas(0)[0], point)))
+        if any(minor.is_number and sign(minor) <= 0 for minor in minors):
+            raise InputError(f"a distance needs a positive definite metric, and at {point} this one is not.")
 
     def great_circle(self, a: Coordinates, b: Coordinates) -> Route | None:
         return affine_circle(*self.formula, a, b) if len(a) > 1 else None

@@ -20,7 +20,7 @@ from kangaroo_sym.domains.cells.system import System, restricted
 from kangaroo_sym.domains.principles import ENTROPY
 from kangaroo_sym.domains.protocol import Contradiction, Extreme, Row
 from kangaroo_sym.errors import InfeasibleError, InputError, UnsupportedError
-from kangaroo_sym.exact.forms.shortening import tidy
+from kangaroo_sym.exact.forms.shortening import tidied
 from kangaroo_sym.exact.linear.scalars import Scalar, exactly, expression, parameters_in
 from kangaroo_sym.exact.numbers.ball_numbers import trusted
 from kangaroo_sym.inference.ranges import VaryingInterval
@@ -176,7 +176,7 @@ def _symbolic_bounds(solver: Solver[np.ndarray], objective: Objective) -> sp.Set
         table, offset = moved.rows[-1].feature, -moved.rows[-1].target
 
     def value(mean: sp.Expr) -> sp.Expr:
-        return expression(tidy(objective.value(mean + expression(offset))))
+        return tidied(objective.value(mean + expression(offset)))
 
     ends = _symbolic_ends(system_of(solver.blocks), solver.blocks.assumptions, table, value)
     if ends is None:

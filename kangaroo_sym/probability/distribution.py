@@ -15,7 +15,7 @@ from kangaroo_sym import limits
 from kangaroo_sym.caching import Lazy, cached
 from kangaroo_sym.display.style import Shown, Style
 from kangaroo_sym.errors import InputError
-from kangaroo_sym.exact.forms.shortening import tidy
+from kangaroo_sym.exact.forms.shortening import tidied, tidy
 from kangaroo_sym.exact.linear.scalars import exactly, expression, is_rational
 from kangaroo_sym.exact.numbers.ball_numbers import decimal, trusted
 from kangaroo_sym.exact.numbers.digits import sign
@@ -127,13 +127,10 @@ class Distribution(Lazy, Shown):
             raise InputError(f"there is no correlation with {(f, g)[variances.index(0)]}: its variance is 0.")
         if self.space.is_finite and (slope := _slope(f, g, self.finite_law("a correlation"))) is not None:
             return self.finish(sp.Integer(slope))
-        covariance, product = self._covariance(f, g), expression(tidy(variances[0] * variances[1]))
+        covariance, product = self._covariance(f, g), tidied(variances[0] * variances[1])
         if variances[0] == variances[1]:
-            return self.finish(expression(tidy(covariance / variances[0])))
-        if (
-            tidy(covariance**2 - product) == 0
-            and (ratio := expression(tidy(covariance / variances[0]))).is_number
-        ):
+            return self.finish(tidied(covariance / variances[0]))
+        if tidy(covariance**2 - product) == 0 and (ratio := tidied(covariance / variances[0])).is_number:
             return self.finish(sp.Integer(sign(ratio)))
         return self.finish(covariance / sp.sqrt(product))
 
@@ -284,15 +281,13 @@ class Distribution(Lazy, Shown):
         if chance == 0:
             raise InputError(f"the condition {given} is impossible: its probability is 0.")
         fixed = self.law.conditional_mean(feature, given)
-        return self.finish(
-            expression(tidy(self.law.mean(feature * given) / chance)) if fixed is None else fixed
-        )
+        return self.finish(tidied(self.law.mean(feature * given) / chance) if fixed is None else fixed)
 
     def _covariance(self, f: Feature, g: Feature) -> sp.Expr:
         if self.law.separates(f.axes, g.axes):
             means = [] if self.space.is_finite else [self.law.mean(f), self.law.mean(g)]
             return sp.nan if any(mean.is_infinite for mean in means) else sp.S.Zero
-        return expression(tidy(self.law.mean(f * g) - self.law.mean(f) * self.law.mean(g)))
+        return tidied(self.law.mean(f * g) - self.law.mean(f) * self.law.mean(g))
 
 
 def as_distribution(value: Any, space: Space | None = None) -> Distribution:

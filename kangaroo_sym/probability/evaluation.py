@@ -15,7 +15,8 @@ from flint import arb
 from kangaroo_sym.errors import LimitError
 from kangaroo_sym.exact.forms.field import Field
 from kangaroo_sym.exact.forms.fraction import Fraction
-from kangaroo_sym.exact.forms.shortening import as_cell, tidy
+from kangaroo_sym.exact.forms.shortening import as_cell, tidied
+from kangaroo_sym.exact.linear.contraction import array_inverse, leading_minors
 from kangaroo_sym.exact.linear.scalars import entrywise, exactly, expression, is_rational, scalar_ball
 from kangaroo_sym.exact.numbers.algebraic import Algebraic, NumberField, Root
 from kangaroo_sym.exact.numbers.ball_numbers import ImplicitNumber, trusted
@@ -75,7 +76,7 @@ def as_components(values: np.ndarray) -> Components:
         if field.has_symbols:
             return result
         is_algebraic = not result.has(sp.Function, sp.NumberSymbol) and len(field.keys) == 1
-        return trusted(expression(tidy(result)) if is_algebraic else result)
+        return trusted(tidied(result) if is_algebraic else result)
 
     return component
 
@@ -182,3 +183,15 @@ def arrays_at(formulas: np.ndarray, values: dict[sp.Symbol, sp.Expr]) -> np.ndar
         for part in whole.atoms(sp.expint)  # SymPy leaves their poles standing
     )
     return entrywise(found.__getitem__, formulas) if is_defined else None
+
+
+def inverse_of(matrix: sp.MatrixBase) -> sp.Matrix:
+    """Raises ZeroDivisionError if the matrix is singular."""
+    entry = evaluate(array_inverse, [np.array(matrix.tolist(), dtype=object)], "inverse")
+    return sp.Matrix(*matrix.shape, lambda i, j: entry((int(i), int(j))))
+
+
+def minors_of(matrix: sp.MatrixBase) -> list[sp.Expr]:
+    """Its `leading_minors`."""
+    minor = evaluate(leading_minors, [np.array(matrix.tolist(), dtype=object)], "minors")
+    return [minor((k,)) for k in range(matrix.rows)]

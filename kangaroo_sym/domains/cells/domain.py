@@ -16,10 +16,10 @@ from kangaroo_sym.domains.blocks import Blocks
 from kangaroo_sym.domains.cells.blocks import CellBlock
 from kangaroo_sym.domains.cells.family import CellMembers
 from kangaroo_sym.domains.cells.linear_programs import extreme_tables, mean_range
-from kangaroo_sym.domains.cells.optima.custom import read_principle
 from kangaroo_sym.domains.cells.shape import linear_equations
 from kangaroo_sym.domains.cells.system import System, TableRow, restricted
 from kangaroo_sym.domains.members import Members
+from kangaroo_sym.domains.principle_names import read_principle
 from kangaroo_sym.domains.principles import ENTROPY, Principle, Q
 from kangaroo_sym.domains.protocol import Block, Dependence, Extreme, Notation
 from kangaroo_sym.exact.linear.scalars import Scalar, entrywise, exactly, expression, parameters_in, scalar

@@ -55,10 +55,10 @@ class Decomposable(FiniteLaw):
     @quietly
     def cells(self) -> np.ndarray:
         cells = reduce(np.multiply, self.factors)
-        return cells if is_rational(cells) else entrywise(_short, cells)
+        return cells if is_rational(cells) else entrywise(_cell, cells)
 
     def cell(self, index: Axes) -> Any:
-        return _short(math.prod(np.broadcast_to(factor, self.shape)[index] for factor in self.factors))
+        return _cell(math.prod(np.broadcast_to(factor, self.shape)[index] for factor in self.factors))
 
     @cached
     def support(self) -> np.ndarray:
@@ -107,10 +107,10 @@ class Decomposable(FiniteLaw):
 
 
 def _quotient(top: Any, bottom: Any) -> Any:
-    return fmpq(0) if bottom == 0 else _short(top / bottom)
+    return fmpq(0) if bottom == 0 else _cell(top / bottom)
 
 
-def _short(value: Any) -> Any:
+def _cell(value: Any) -> Any:
     return tidy(value) if isinstance(value, sp.Basic) and value.is_number else as_cell(value)
 
 

@@ -18,9 +18,9 @@ from kangaroo_sym.domains.line.equations import Equations, Solution
 from kangaroo_sym.domains.line.fitting.guesses import guess_active
 from kangaroo_sym.domains.line.fitting.maximum import check_convergence
 from kangaroo_sym.domains.line.law import Density
-from kangaroo_sym.domains.line.supports.shortening import vanishing
 from kangaroo_sym.domains.line.supports.system import Decomposition, Equation, TermSpan, blocks_of
 from kangaroo_sym.domains.line.supports.terms import combined
+from kangaroo_sym.domains.line.supports.vanishing import vanishing
 from kangaroo_sym.domains.line.waiting import UnsolvedDensity
 from kangaroo_sym.domains.principles import ENTROPY, Principle
 from kangaroo_sym.domains.protocol import Contradiction, Domain, Fit, NoFormula, Row, Where

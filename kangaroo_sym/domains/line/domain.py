@@ -10,14 +10,12 @@ from typing import NoReturn, cast
 import sympy as sp
 
 from kangaroo_sym.caching import Lazy, cached
-from kangaroo_sym.domains.cells.optima.custom import read_principle
 from kangaroo_sym.domains.line.block import DensityBlock, FormulaRow, equation_of
 from kangaroo_sym.domains.line.family import DensityMembers
 from kangaroo_sym.domains.line.fitting.inversion import log_derivative, partition_functions
 from kangaroo_sym.domains.line.integrals.table import substituted
 from kangaroo_sym.domains.line.law import Density
 from kangaroo_sym.domains.line.supports.pieces import Piece
-from kangaroo_sym.domains.line.supports.shortening import neat
 from kangaroo_sym.domains.line.supports.system import (
     Decomposition,
     TermSpan,
@@ -29,9 +27,11 @@ from kangaroo_sym.domains.line.supports.system import (
 )
 from kangaroo_sym.domains.line.supports.terms import ONE, combined
 from kangaroo_sym.domains.members import Members
+from kangaroo_sym.domains.principle_names import read_principle
 from kangaroo_sym.domains.principles import ENTROPY, Principle
 from kangaroo_sym.domains.protocol import Block, Dependence, Fit, Notation, own_symbol
 from kangaroo_sym.errors import InfeasibleError, InputError, UnsupportedError
+from kangaroo_sym.exact.forms.shortening import shortened
 from kangaroo_sym.exact.linear.scalars import Scalar, expression, scalar
 from kangaroo_sym.exact.numbers.ball_numbers import trusted
 from kangaroo_sym.exact.numbers.identity import Identity, fingerprint
@@ -200,9 +200,9 @@ class Line(Lazy):
         layout = Decomposition(self.space, features, self.weight, cast(Density, law).conditions)
         if not (totals := partition_functions(layout.system, combined(zip(multipliers, layout.vectors)))):
             return None
-        values = [neat(part.value) for part in totals]
-        conditions = NOTHING & (neat(c) for part in totals for c in part.positive + part.assumed)
-        slopes = [neat(sp.Add(*(log_derivative(value, y) for value in values))) for y in multipliers]
+        values = [shortened(part.value) for part in totals]
+        conditions = NOTHING & (shortened(c) for part in totals for c in part.positive + part.assumed)
+        slopes = [shortened(sp.Add(*(log_derivative(value, y) for value in values))) for y in multipliers]
         is_closed = not sp.Tuple(*slopes).has(sp.Subs, sp.Derivative, sp.meijerg)
         return sp.Mul(*values), conditions.truth, slopes if is_closed else []
 

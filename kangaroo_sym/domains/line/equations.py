@@ -12,16 +12,17 @@ from kangaroo_sym.domains.line.fitting.feasibility import forced_support
 from kangaroo_sym.domains.line.fitting.maximum import Minimum, escaped, maximise, supremum
 from kangaroo_sym.domains.line.integrals.checks import confirm_means
 from kangaroo_sym.domains.line.law import Density
-from kangaroo_sym.domains.line.supports.shortening import neat, vanishes
 from kangaroo_sym.domains.line.supports.system import (
     Decomposition,
     Equation,
     MomentSystem,
     TermSpan,
 )
+from kangaroo_sym.domains.line.supports.vanishing import vanishes
 from kangaroo_sym.domains.line.weights import weight_of
 from kangaroo_sym.domains.protocol import Contradiction
 from kangaroo_sym.errors import InfeasibleError, NoMaximumError
+from kangaroo_sym.exact.forms.shortening import shortened
 from kangaroo_sym.exact.numbers.ball_numbers import ImplicitNumber, trusted
 from kangaroo_sym.exact.numbers.derived import as_one_number
 from kangaroo_sym.exact.parameters.conditions import Conditions
@@ -96,7 +97,7 @@ class Equations:
             known = self.known & fit.conditions & (Condition(pivot, NONZERO) for pivot in self.pivots)
             if known.is_impossible:
                 raise InfeasibleError("No values of the parameters allow them.")
-        finite = [neat(known.resolved(value)) for value in self.span.coordinates(fit.tilt)]
+        finite = [shortened(known.resolved(value)) for value in self.span.coordinates(fit.tilt)]
         if not sp.Tuple(*finite).has(ImplicitNumber):
             stated = replace(layout.system, features=tuple(layout.vectors), targets=tuple(self.means))
             _confirm(stated, finite, fit, known)

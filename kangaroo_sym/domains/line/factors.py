@@ -11,7 +11,7 @@ import sympy as sp
 from sympy.core.relational import Relational
 
 from kangaroo_sym.caching import Lazy, cached
-from kangaroo_sym.domains.gaussian.quadratic import ZERO, inverse, quadratic_form, short
+from kangaroo_sym.domains.gaussian.quadratic import ZERO, quadratic_form
 from kangaroo_sym.domains.line.alternating import as_power_series
 from kangaroo_sym.domains.line.fitting.symmetry import symmetrised
 from kangaroo_sym.domains.line.integrals.integration import (
@@ -26,14 +26,16 @@ from kangaroo_sym.domains.line.integrals.integration import (
 from kangaroo_sym.domains.line.integrals.table import substituted
 from kangaroo_sym.domains.line.supports.cutting import alternating, by_parity
 from kangaroo_sym.domains.line.supports.pieces import Piece, Plane, Support
-from kangaroo_sym.domains.line.supports.shortening import neat, vanishes
 from kangaroo_sym.domains.line.supports.system import TermVector, on, vector_of, weighted_pieces
 from kangaroo_sym.domains.line.supports.terms import ONE, Terms, formula_of, log_terms
+from kangaroo_sym.domains.line.supports.vanishing import vanishes
 from kangaroo_sym.domains.waiting import Waiting
 from kangaroo_sym.errors import InputError, KangarooError, UnsupportedError
+from kangaroo_sym.exact.forms.shortening import shortened, tidied
 from kangaroo_sym.exact.numbers.ball_numbers import ImplicitNumber
 from kangaroo_sym.exact.parameters.conditions import NOTHING, Conditions
 from kangaroo_sym.exact.parameters.signs import ANY, NONZERO, NULL, Condition, ParameterValues, roots_of
+from kangaroo_sym.probability.evaluation import inverse_of
 
 
 class Factor(Lazy):
@@ -186,15 +188,15 @@ class Normal(Factor):
     def moments(self) -> tuple[sp.Matrix, sp.Matrix]:
         """The means and the covariance matrix."""
         matrix, vector = quadratic_form(self.support, log_terms(self.weight, self.support))
-        covariance = inverse(matrix)
-        return (covariance * vector).applyfunc(short), covariance
+        covariance = inverse_of(matrix)
+        return (covariance * vector).applyfunc(tidied), covariance
 
     def marginal(self, kept: Sequence[sp.Symbol]) -> sp.Expr:
         if len(kept) == len(self.variables):
             return self.weight
         rows = [self.variables.index(x) for x in kept]
         offsets = sp.Matrix(kept) - self.moments[0].extract(rows, [0])
-        matrix = inverse(self.moments[1].extract(rows, rows))
+        matrix = inverse_of(self.moments[1].extract(rows, rows))
         pairs = [(i, j) for i in range(len(rows)) for j in range(i + 1)]
         return sp.exp(sp.Add(*(-matrix[i, j] / (1 + (i == j)) * (offsets[i] * offsets[j]) for i, j in pairs)))
 
@@ -232,9 +234,11 @@ class Normal(Factor):
             )
             changed = sp.expand_mul(changed.xreplace({xs[k]: xs[k] + (z - rest) / slopes[k]}))
             if not changed.has(*xs):
-                mean, variance = slopes.dot(self.moments[0]), short((slopes.T * self.moments[1] * slopes)[0])
-                weight = sp.exp(-((z - short(mean)) ** 2) / (2 * variance))
-                return neat(Single(Piece(z, -sp.oo, sp.oo, known=self.conditions), weight).expect(changed))
+                mean, variance = slopes.dot(self.moments[0]), tidied((slopes.T * self.moments[1] * slopes)[0])
+                weight = sp.exp(-((z - tidied(mean)) ** 2) / (2 * variance))
+                return shortened(
+                    Single(Piece(z, -sp.oo, sp.oo, known=self.conditions), weight).expect(changed)
+                )
         raise UnsupportedError(
             f"the mean of {formula} is not supported: over joined traits it must be a polynomial, "
             "or a function of one linear combination."

@@ -18,12 +18,12 @@ from kangaroo_sym.domains.line.growth import ends
 from kangaroo_sym.domains.line.integrals.integration import integrate, quotient
 from kangaroo_sym.domains.line.law import Density
 from kangaroo_sym.domains.line.supports.pieces import Piece
-from kangaroo_sym.domains.line.supports.shortening import neat
 from kangaroo_sym.domains.line.supports.system import Decomposition, MomentSystem, TermSpan, rename
 from kangaroo_sym.domains.line.supports.terms import ONE, logarithm
 from kangaroo_sym.domains.line.weights import weight_of
 from kangaroo_sym.domains.members import Derivatives, Members, Tilting
 from kangaroo_sym.errors import InputError, UnsupportedError
+from kangaroo_sym.exact.forms.shortening import shortened
 from kangaroo_sym.exact.linear.scalars import objects
 from kangaroo_sym.exact.parameters.conditions import NOTHING
 from kangaroo_sym.numeric.graphs import independent
@@ -110,13 +110,15 @@ class DensityMembers(Members[sp.Expr]):
         system = replace(layout.system, features=tuple(layout.vectors))
         if (totals := partition_functions(system, system.tilt(thetas))) is None:
             raise UnsupportedError("the multipliers at which Z is finite are not known for this family.")
-        assumed = [neat(c) for total in totals for c in total.assumed]
+        assumed = [shortened(c) for total in totals for c in total.assumed]
         found = layout.conditions & assumed
         for total in totals:
             for need in total.positive:
                 absent = layout.conditions.beyond(total.without(need))
                 found &= [
-                    neat(need) if absent.is_impossible else (NOTHING & [neat(need)]).truth | absent.truth
+                    shortened(need)
+                    if absent.is_impossible
+                    else (NOTHING & [shortened(need)]).truth | absent.truth
                 ]
         for sign in assumed:  # the table takes one sign of an exponent for granted
             if not sign.has(*thetas) and not (opposite := layout.conditions & [-sign]).is_impossible:

@@ -18,7 +18,6 @@ from kangaroo_sym.domains.line.integrals.table import substituted
 from kangaroo_sym.domains.line.supports.checks import confirm_equal
 from kangaroo_sym.domains.line.supports.cutting import smooth_pieces
 from kangaroo_sym.domains.line.supports.pieces import Piece, Plane, Support
-from kangaroo_sym.domains.line.supports.shortening import neat, with_powers_joined
 from kangaroo_sym.domains.line.supports.system import (
     Decomposition,
     Equation,
@@ -33,6 +32,7 @@ from kangaroo_sym.domains.waiting import Waiting, relation_layout
 from kangaroo_sym.errors import InfeasibleError, InputError, UnsupportedError
 from kangaroo_sym.exact.forms.logarithms import log_sum
 from kangaroo_sym.exact.forms.primes import canonical_logs
+from kangaroo_sym.exact.forms.shortening import shortened, with_powers_joined
 from kangaroo_sym.exact.numbers.derived import as_one_number
 from kangaroo_sym.exact.numbers.identity import fingerprint
 from kangaroo_sym.exact.parameters.conditions import NOTHING, Conditions
@@ -77,7 +77,7 @@ class Density(Law):
     @cached
     def total(self) -> sp.Expr:
         """The integral of the weight."""
-        return self._short(sp.Mul(*(block.total for block in self.blocks)))
+        return self._confirmed(sp.Mul(*(block.total for block in self.blocks)))
 
     @cached
     def density(self) -> sp.Expr:
@@ -105,13 +105,13 @@ class Density(Law):
             self.variables
         )
 
-    def _short(self, value: sp.Expr) -> sp.Expr:
+    def _confirmed(self, value: sp.Expr) -> sp.Expr:
         short = value
         if not value.has(sp.Integral, sp.Sum, sp.Piecewise):
             short = value.replace(
                 sp.log, lambda inner: sp.log(inner) if inner.is_number else logarithm(inner)
             )
-        short = neat(self.conditions.resolved(short))
+        short = shortened(self.conditions.resolved(short))
         confirm_equal(value, short, self.conditions)
         return as_one_number(short)
 
@@ -129,8 +129,8 @@ class Density(Law):
             {s: x for s in formula.free_symbols for x in self.variables if s.name == x.name}
         )
         if (fixed := self._fixed(formula)) is not None:
-            return self._short(fixed)
-        return self._short(self.integral(formula))
+            return self._confirmed(fixed)
+        return self._confirmed(self.integral(formula))
 
     def integral(self, formula: sp.Expr) -> sp.Expr:
         """The mean as the integrals give it."""
@@ -222,7 +222,7 @@ class Density(Law):
         if mean.has(sp.oo, -sp.oo, sp.Integral, sp.Sum, sp.Piecewise):
             return (mean if mean.is_infinite else mean - totals) * unit
         value = mean - totals
-        value = self._short(
+        value = self._confirmed(
             sp.expand_mul(canonical_logs(value)) if value.is_number else canonical_logs(value)
         )
         return sp.Add(*(term * unit for term in sp.Add.make_args(value)))

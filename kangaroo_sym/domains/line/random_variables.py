@@ -13,8 +13,8 @@ from sympy.stats.rv import RandomSymbol
 
 from kangaroo_sym.domains.line.factors import Single, existing
 from kangaroo_sym.domains.line.supports.pieces import Piece
-from kangaroo_sym.domains.line.supports.shortening import neat
 from kangaroo_sym.errors import InputError, UnsupportedError
+from kangaroo_sym.exact.forms.shortening import shortened
 from kangaroo_sym.exact.numbers.ball_numbers import trusted
 from kangaroo_sym.exact.numbers.derived import as_one_number
 from kangaroo_sym.exact.parameters.conditions import NOTHING
@@ -36,7 +36,7 @@ class _Integrating(sp.Basic):
                 mean = existing(
                     Single(piece, density).expect(formula.xreplace({self.value: symbol, **others}))
                 )
-                mean = as_one_number(neat(piece.known.resolved(mean)))
+                mean = as_one_number(shortened(piece.known.resolved(mean)))
                 return trusted(mean.xreplace({dummy: other for other, dummy in others.items()}))
         return super().compute_expectation(formula, *arguments, **options)
 

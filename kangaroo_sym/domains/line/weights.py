@@ -8,9 +8,9 @@ from dataclasses import replace
 import sympy as sp
 
 from kangaroo_sym.domains.gaussian.quadratic import completed_square
-from kangaroo_sym.domains.line.supports.shortening import neat
 from kangaroo_sym.domains.line.supports.system import Decomposition, blocks_of, on
 from kangaroo_sym.domains.line.supports.terms import ONE, Terms, combined, power_form
+from kangaroo_sym.exact.forms.shortening import shortened
 from kangaroo_sym.exact.numbers.ball_numbers import ImplicitNumber
 
 
@@ -45,4 +45,4 @@ def _summands(formula: sp.Expr, variables: Sequence[sp.Symbol]) -> Terms:
 
 
 def _varying(terms: Terms) -> Terms:
-    return {term: neat(coefficient) for term, coefficient in terms.items() if term != 1}
+    return {term: shortened(coefficient) for term, coefficient in terms.items() if term != 1}

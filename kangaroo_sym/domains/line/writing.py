@@ -9,8 +9,8 @@ import sympy as sp
 from kangaroo_sym.display.style import Style
 from kangaroo_sym.domains.line.factors import Factor
 from kangaroo_sym.domains.line.supports.pieces import Piece
-from kangaroo_sym.domains.line.supports.shortening import neat, with_powers_joined
 from kangaroo_sym.domains.line.supports.terms import ONE, Terms, formula_of, mean_root, power_form, terms_of
+from kangaroo_sym.exact.forms.shortening import shortened, with_powers_joined
 from kangaroo_sym.exact.numbers.ball_numbers import ImplicitNumber, decimal
 from kangaroo_sym.exact.numbers.balls import ball
 from kangaroo_sym.exact.numbers.derived import as_one_number
@@ -40,8 +40,8 @@ def density_formula(block: Factor) -> sp.Expr:
 
 def _case(block: Factor, piece: Piece, exponent: Terms) -> sp.Expr:
     constant = power_form({ONE: exponent.get(ONE, sp.S.Zero)}, piece)
-    varying = power_form({term: neat(c) for term, c in exponent.items() if term != 1}, piece)
-    return with_powers_joined(neat(constant / block.total) * varying)
+    varying = power_form({term: shortened(c) for term, c in exponent.items() if term != 1}, piece)
+    return with_powers_joined(shortened(constant / block.total) * varying)
 
 
 def _about_the_mass(block: Factor, piece: Piece) -> sp.Expr:

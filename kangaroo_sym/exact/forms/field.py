@@ -23,6 +23,7 @@ from kangaroo_sym.exact.forms.generators import (
     is_plain,
     logarithmic_derivative,
     parts_of,
+    recurrences,
 )
 from kangaroo_sym.exact.linear.scalars import entrywise
 from kangaroo_sym.exact.numbers.reading import rational
@@ -47,7 +48,9 @@ class Field(Ring):
         self._whole = whole
         self._units: dict[Generator, fmpq] = {}
         self._parts: dict[sp.Expr, Any] = {}
-        for expression in expressions:
+        given = sp.Tuple(*expressions)
+        self._lowered = recurrences(given)
+        for expression in given:
             self._survey(expression)
         slopes: dict[Generator, list[sp.Expr]] = {}
         for _ in range(order):
@@ -110,8 +113,8 @@ class Field(Ring):
         """Note the generators that an expression needs."""
         if expression.is_Rational or expression in self._parts:
             return
-        is_whole = expression in self._whole
-        parts = [((sp.E, expression.exp), fmpq(1))] if is_whole else parts_of(expression)
+        other = (sp.E, expression.exp) if expression in self._whole else self._lowered.get(expression)
+        parts = parts_of(expression) if other is None else [(other, fmpq(1))]
         self._parts[expression] = parts
         for part, power in parts:
             if not isinstance(part, tuple):

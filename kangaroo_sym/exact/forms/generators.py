@@ -14,6 +14,7 @@ from kangaroo_sym.exact.numbers.ball_numbers import BallFormula
 
 Generator = tuple[sp.Expr, sp.Expr]  # (base, exponent): a generator is a rational power of base**exponent
 
+_STEPS = 16  # of a recurrence
 _QUOTIENTS = {
     sp.tan: lambda x: sp.sin(x) / sp.cos(x),
     sp.cot: lambda x: sp.cos(x) / sp.sin(x),
@@ -99,3 +100,23 @@ def real_derivative(formula: sp.Expr, x: sp.Symbol) -> sp.Expr:
     symbols = formula.free_symbols if formula.has(sp.Abs, sp.sign) else ()
     real = {s: sp.Dummy(real=True) for s in symbols if not s.is_real}
     return formula.xreplace(real).diff(real.get(x, x)).xreplace({dummy: s for s, dummy in real.items()})
+
+
+def recurrences(formula: sp.Basic) -> dict[sp.Expr, sp.Expr]:
+    """Gamma and polygamma functions in terms of the one that is a few whole steps lower, if that occurs too."""
+    found: dict[sp.Expr, sp.Expr] = {}
+    lowest: dict[tuple[object, ...], sp.Expr] = {}
+    for part in sorted(
+        formula.atoms(sp.gamma, sp.polygamma), key=lambda part: part.args[-1].as_coeff_Add()[0]
+    ):
+        shift, rest = sp.expand_mul(part.args[-1]).as_coeff_Add()
+        first = lowest.setdefault((part.func, *part.args[:-1], rest, shift % 1), part)
+        z, n = first.args[-1], part.args[0]
+        if first is not part and 0 <= (steps := sp.expand_mul(part.args[-1] - z)) <= _STEPS:
+            if isinstance(part, sp.gamma):
+                found[part] = first * sp.rf(z, steps)
+            elif n.is_Integer and n >= 0:
+                found[part] = first + (-1) ** n * sp.factorial(n) * sp.Add(
+                    *((z + k) ** (-n - 1) for k in range(steps))
+                )
+    return found

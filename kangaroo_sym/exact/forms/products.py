@@ -8,7 +8,7 @@ from typing import Any
 import sympy as sp
 from flint import fmpz
 
-from kangaroo_sym.exact.forms.shortening import factored, tidy
+from kangaroo_sym.exact.forms.shortening import shortened, tidied
 from kangaroo_sym.exact.linear.scalars import expression, is_rational, objects
 from kangaroo_sym.exact.numbers.algebraic import Root
 from kangaroo_sym.exact.numbers.ball_numbers import ImplicitNumber
@@ -29,16 +29,18 @@ def log_of_product(terms: list[tuple[Any, Any]]) -> sp.Expr:
         pivot = expression(next(iter(powers))) if not sum(powers.values()) else 1
         logs: dict[sp.Expr, sp.Expr] = {}
         for value, power in powers.items():
-            for base, exponent in _positive_powers(_short(expression(value) / pivot)):
+            for base, exponent in _positive_powers(_joined(expression(value) / pivot)):
                 logs[base] = logs.get(base, 0) + exponent * expression(power)
-        return sp.Add(*(expression(tidy(weight)) * sp.log(base) for base, weight in logs.items()))
+        return sp.Add(*(tidied(weight) * sp.log(base) for base, weight in logs.items()))
     fields = {value.element.field.key if isinstance(value, Root) else None for value in powers}
     if len(fields) == 1 and None not in fields:
         product = (
             objects(value.element ** int(power * root) for value, power in powers.items()).prod().expression()
         )
     else:
-        product = _short(sp.Mul(*(expression(value) ** int(power * root) for value, power in powers.items())))
+        product = _joined(
+            sp.Mul(*(expression(value) ** int(power * root) for value, power in powers.items()))
+        )
     if product.is_Rational and 1 < root <= _LARGEST_POWER:
         exact = sp.Rational(*(int(fmpz(part).root(root)) for part in (product.p, product.q)))
         if exact**root == product:
@@ -55,10 +57,12 @@ def _positive_powers(value: sp.Expr) -> list[tuple[sp.Expr, sp.Expr]]:
     return [(rest, sp.S.One), *((base, exponent) for base, exponent in powers if not exponent.is_number)]
 
 
-def _short(value: sp.Expr) -> sp.Expr:
-    """Products of a parameter's linear forms are as short as they get, and keep their signs."""
-    if value.has(sp.exp, sp.E, ImplicitNumber):
-        return value
-    if value.is_number:
-        return expression(tidy(value))
-    return min(value, factored(value), key=sp.count_ops) if sp.count_ops(value) < 200 else value
+def _joined(value: sp.Expr) -> sp.Expr:
+    """Exponentials stay factors of their own, which the logarithm undoes."""
+    return (
+        value
+        if value.has(sp.exp, sp.E, ImplicitNumber)
+        else tidied(value)
+        if value.is_number
+        else shortened(value)
+    )

@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import sympy as sp
 from flint import fmpq
 
+from kangaroo_sym.errors import LimitError
+from kangaroo_sym.exact.forms.field import Field
+from kangaroo_sym.exact.forms.generators import recurrences
 from kangaroo_sym.exact.forms.normal_form import normal
-from kangaroo_sym.exact.linear.scalars import Real, exactly, expression, is_rational, objects
+from kangaroo_sym.exact.linear.scalars import Real, Scalar, exactly, expression, is_rational, objects
 from kangaroo_sym.exact.numbers.algebraic import Root
-from kangaroo_sym.exact.numbers.ball_numbers import BallFormula
+from kangaroo_sym.exact.numbers.ball_numbers import BallFormula, ImplicitNumber
 from kangaroo_sym.numeric.precision import quietly
 
-_FACTORED_OPERATIONS = 200  # SymPy's factoring is slow on larger formulas
+_FACTORED_OPERATIONS = 400  # past which a formula is not factored
+_TERMS = 5_000  # in any step of factoring
 
 
 def as_cell(value: Any) -> Any:
@@ -26,35 +31,104 @@ def as_cell(value: Any) -> Any:
     return fmpq(value)
 
 
-def tidy(value: Any) -> Any:
-    """As `plain`, with like terms collected and, where that is shorter, factored."""
+def tidy(value: Scalar) -> Scalar:
+    """As `as_cell`: a number in its normal form, which is the same for equal numbers, or a formula shortened."""
     value = as_cell(value)
     if isinstance(value, fmpq) or (value.is_Atom and not isinstance(value, BallFormula)):
         return value
-    if value.has(sp.Piecewise):
-        value = sp.piecewise_fold(value)
-        if isinstance(value, sp.Piecewise):
-            pieces = [(expression(tidy(piece)), condition) for piece, condition in value.args]
-            return as_cell(sp.Piecewise(*pieces))
+    if value.has(sp.Piecewise) and isinstance(value := sp.piecewise_fold(value), sp.Piecewise):
+        return as_cell(sp.Piecewise(*((tidied(piece), condition) for piece, condition in value.args)))
     collected = normal(value)
-    if collected.is_number or sp.count_ops(collected) > _FACTORED_OPERATIONS:
-        return as_cell(collected)
-    is_linear = all(term.as_coeff_Mul()[1].is_Atom for term in sp.Add.make_args(collected))
-    return collected if is_linear else min(factored(collected), collected, key=sp.count_ops)
+    return as_cell(collected if collected.is_number else _collected(collected))
+
+
+def tidied(value: Scalar) -> sp.Expr:
+    """`tidy`, as an expression."""
+    return expression(tidy(value))
 
 
 def factored(value: sp.Expr) -> sp.Expr:
-    """`value` factored, with `1 - a` in place of `-(a - 1)`, and no minus sign in front that a sum could take."""
-    coefficient, factors = sp.factor(value).as_coeff_mul()
-    powers = [list(factor.as_base_exp()) for factor in factors]
-    sums = [pair for pair in powers if pair[0].is_Add and pair[1].is_Integer]
-    for pair in sums:
-        if pair[0].as_coeff_Add()[0] < 0:
-            pair[0], coefficient = -pair[0], coefficient * (-1) ** pair[1]
-    if coefficient < 0 and (odd := [pair for pair in sums if pair[1] % 2]):
-        longest = max(odd, key=lambda pair: len(pair[0].args))
-        longest[0], coefficient = -longest[0], -coefficient
-    return sp.Mul(coefficient, *(base**power for base, power in powers))
+    """`value` cancelled and factored, modulo the relations among its parts, unless that would take too long."""
+    if not value.has(sp.Add) or value.has(sp.oo, -sp.oo, sp.nan, sp.zoo):
+        return value
+    try:
+        field = Field([value], terms=_TERMS)
+        return field.expression(field(value))
+    except (LimitError, ZeroDivisionError):
+        return value
+
+
+def shortened(value: sp.Expr) -> sp.Expr:
+    """The shortest of a few forms of a result. One that is not a closed form is left as it is."""
+    if value.is_Atom or value.has(ImplicitNumber, sp.Integral, sp.Sum, sp.Piecewise, sp.oo, -sp.oo):
+        return value
+    value = value.replace(lambda part: (part.is_Function or part.is_Pow) and part.has(sp.Add), _inside)
+    value = sp.Add(*map(with_powers_joined, sp.Add.make_args(value.replace(sp.besseli, _bessel))))
+    return _collected(value)
+
+
+def _shortest(*forms: sp.Expr) -> sp.Expr:
+    """The first of those with the fewest operations."""
+    return min(dict.fromkeys(forms), key=sp.count_ops)
+
+
+def _collected(value: sp.Expr) -> sp.Expr:
+    if not value.has(sp.Add) or (value.is_number and not value.is_Add):
+        return value
+    collected = hiding(normal, value)
+    is_linear = all(term.as_coeff_Mul()[1].is_Atom for term in sp.Add.make_args(collected))
+    if (
+        is_linear
+        or (collected.is_number and not collected.has(sp.sin))
+        or sp.count_ops(collected) > _FACTORED_OPERATIONS
+    ):
+        return _shortest(collected, value)
+    forms = factored(value), collected
+    return _shortest(*forms, value) if value.is_Add else _shortest(value, *forms)
+
+
+def _inside(part: sp.Expr) -> sp.Expr:
+    arguments = [_shortest(argument, _collected(argument)) for argument in part.args]
+    return part if tuple(arguments) == part.args else part.func(*arguments)
+
+
+def _bessel(order: sp.Expr, size: sp.Expr) -> sp.Expr:
+    """`I_n(|z|)` in terms of `I_n(z)`, for a whole `n`."""
+    if order.is_Integer and size.is_Pow and size.exp is sp.S.Half and size.base.is_Pow and size.base.exp == 2:
+        return sp.besseli(order, size.base.base) * (size / size.base.base) ** (order % 2)
+    return sp.besseli(order, size)
+
+
+def with_powers_joined(term: sp.Expr) -> sp.Expr:
+    """A product with one power of each base."""
+    if len(term.atoms(sp.gamma)) > 1:
+        term = term.xreplace(recurrences(term))
+    factors = []
+    powers: dict[sp.Expr, sp.Expr] = {}
+    for factor in sp.Mul.make_args(term):
+        base, power = factor.as_base_exp()
+        if power.is_Rational:
+            factors.append(factor)
+        else:
+            powers[base] = powers.get(base, 0) + power
+    for factor in list(factors):
+        base, power = factor.as_base_exp()
+        if base in powers and not base.is_Rational:
+            factors.remove(factor)
+            powers[base] += power
+    return sp.Mul(*factors, *(base ** _shortest(p, normal(p)) for base, p in powers.items()))
+
+
+def hiding(algebra: Callable[[sp.Expr], Any], value: sp.Expr) -> Any:
+    """`algebra(value)`, with functions and roots as plain symbols.
+
+    SymPy's polynomials would take `exp(p/q)` for a power `p` of `exp(1/q)`, and stall on a long decimal.
+    """
+    parts = (p for p in value.atoms(sp.Function, sp.Pow) if not (p.is_Pow and p.exp.is_Integer))
+    hidden = {
+        p: sp.Dummy() for p in sp.ordered(parts) if p.free_symbols or not (p.is_Pow and p.exp is sp.S.Half)
+    }
+    return algebra(value.xreplace(hidden)).xreplace({symbol: part for part, symbol in hidden.items()})
 
 
 @quietly

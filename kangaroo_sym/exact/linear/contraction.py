@@ -67,3 +67,12 @@ def _ball_matrix(matrix: np.ndarray) -> arb_mat:
 
 def _cancelled(value: Any) -> Any:
     return value.cancelled() if isinstance(value, Fraction) else value
+
+
+def leading_minors(matrix: np.ndarray) -> np.ndarray:
+    """A symmetric matrix is positive definite if these are all positive (Sylvester). After a 0 they all count as 0."""
+    minors = [matrix[0, 0]]
+    while len(matrix) > 1 and (isinstance(pivot := matrix[0, 0], arb) or pivot):
+        matrix = lowest(matrix[1:, 1:] - np.outer(matrix[1:, 0], matrix[0, 1:] * (fmpq(1) / pivot)))
+        minors.append(_cancelled(minors[-1] * matrix[0, 0]))
+    return objects(minors + minors[-1:] * (len(matrix) - 1))

@@ -11,6 +11,7 @@ from collections.abc import Iterable, Sequence
 import sympy as sp
 from sympy.core.relational import Relational
 
+from kangaroo_sym.exact.forms.shortening import factored
 from kangaroo_sym.exact.linear.scalars import scalar
 from kangaroo_sym.exact.parameters.line import Clause, on_the_line
 from kangaroo_sym.exact.parameters.polyhedron import Unknowns
@@ -149,7 +150,7 @@ def _plain(relation: Relational, known: Sequence[Relational]) -> Relational:
     if _is_linear(relation):
         return relation
     kept, side = [], 1
-    for factor in sp.Mul.make_args(sp.factor(_gap(relation))):
+    for factor in sp.Mul.make_args(factored(_gap(relation))):
         signs = _facts(known).signs(factor)
         if signs in ({1}, {-1}):
             side *= min(signs)

@@ -10,7 +10,7 @@ import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache, reduce
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import sympy as sp
 from sympy.core.relational import Relational
@@ -119,18 +119,6 @@ def decided(value: sp.Expr) -> int | None:
     return Facts().sign(value)
 
 
-def hiding(algebra: Callable[[sp.Expr], Any], value: sp.Expr) -> Any:
-    """`algebra(value)`, with functions and roots as plain symbols.
-
-    SymPy's polynomials would take `exp(p/q)` for a power `p` of `exp(1/q)`, and stall on a long decimal.
-    """
-    parts = (p for p in value.atoms(sp.Function, sp.Pow) if not (p.is_Pow and p.exp.is_Integer))
-    hidden = {
-        p: sp.Dummy() for p in sp.ordered(parts) if p.free_symbols or not (p.is_Pow and p.exp is sp.S.Half)
-    }
-    return algebra(value.xreplace(hidden)).xreplace({symbol: part for part, symbol in hidden.items()})
-
-
 def real_where(formula: sp.Basic, variables: Iterable[sp.Symbol] = ()) -> Iterator[Condition]:
     """What the parts of a formula that do not read `variables` need in order to be real and finite."""
     if isinstance(formula, sp.Piecewise | sp.Integral | sp.Sum) or not formula.free_symbols - set(variables):
@@ -189,9 +177,7 @@ def _plus(first: Signs, second: Signs) -> Signs:
 
 @lru_cache(maxsize=1024)
 def as_product(formula: sp.Expr) -> sp.Expr:
-    return (
-        hiding(factored, formula) if formula.has(sp.Add) and sp.count_ops(formula) < _OPERATIONS else formula
-    )
+    return factored(formula) if sp.count_ops(formula) < _OPERATIONS else formula
 
 
 @lru_cache(maxsize=8192)
@@ -371,5 +357,5 @@ def roots_of(formula: sp.Expr) -> Iterator[dict[sp.Symbol, sp.Expr]]:
 
 def vanishing_factors(formula: sp.Expr) -> set[sp.Expr]:
     """The factors of a formula that some values of its parameters may make 0."""
-    powers = (factor.as_base_exp() for factor in sp.Mul.make_args(sp.factor(formula)))
+    powers = (factor.as_base_exp() for factor in sp.Mul.make_args(factored(formula)))
     return {base for base, exponent in powers if base.free_symbols and not exponent.is_negative}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sympy as sp
 
+from kangaroo_sym.exact.forms.shortening import factored
 from kangaroo_sym.exact.numbers.balls import ball
 from kangaroo_sym.numeric.precision import precision
 
@@ -21,7 +22,7 @@ def may_be_small(value: sp.Expr, size: float = 1e-2) -> bool:
 def slope_between(rational: sp.Expr, x: sp.Symbol, a: sp.Expr, b: sp.Expr) -> sp.Expr:
     """`(f(b) - f(a)) / (b - a)` for a rational function `f` of `x`."""
     y = sp.Dummy()
-    return sp.factor(sp.cancel((rational.xreplace({x: y}) - rational) / (y - x))).xreplace({x: a, y: b})
+    return factored((rational.xreplace({x: y}) - rational) / (y - x)).xreplace({x: a, y: b})
 
 
 def change_of_power(power: sp.Expr, x: sp.Symbol, a: sp.Expr, b: sp.Expr) -> sp.Expr:

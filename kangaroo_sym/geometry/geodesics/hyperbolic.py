@@ -21,7 +21,7 @@ from kangaroo_sym.exact.numbers.digits import sign
 from kangaroo_sym.exact.parameters.signs import decided
 from kangaroo_sym.geometry.geodesics.differences import change_of_power, may_be_small
 from kangaroo_sym.geometry.geodesics.routes import Route, squared_length
-from kangaroo_sym.probability.evaluation import implicit_if_long
+from kangaroo_sym.probability.evaluation import implicit_if_long, inverse_of
 
 
 class Hyperbolic(Route):
@@ -35,7 +35,7 @@ class Hyperbolic(Route):
     ) -> None:
         super().__init__(start, end)
         self.change = (*self.change[:height], rise, *self.change[height + 1 :])
-        self.height, self.dual = height, matrix.inv()[:, height]
+        self.height, self.dual = height, inverse_of(matrix)[:, height]
         square = self.dual[height] * squared_length(matrix, self.change) / (4 * start[height] * end[height])
         self.angle = 2 * sp.asinh(sp.sqrt(trusted(square)))
         self.sinh = 2 * sp.sqrt(trusted(square)) * sp.sqrt(trusted(1 + square))

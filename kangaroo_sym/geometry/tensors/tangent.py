@@ -8,8 +8,7 @@ import sympy as sp
 
 from kangaroo_sym.display.style import Shown, Style
 from kangaroo_sym.errors import InputError
-from kangaroo_sym.exact.forms.shortening import tidy
-from kangaroo_sym.exact.linear.scalars import expression
+from kangaroo_sym.exact.forms.shortening import tidied
 from kangaroo_sym.exact.numbers.ball_numbers import trusted
 from kangaroo_sym.geometry.tensors.arrays import symmetric
 
@@ -52,7 +51,7 @@ class TangentSpace(Shown):
             return self._metric()
         if not self._has_cells:
             raise InputError("the plain dot product needs finitely many cells. Ask with fisher=True.")
-        return sp.ImmutableMatrix(self.basis.T * self.basis).applyfunc(lambda value: expression(tidy(value)))
+        return sp.ImmutableMatrix(self.basis.T * self.basis).applyfunc(lambda value: tidied(value))
 
     def layout(self, style: Style) -> str:
         names = [style(sp.Symbol(f"e_{r + 1}")) for r in range(self.basis.cols)]

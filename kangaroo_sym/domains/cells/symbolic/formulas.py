@@ -12,7 +12,7 @@ from kangaroo_sym import limits
 from kangaroo_sym.domains.cells.lumps import Lumps
 from kangaroo_sym.domains.cells.system import Span
 from kangaroo_sym.domains.principles import ENTROPY, Principle
-from kangaroo_sym.exact.forms.shortening import factored, tidy
+from kangaroo_sym.exact.forms.shortening import factored, tidied, tidy
 from kangaroo_sym.exact.linear.scalars import cleared, entrywise, exactly, expression, is_rational, objects
 from kangaroo_sym.exact.linear.systems import row_reduce, solve
 
@@ -52,7 +52,7 @@ def _quadratic(span: Span, lumps: Lumps) -> np.ndarray | None:
     sides = [
         sp.Mul(*(d ** (side * n) for d, n in zip(densities, powers) if side * n > 0)) for side in (1, -1)
     ]
-    coefficients = [sp.factor(c) for c in sp.Poly(sp.expand(sides[0] - sides[1]), x).all_coeffs()]
+    coefficients = [factored(c) for c in sp.Poly(sp.expand(sides[0] - sides[1]), x).all_coeffs()]
     if len(coefficients) == 2:
         return objects(tidy(d.subs(x, -coefficients[1] / coefficients[0])) for d in densities)
     if len(coefficients) != 3 or not coefficients[0].is_number:
@@ -82,7 +82,7 @@ def _linear_factor(span: Span, lumps: Lumps) -> np.ndarray | None:
     if len(moving) != 1 or sp.degree(moving[0], t) != 1:
         return None
     slope, constant = sp.Poly(moving[0], t).all_coeffs()
-    total = sp.factor(sp.Add(*terms))
+    total = factored(sp.Add(*terms))
     return objects(factored((t**step / total).subs(t, -constant / slope)) for step in steps)
 
 
@@ -94,7 +94,7 @@ def _two_sided(span: Span, lumps: Lumps) -> np.ndarray | None:
         return None
     (f, v), (g, w) = ((expression(gaps[k]), expression(lumps.weights[k])) for k in sides)
     growth = factored(-g * w / (f * v))  # f v t**f + g w t**g = 0, so this is t**(f - g)
-    relative = [growth ** expression(tidy(expression(gap) / (f - g))) for gap in gaps]
+    relative = [growth ** tidied(expression(gap) / (f - g)) for gap in gaps]
     if span.system.rows[span.independent[1]].given is None:
         # Where the two gaps do not differ in sign, a lump whose gap is not 0 is empty.
         for k, gap in zip(sides, (f, g)):

@@ -20,7 +20,7 @@ from kangaroo_sym.domains.cells.system import Span, System, is_symbolic
 from kangaroo_sym.domains.principles import ENTROPY, Power, Principle
 from kangaroo_sym.domains.protocol import Contradiction, Where
 from kangaroo_sym.errors import LimitError, UnsupportedError
-from kangaroo_sym.exact.forms.shortening import tidy
+from kangaroo_sym.exact.forms.shortening import tidied, tidy
 from kangaroo_sym.exact.linear.scalars import (
     entrywise,
     exactly,
@@ -128,7 +128,7 @@ class SymbolicTables(CellBlock):
             return sp.true
         is_linear = linearised(system) is not None
         if self.margins and is_linear:
-            cells = {expression(tidy(cell)) for clique in self.margins.cliques for cell in clique.flat}
+            cells = {tidied(cell) for clique in self.margins.cliques for cell in clique.flat}
             return sp.And(
                 *(cell >= 0 for cell in cells), *(sp.Eq(expression(gap), 0) for gap in self.margins.gaps)
             )
@@ -139,7 +139,7 @@ class SymbolicTables(CellBlock):
         relations = [
             replace(row, target=0).relation(expression(mean)) for row, mean in zip(system.rows, means)
         ]
-        return sp.And(*relations, *(expression(tidy(total)) >= 0 for total in totals))
+        return sp.And(*relations, *(tidied(total) >= 0 for total in totals))
 
     @cached
     def _determined(self) -> tuple[np.ndarray, np.ndarray] | None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
 from flint import arb, arb_mat
 
 from kangaroo_sym.domains.gaussian.quadratic import ZERO, quadratic_form
@@ -12,6 +13,7 @@ from kangaroo_sym.domains.line.growth.charts import stretches_of
 from kangaroo_sym.domains.line.supports.pieces import Piece, Plane
 from kangaroo_sym.domains.line.supports.system import MomentSystem, blocks_of, on
 from kangaroo_sym.domains.line.supports.terms import ONE, Terms
+from kangaroo_sym.exact.linear.contraction import leading_minors
 from kangaroo_sym.exact.numbers.balls import ball
 from kangaroo_sym.numeric.quadrature import Imprecise, Integrator
 
@@ -77,8 +79,7 @@ class _Normal:
                 vector + linear * theta,
                 constant + offset * theta,
             )
-        rows = matrix.tolist()
-        if not all(arb_mat([row[:n] for row in rows[:n]]).det() > 0 for n in range(1, len(rows) + 1)):
+        if not (leading_minors(np.array(matrix.tolist(), dtype=object)) > 0).all():
             return None
         inverse = matrix.inv(nonstop=True)
         centre = inverse * vector

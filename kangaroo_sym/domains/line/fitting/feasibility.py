@@ -9,7 +9,6 @@ from fractions import Fraction
 
 import sympy as sp
 
-from kangaroo_sym.domains.gaussian.quadratic import determinant
 from kangaroo_sym.domains.line.supports.pieces import Piece, ceiling
 from kangaroo_sym.domains.line.supports.system import (
     MomentSystem,
@@ -30,6 +29,7 @@ from kangaroo_sym.errors import (
 from kangaroo_sym.exact.numbers.balls import ball
 from kangaroo_sym.exact.numbers.digits import sign
 from kangaroo_sym.numeric.precision import precision
+from kangaroo_sym.probability.evaluation import minors_of
 
 _FLATTENED = 24  # pieces, up to which each is searched for combinations that are constant on it
 
@@ -160,8 +160,8 @@ def check_moments(system: MomentSystem) -> None:
             if (mean := span.mean(system.spread(weight * x ** len(moments)))) is None:
                 break
             moments.append(mean)
-        for size in range(1, (len(moments) + 3) // 2):
-            minor = determinant(sp.Matrix([moments[i : i + size] for i in range(size)]))
+        size = (len(moments) + 1) // 2
+        for minor in minors_of(sp.Matrix([moments[i : i + size] for i in range(size)])) if size else ():
             if (side := system.known.sign(minor)) == -1 or (side == 0 and not first.discrete):
                 raise InfeasibleError(f"No density or series of {x} on this support has these moments.")
             if side != 1:

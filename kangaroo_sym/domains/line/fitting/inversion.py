@@ -12,16 +12,18 @@ from dataclasses import replace
 
 import sympy as sp
 
-from kangaroo_sym.domains.gaussian.quadratic import precision_matrix, short
+from kangaroo_sym.domains.gaussian.quadratic import precision_matrix
 from kangaroo_sym.domains.line.integrals.integration import closed_total, integrate
 from kangaroo_sym.domains.line.integrals.table import Closed
 from kangaroo_sym.domains.line.supports.pieces import Piece, Plane, Support
 from kangaroo_sym.domains.line.supports.samples import admissible
-from kangaroo_sym.domains.line.supports.shortening import neat, vanishes, vanishing
 from kangaroo_sym.domains.line.supports.system import MomentSystem, TermVector, blocks_of
 from kangaroo_sym.domains.line.supports.terms import ONE, combined, logarithm
+from kangaroo_sym.domains.line.supports.vanishing import vanishes, vanishing
 from kangaroo_sym.exact.forms.normal_form import normal
 from kangaroo_sym.exact.forms.primes import canonical_logs
+from kangaroo_sym.exact.forms.quotients import Quotient
+from kangaroo_sym.exact.forms.shortening import factored, shortened, tidied
 from kangaroo_sym.exact.numbers.ball_numbers import ImplicitNumber
 from kangaroo_sym.exact.parameters.conditions import NOTHING, Conditions
 from kangaroo_sym.exact.parameters.signs import NONZERO, decided, needs_of
@@ -64,8 +66,8 @@ def invert(system: MomentSystem, hints: Sequence[sp.Expr | None] = ()) -> Invert
     ):
         if not system.is_symbolic and max(map(sp.count_ops, values.values()), default=0) > _WRITTEN:
             continue
-        values = {w: _short(value) for w, value in values.items()}
-        thetas = [_short((given | changed)[unknown].xreplace(values)) for unknown in unknowns]
+        values = {w: _root_form(value) for w, value in values.items()}
+        thetas = [_root_form((given | changed)[unknown].xreplace(values)) for unknown in unknowns]
         positive = [value for w, value in values.items() if w.is_positive]
         if (conditions := _conditions(system, thetas, positive, settled)) is not None:
             found.append((thetas, conditions))
@@ -91,7 +93,7 @@ def _equations(system: MomentSystem, unknowns: Sequence[sp.Symbol], given: Value
         elif moments := partition_functions(system, tilt, feature):
             if any(c.is_number and decided(c) != 1 for m in moments for c in m.positive + m.assumed):
                 return None
-            mean = neat(
+            mean = shortened(
                 sp.Add(*(t / z.value for m, z in zip(moments, totals) for t in sp.Add.make_args(m.value)))
             )
         else:
@@ -120,7 +122,9 @@ def _conditions(
         return None
     if not (totals := partition_functions(system, system.tilt(thetas))):
         return None
-    found: Conditions | None = known & (neat(c) for total in totals for c in total.assumed + total.positive)
+    found: Conditions | None = known & (
+        shortened(c) for total in totals for c in total.assumed + total.positive
+    )
     for equation in (equation for equation in settled if equation.free_symbols):
         found = found if found is None or found.is_impossible else vanishing(equation, found)
     return None if found is None or found.is_impossible else found
@@ -174,15 +178,15 @@ def _change(equations: Sequence[sp.Expr], unknown: sp.Symbol) -> tuple[sp.Symbol
     return unknown, unknown
 
 
-def _short(value: sp.Expr) -> sp.Expr:
-    value = neat(
+def _root_form(value: sp.Expr) -> sp.Expr:
+    value = shortened(
         value.replace(
             lambda p: isinstance(p, sp.log) and p.is_number and p.has(sp.exp), lambda p: logarithm(p.args[0])
         )
     )
     roots = {p for p in value.atoms(sp.Pow) if p.exp is sp.S.Half and p.base.free_symbols}
     if len({normal(root.base) for root in roots}) == 1 and value.has(sp.Add) and not value.atoms(sp.Function):
-        return min(value, sp.factor(sp.radsimp(sp.cancel(normal(value)))), key=sp.count_ops)
+        return min(value, factored(sp.radsimp(normal(value))), key=sp.count_ops)
     return value
 
 
@@ -193,7 +197,7 @@ def _roots(equation: sp.Expr, unknown: sp.Symbol, most: int) -> list[sp.Expr] | 
         return None
     opaque = [p for p in equation.atoms(sp.Function, sp.Pow) if not (p.is_Pow and p.exp.is_Integer)]
     hidden = {part: sp.Dummy() for part in opaque}
-    top = sp.numer(sp.cancel(equation.xreplace(hidden)))
+    top = Quotient.of(equation.xreplace(hidden)).numerator_expression()
     factors = [sp.Poly(f, unknown) for f, _ in sp.factor_list(top)[1] if f.has(unknown)]
     if any(factor.degree() > most for factor in factors):
         return None
@@ -204,7 +208,7 @@ def _roots(equation: sp.Expr, unknown: sp.Symbol, most: int) -> list[sp.Expr] | 
             content, parts = sp.factor_list(b * b - 4 * a[0] * c)
             odd = sp.expand(content * sp.Mul(*(part for part, n in parts if n % 2)))
             spread = sp.Mul(*(part ** (n // 2) for part, n in parts)) * sp.sqrt(sp.factor_terms(odd))
-        roots += [(side * spread - b) / (2 * a[0]) for side in (1, -1)] if a else [sp.factor(-c / b)]
+        roots += [(side * spread - b) / (2 * a[0]) for side in (1, -1)] if a else [factored(-c / b)]
     roots = [root.xreplace({dummy: part for part, dummy in hidden.items()}) for root in roots]
     return [root for root in roots if not (unknown.is_positive and root.is_nonpositive)]
 
@@ -257,7 +261,7 @@ def invert_normal(system: MomentSystem) -> Inverted | None:
         return None
     matrix, minors = found
     tilt = {(0, xs[i] * xs[j]): -matrix[i, j] / (1 + (i == j)) for i, j in covariances}
-    tilt |= {(0, x): short(value) for x, value in zip(xs, matrix * centre)}
+    tilt |= {(0, x): tidied(value) for x, value in zip(xs, matrix * centre)}
     return span.coordinates(tilt), system.known & minors
 
 
@@ -282,7 +286,7 @@ def invert_steps(system: MomentSystem) -> tuple[TermVector, Conditions] | None:
     known &= (condition for mass in masses for condition in mass.conditions)
     if any(mass.value.is_infinite for mass in masses):
         return None
-    values = [neat(mass.value) for mass in masses]
+    values = [shortened(mass.value) for mass in masses]
     known &= (
         value
         for value, step in zip(values, steps.values())

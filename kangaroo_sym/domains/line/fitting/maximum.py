@@ -32,9 +32,9 @@ from kangaroo_sym.domains.line.fitting.symmetry import even_part, symmetrised
 from kangaroo_sym.domains.line.growth.ends import Edge, coefficient_at, edges_of
 from kangaroo_sym.domains.line.integrals.integration import integrate, quotient
 from kangaroo_sym.domains.line.supports.pieces import Piece, Plane, ceiling
-from kangaroo_sym.domains.line.supports.shortening import vanishes
 from kangaroo_sym.domains.line.supports.system import MomentSystem, TermVector, blocks_of, on, vector_of
 from kangaroo_sym.domains.line.supports.terms import ONE, combined, logarithm, mean_root, terms_of
+from kangaroo_sym.domains.line.supports.vanishing import vanishes
 from kangaroo_sym.domains.protocol import NoFormula
 from kangaroo_sym.errors import NoMaximumError, PrecisionError, UnsupportedError
 from kangaroo_sym.exact.forms.normal_form import normal

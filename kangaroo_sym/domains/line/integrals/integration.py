@@ -17,11 +17,11 @@ from kangaroo_sym.domains.line.integrals.substitutions import closed_integral
 from kangaroo_sym.domains.line.integrals.table import Closed
 from kangaroo_sym.domains.line.supports.cutting import alternating, by_parity
 from kangaroo_sym.domains.line.supports.pieces import Piece, Plane, Support
-from kangaroo_sym.domains.line.supports.shortening import neat
 from kangaroo_sym.domains.line.supports.system import MomentSystem, TermVector, vector_of, weighted_pieces
 from kangaroo_sym.domains.line.supports.terms import ONE, Terms, formula_of, power_form, terms_of
 from kangaroo_sym.domains.line.supports.zeros import signs
 from kangaroo_sym.errors import UnsupportedError
+from kangaroo_sym.exact.forms.shortening import shortened
 from kangaroo_sym.exact.numbers.ball_numbers import ImplicitNumber, trusted
 from kangaroo_sym.exact.numbers.derived import as_one_number, derived
 from kangaroo_sym.exact.numbers.identity import fingerprint
@@ -232,4 +232,4 @@ def quotient(top: sp.Expr, bottom: sp.Expr) -> sp.Expr:
         if top.is_number or not bottom.is_number:
             return as_one_number(top / bottom)
         return sp.Add(*(as_one_number(number / bottom) * rest for number, rest in terms))
-    return neat(sp.Add(*(term / bottom for term in sp.Add.make_args(top))))
+    return shortened(sp.Add(*(term / bottom for term in sp.Add.make_args(top))))

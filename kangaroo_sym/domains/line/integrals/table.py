@@ -12,14 +12,16 @@ from typing import Any
 
 import sympy as sp
 
-from kangaroo_sym.domains.gaussian.quadratic import determinant, inverse, is_quadratic, quadratic_form, short
+from kangaroo_sym.domains.gaussian.quadratic import is_quadratic, quadratic_form
 from kangaroo_sym.domains.line.supports.pieces import Piece, Plane
 from kangaroo_sym.domains.line.supports.terms import ONE, Terms, formula_of, loggamma, terms_of
 from kangaroo_sym.exact.forms.normal_form import normal
+from kangaroo_sym.exact.forms.shortening import tidied
 from kangaroo_sym.exact.numbers.balls import ball
 from kangaroo_sym.exact.parameters.conditions import Conditions
 from kangaroo_sym.exact.parameters.signs import NULL, Condition, decided
 from kangaroo_sym.numeric.precision import precision
+from kangaroo_sym.probability.evaluation import inverse_of, minors_of
 
 ZERO = sp.S.Zero
 WRITTEN_TERMS = 200  # of a finite sum that is written out
@@ -375,10 +377,12 @@ def normal_moment(plane: Plane, exponent: Terms, term: sp.Expr) -> Closed | None
     if term != 1 or not is_quadratic(plane, exponent):
         return None
     matrix, vector = quadratic_form(plane, exponent)
-    minors = tuple(determinant(matrix[:n, :n]) for n in range(1, matrix.rows + 1))
+    minors = tuple(minors_of(matrix))
     if 0 in minors:
         return Closed(ONE, (ZERO,))
-    peak = ZERO if not any(b != 0 for b in vector) else short((vector.T * inverse(matrix) * vector)[0] / 2)
+    peak = (
+        ZERO if not any(b != 0 for b in vector) else tidied((vector.T * inverse_of(matrix) * vector)[0] / 2)
+    )
     return Closed((2 * sp.pi) ** sp.Rational(matrix.rows, 2) * sp.exp(peak) / sp.sqrt(minors[-1]), minors)
 
 

@@ -16,6 +16,7 @@ from kangaroo_sym.domains.line.supports.samples import BITS, places
 from kangaroo_sym.domains.line.supports.terms import ONE
 from kangaroo_sym.domains.line.supports.zeros import zeros
 from kangaroo_sym.errors import UnsupportedError
+from kangaroo_sym.exact.forms.shortening import factored
 from kangaroo_sym.exact.numbers.balls import value_at
 from kangaroo_sym.exact.parameters.conditions import Conditions
 from kangaroo_sym.exact.parameters.signs import (
@@ -24,7 +25,6 @@ from kangaroo_sym.exact.parameters.signs import (
     NULL,
     Condition,
     Signs,
-    hiding,
     needs_of,
     real_where,
 )
@@ -81,7 +81,7 @@ def extreme_values(formula: sp.Expr, piece: Piece) -> list[tuple[sp.Expr, bool]]
     """
     x = piece.x
     places = [end for end in (piece.low, piece.high) if not end.is_infinite]
-    for factor in sp.Mul.make_args(hiding(sp.factor, formula.diff(x))):
+    for factor in sp.Mul.make_args(factored(formula.diff(x))):
         base, power = factor.args if factor.is_Pow else (factor, ONE)
         if base.has(x) and len(piece.signs_of(base) - NULL) > 1:
             for root in zeros(base, piece):

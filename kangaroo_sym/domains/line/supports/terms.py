@@ -13,7 +13,8 @@ from kangaroo_sym import limits
 from kangaroo_sym.domains.line.supports.pieces import Piece, Support
 from kangaroo_sym.errors import InputError, UnsupportedError
 from kangaroo_sym.exact.forms.normal_form import normal
-from kangaroo_sym.exact.parameters.signs import decided, hiding
+from kangaroo_sym.exact.forms.shortening import factored
+from kangaroo_sym.exact.parameters.signs import decided
 
 HIGHEST_POWER = 64  # of a trait, in a feature
 ONE = sp.S.One
@@ -109,7 +110,7 @@ def _factors(formula: sp.Expr, region: Support) -> Iterator[sp.Expr]:
         base, power = factor.as_base_exp()
         is_curved = isinstance(region, Piece) and base.is_Add and base.diff(region.x).has(region.x)
         if is_curved and power.is_Integer and base.is_rational_function(*region.variables):
-            parts = sp.Mul.make_args(hiding(sp.factor, base))
+            parts = sp.Mul.make_args(factored(base))
             is_prime = [part.is_Add for part in parts if part.has(*region.variables)] == [True]
             yield from [factor] if is_prime else (part**power for part in parts)
         else:

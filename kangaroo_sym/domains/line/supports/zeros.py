@@ -11,9 +11,10 @@ from kangaroo_sym import limits
 from kangaroo_sym.domains.line.supports.pieces import PIECES, Piece, ceiling
 from kangaroo_sym.errors import UnsupportedError
 from kangaroo_sym.exact.forms.normal_form import normal
+from kangaroo_sym.exact.forms.shortening import factored, hiding
 from kangaroo_sym.exact.numbers.algebraic import adopt
 from kangaroo_sym.exact.numbers.digits import sign
-from kangaroo_sym.exact.parameters.signs import POSITIVE, decided, hiding
+from kangaroo_sym.exact.parameters.signs import POSITIVE, decided
 
 _INVERSES = {sp.log: sp.exp, sp.atan: sp.tan, sp.tanh: sp.atanh, sp.sinh: sp.asinh, sp.asin: sp.sin}
 _INVERSES |= {sp.acos: sp.cos, sp.asinh: sp.sinh, sp.acosh: sp.cosh, sp.atanh: sp.tanh}
@@ -82,7 +83,7 @@ def _preimages(formula: sp.Expr, level: sp.Expr, piece: Piece) -> list[sp.Expr] 
     if kind is sp.exp or (kind is sp.Pow and formula.exp.has(x)):
         if sign(formula.base) <= 0:
             return None
-        return [_short(sp.log(level) / sp.log(formula.base))] if sign(level) > 0 else []
+        return [_log_ratio(sp.log(level) / sp.log(formula.base))] if sign(level) > 0 else []
     if kind is sp.Pow:
         size = (sign(level) * level) ** (1 / formula.exp) if sign(level) else sp.S.Zero
         return [size, -size] if formula.exp.is_Integer else [size]
@@ -110,7 +111,7 @@ def _preimages(formula: sp.Expr, level: sp.Expr, piece: Piece) -> list[sp.Expr] 
     return [_INVERSES[kind](level)] if kind in _INVERSES else None
 
 
-def _short(ratio: sp.Expr) -> sp.Expr:
+def _log_ratio(ratio: sp.Expr) -> sp.Expr:
     """A ratio of logarithms, which is a fraction where they are of powers of one number."""
     return cancelled if (cancelled := normal(ratio)).is_Rational else ratio
 
@@ -118,7 +119,7 @@ def _short(ratio: sp.Expr) -> sp.Expr:
 def _polynomial_zeros(polynomial: sp.Expr, x: sp.Symbol) -> list[sp.Expr] | None:
     """All real zeros, or None if they cannot be written."""
     roots = []
-    for factor in (part.as_base_exp()[0] for part in sp.Mul.make_args(hiding(sp.factor, polynomial))):
+    for factor in (part.as_base_exp()[0] for part in sp.Mul.make_args(factored(polynomial))):
         if not factor.has(x):
             continue
         coefficients = hiding(lambda f: sp.Tuple(*sp.Poly(f, x).all_coeffs()), factor)

@@ -10,39 +10,29 @@ import sympy as sp
 from flint import arb, fmpq
 
 from kangaroo_sym.caching import Lazy, cached
-from kangaroo_sym.domains.cells.optima.smoothness import is_proved_positive, rough_part, spread_out
-from kangaroo_sym.domains.principles import ENTROPY, NAMED, Power, Principle, Q
+from kangaroo_sym.domains.line.growth.charts import is_regular
+from kangaroo_sym.domains.line.supports.pieces import Piece
+from kangaroo_sym.domains.principles import ENTROPY, Power, Principle, Q
 from kangaroo_sym.errors import InputError, PrecisionError, UnsupportedError
 from kangaroo_sym.exact.linear.scalars import entrywise, expression, objects, scalar_ball
 from kangaroo_sym.exact.numbers.balls import ball, working_bits
 from kangaroo_sym.exact.numbers.digits import sign
 from kangaroo_sym.exact.numbers.reading import read_number
-from kangaroo_sym.language.suggestions import suggestion
 from kangaroo_sym.numeric.precision import precision
 from kangaroo_sym.probability.cells import total
 from kangaroo_sym.probability.distribution import Distribution
 from kangaroo_sym.probability.prior import weights_of
 
 
-def read_principle(principle: object, prior: Distribution | None) -> Principle:
-    if isinstance(principle, str):
-        if principle not in NAMED:
-            raise InputError(f"there is no principle {principle!r}. {suggestion(principle, NAMED)}")
-        return NAMED[principle]
-    if (
-        not isinstance(principle, sp.Lambda)
-        or len(principle.variables) != 1
-        or not isinstance(principle.expr, sp.Expr)
-    ):
-        raise InputError(f"a principle is one of {', '.join(NAMED)}, or a SymPy Lambda of one cell.")
+def custom_principle(principle: sp.Lambda, prior: Distribution | None) -> Principle:
     term = read_number(principle.expr).subs(principle.variables[0], Q)
     if others := term.free_symbols - {Q}:
         raise InputError(f"the principle has a parameter, {others.pop()}. Give it a value.")
     top = _greatest_density(prior)
-    if (rough := rough_part(term, top)) is not None:
+    if not is_regular(Piece(Q, sp.S.Zero, top), (sp.S.Zero, term)):
         raise UnsupportedError(
             f"the principle must be real and smooth for cells between 0 and {top}. "
-            f"It could not be proved that {rough} is: it may have a kink, a pole or no real value there."
+            f"It could not be proved that {term} is: it may have a kink, a pole or no real value there."
         )
     bend = sp.powsimp(sp.factor(sp.expand(term.diff(Q, 2))))
     if bend == 0:
@@ -166,11 +156,10 @@ def _curvature(term: sp.Expr, top: sp.Expr) -> int:
     direction = 1 if any(value > 0 for value in values) else -1
     # An analytic function that is never negative, and is not 0 throughout, vanishes at isolated points only.
     is_bent = any(value * direction > 0 for value in values)
-    if is_bent and any(
-        (formula * direction).is_nonnegative for formula in (bend, sp.factor(bend), spread_out(bend, top))
+    piece = Piece(Q, sp.S.Zero, top)
+    if is_bent and (
+        -direction not in piece.signs_of(bend) or is_regular(piece, (sp.S.Zero, sp.log(bend * direction)))
     ):
-        return direction
-    if is_proved_positive(bend * direction, top):
         return direction
     raise UnsupportedError(
         f"{term} could not be proved strictly {'convex' if direction > 0 else 'concave'} {where}."
