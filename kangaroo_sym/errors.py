@@ -8,6 +8,8 @@ from typing import Any
 class KangarooError(Exception):
     """Base of every error that this package raises."""
 
+    source: object = None  # the statement that could not be read, if that is the cause
+
 
 class InputError(KangarooError, ValueError):
     """The input is malformed, or asks for something that has no meaning."""

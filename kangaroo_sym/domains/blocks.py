@@ -14,7 +14,7 @@ from kangaroo_sym.domains.protocol import Block, Domain, Fit, NoValues, Row, V, 
 from kangaroo_sym.errors import NoMaximumError
 from kangaroo_sym.exact.parameters.clauses import is_impossible
 from kangaroo_sym.numeric.graphs import independent
-from kangaroo_sym.probability.laws import Axes
+from kangaroo_sym.probability.law import Axes
 
 
 class Part(NamedTuple, Generic[V]):

@@ -21,7 +21,8 @@ from kangaroo_sym.exact.linear.scalars import objects
 from kangaroo_sym.exact.numbers.identity import Identity, fingerprint
 from kangaroo_sym.numeric.graphs import independent
 from kangaroo_sym.probability.evaluation import derivatives
-from kangaroo_sym.probability.laws import Axes, FiniteLaw, Law
+from kangaroo_sym.probability.finite_laws import FiniteLaw
+from kangaroo_sym.probability.law import Axes, Law
 
 Derivatives = tuple[
     Callable[..., list[np.ndarray]], list[np.ndarray | FiniteLaw]

@@ -17,7 +17,7 @@ from kangaroo_sym.exact.linear.scalars import Scalar, expression, symbols_of
 from kangaroo_sym.exact.numbers.identity import Identity
 from kangaroo_sym.exact.parameters.signs import ParameterValues
 from kangaroo_sym.probability.features import Feature
-from kangaroo_sym.probability.laws import Axes, Law
+from kangaroo_sym.probability.law import Axes, Law
 from kangaroo_sym.probability.space import Space
 
 V = TypeVar("V", bound="Multiplies")

@@ -24,7 +24,7 @@ from kangaroo_sym.exact.linear.scalars import (
 from kangaroo_sym.exact.numbers.ball_numbers import trusted
 from kangaroo_sym.exact.numbers.identity import Identity, fingerprint
 from kangaroo_sym.exact.numbers.reading import read_number
-from kangaroo_sym.probability.laws import Law
+from kangaroo_sym.probability.law import Law
 
 
 class Unsolved(Lazy, Generic[V]):

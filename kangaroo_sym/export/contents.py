@@ -78,8 +78,7 @@ def _space(space: Space) -> Any:
 
 @_parts.register
 def _distribution(p: Distribution) -> Any:
-    parts: dict[str, Any] = {"traits": p.space}
-    parts |= {"probabilities": p.probabilities} if p.space.is_finite else {"density": p.density}
+    parts: dict[str, Any] = {"traits": p.space, **p.contents}
     if p.total is not None:
         parts["total"] = p.total
     if not p.proved:

@@ -17,6 +17,7 @@ from kangaroo_sym.export.cell_table import CellTable
 from kangaroo_sym.export.report import Named, Report
 from kangaroo_sym.inference.problem import Problem
 from kangaroo_sym.probability.distribution import Distribution
+from kangaroo_sym.probability.finite_laws import FiniteLaw
 from kangaroo_sym.probability.measures import entropy
 
 TITLES = {
@@ -42,7 +43,7 @@ def solve_report(
     solution = problem.solve(principle)
     report = Report("", digits, solution)
     report.add("problem", "Problem", problem)
-    if problem.space.is_finite and math.prod(problem.space.shape) <= REGION_CELLS:
+    if problem.space.size <= REGION_CELLS:
         with _optional(report, "Feasible region"):
             if problem.dimension <= REGION_DIMENSION:
                 report.add("region", "Feasible region", problem.reduce())
@@ -126,14 +127,13 @@ def _add_multipliers(report: Report, problem: Problem) -> None:
 def _brief(value: sp.Expr, p: Distribution) -> sp.Expr:
     """The entropy of `p`, as the sum over its cells if the formula in the parameters is too long to read."""
     is_long = bool(value.free_symbols) and (value.has(Waiting) or len(value.args) > _ENTROPY_TERMS)
-    if not is_long or not p.space.is_finite:
+    if not is_long or p.space.size == math.inf:
         return value
     cell = sp.Symbol("Q_i")
-    return -sp.Sum(cell * sp.log(cell), (sp.Symbol("i"), 1, math.prod(p.space.shape)))
+    return -sp.Sum(cell * sp.log(cell), (sp.Symbol("i"), 1, p.space.size))
 
 
 def _shown(p: Distribution, digits: int) -> Shown:
-    if p.space.is_finite and not p.free_symbols:
-        return CellTable(p, digits)
-    is_rounded = not p.space.is_finite and p.density.has(ImplicitNumber) and is_proved(p.density)
-    return p.evalf(digits) if is_rounded else p
+    if isinstance(p.law, FiniteLaw):
+        return p if p.free_symbols else CellTable(p, digits)
+    return p.evalf(digits) if p.density.has(ImplicitNumber) and is_proved(p.density) else p

@@ -47,10 +47,11 @@ class Report:
 
     def text(self, most_cells: int | None = None) -> str:
         """The report as plain text, abridged if its table has more than `most_cells`."""
-        cells = (
-            math.prod(self.table.space.shape) if self.table is not None and self.table.space.is_finite else 0
+        is_long = (
+            self.table is not None
+            and most_cells is not None
+            and most_cells < self.table.space.size < math.inf
         )
-        is_long = most_cells is not None and cells > most_cells
         style = Style(latex=False, screen=is_long)
         blocks = [self.title] if self.title else []
         for section in (section for section in self.sections if section.title):

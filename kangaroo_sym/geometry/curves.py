@@ -38,7 +38,7 @@ from kangaroo_sym.geometry.sampling import Sample, U, length_from_points, square
 from kangaroo_sym.geometry.segments import segment_sum
 from kangaroo_sym.numeric.precision import precision
 from kangaroo_sym.probability.distribution import Distribution, as_distribution
-from kangaroo_sym.probability.laws import FiniteLaw
+from kangaroo_sym.probability.finite_laws import FiniteLaw
 from kangaroo_sym.progress import progress
 
 SEGMENTS = 100_000

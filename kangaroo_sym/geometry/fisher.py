@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import math
 from typing import Any
 
 import numpy as np
@@ -37,7 +38,7 @@ def fisher_information(source: Any, coordinates: Any, space: Space | None) -> In
         space = source.space
     elif space is not None and not isinstance(space, Space):
         raise InputError(f"space must be a Space, not {space!r:.60}.")
-    if space is not None and not space.is_finite:
+    if space is not None and space.size == math.inf:
         return _of_density(source, coordinates, space)
     if isinstance(source, str | sp.Expr) and not isinstance(source, sp.MatrixBase):
         if space is None:

@@ -18,7 +18,7 @@ from kangaroo_sym.exact.numbers.reading import rational
 from kangaroo_sym.geometry import sphere
 from kangaroo_sym.geometry.arc_length import sampled_length
 from kangaroo_sym.numeric.precision import doubling, precision
-from kangaroo_sym.probability.laws import FiniteLaw
+from kangaroo_sym.probability.finite_laws import FiniteLaw
 
 U = sp.Symbol("u", real=True)
 

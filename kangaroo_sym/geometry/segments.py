@@ -26,8 +26,8 @@ from kangaroo_sym.geometry import sphere
 from kangaroo_sym.geometry.family import Family
 from kangaroo_sym.numeric.precision import precision
 from kangaroo_sym.numeric.refinable import Refinable
+from kangaroo_sym.probability.finite_laws import FiniteLaw, Table
 from kangaroo_sym.probability.implicit import ImplicitLaw
-from kangaroo_sym.probability.laws import FiniteLaw, Table
 
 _FIRST_BITS = 80  # enough for a float, so that most sums take one solve for each point
 

@@ -30,8 +30,8 @@ from kangaroo_sym.geometry.geodesics.paths import read_time
 from kangaroo_sym.numeric.precision import precision
 from kangaroo_sym.numeric.refinable import Refinable
 from kangaroo_sym.probability.distribution import Distribution, as_distribution, as_pair
+from kangaroo_sym.probability.finite_laws import FiniteLaw, Table
 from kangaroo_sym.probability.implicit import ImplicitLaw
-from kangaroo_sym.probability.laws import FiniteLaw, Table
 
 WRITTEN_ROOTS = 100  # distinct square roots, past which an angle is an implicit number and not a formula
 EXPANSION_ORDER = 100

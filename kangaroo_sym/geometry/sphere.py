@@ -7,7 +7,7 @@ from flint import arb
 
 from kangaroo_sym.exact.linear.scalars import objects
 from kangaroo_sym.numeric.precision import precision
-from kangaroo_sym.probability.laws import FiniteLaw
+from kangaroo_sym.probability.finite_laws import FiniteLaw
 
 GUARD_BITS = 24  # for sums over many cells
 

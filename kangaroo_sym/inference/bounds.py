@@ -27,7 +27,8 @@ from kangaroo_sym.inference.ranges import VaryingInterval
 from kangaroo_sym.numeric.precision import quietly
 from kangaroo_sym.probability.distribution import Distribution
 from kangaroo_sym.probability.features import Feature
-from kangaroo_sym.probability.laws import Law, Table
+from kangaroo_sym.probability.finite_laws import Table
+from kangaroo_sym.probability.law import Law
 from kangaroo_sym.probability.operators import tree_of
 from kangaroo_sym.probability.statements import Quantity, blaming, with_cells
 from kangaroo_sym.solving.solver import Solver, fixed_mean

@@ -121,7 +121,7 @@ def _read(name: str, values: Any, space: Any = None) -> Distribution:
 
 
 def _cells(p: Distribution) -> Any:
-    return p.probabilities if p.space.is_finite else p.density
+    return next(iter(p.contents.values()))
 
 
 def _function(principle: str) -> sp.Expr:

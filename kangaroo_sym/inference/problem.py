@@ -69,9 +69,7 @@ class Problem(Lazy, Shown):
         try:
             return cls(file.space, *(statement for _, statement in file.statements), prior=file.prior)
         except (InputError, LimitError) as error:
-            lines = [
-                number for number, statement in file.statements if statement == getattr(error, "source", None)
-            ]
+            lines = [number for number, statement in file.statements if statement == error.source]
             raise type(error)(f"line {lines[0]}: {error}" if lines else str(error)) from None
 
     def __setattr__(self, name: str, value: Any) -> None:

@@ -13,6 +13,7 @@ import sympy as sp
 from kangaroo_sym import limits
 from kangaroo_sym.errors import InputError, LimitError
 from kangaroo_sym.language.grammar import QUOTED, Parser, parse, unquote
+from kangaroo_sym.language.nodes import Node, is_a
 from kangaroo_sym.probability.features import formula
 from kangaroo_sym.probability.prior import Prior, as_prior
 from kangaroo_sym.probability.space import Space
@@ -147,14 +148,14 @@ def _listed(text: str) -> list[Any]:
 def _prior(text: str, space: Space) -> Any:
     """A weight for each cell, or one formula in the traits."""
     trees = Parser(text).items("")
-    if not space.is_finite:
+    if space.size == math.inf:
         if trees[1:]:
             raise InputError("the prior of a density or series is one formula, such as 1/k!.")
         return formula(trees[0], space)
 
-    def values(tree: Any) -> Any:
-        return [values(item) for item in tree[1:]] if tree[0] == "vector" else formula(tree, space)
+    def values(tree: Node) -> object:
+        return list(map(values, tree.parts)) if is_a(tree, "vector") else formula(tree, space)
 
-    if trees[1:] or trees[0][0] == "vector":
-        return Prior(values(("vector", *trees) if trees[1:] else trees[0]), space)
+    if len(trees) > 1 or is_a(trees[0], "vector"):
+        return Prior(list(map(values, trees)) if len(trees) > 1 else values(trees[0]), space)
     return as_prior(text, space)

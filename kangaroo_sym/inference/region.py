@@ -14,7 +14,7 @@ from kangaroo_sym.errors import UnsupportedError
 from kangaroo_sym.exact.linear.scalars import objects
 from kangaroo_sym.exact.parameters.polyhedron import Bounds
 from kangaroo_sym.probability.distribution import Distribution
-from kangaroo_sym.probability.laws import Table
+from kangaroo_sym.probability.finite_laws import Table
 from kangaroo_sym.probability.space import Space
 
 

@@ -1,13 +1,5 @@
 """The grammar of features and statements: text in, a syntax tree out. Nothing is evaluated here.
 
-A tree is a tuple `(kind, *parts)`:
-
-    ("number", value, text)   ("name", text)   ("label", text)   ("vector", *items)
-    ("+", *terms)   ("*", *factors)   ("neg", a)   ("inv", a)   ("^", a, b)   ("call", function, *arguments)
-    ("not", a)   ("and", *events)   ("or", *events)   ("->", a, b)   ("in", a, *values)
-    ("compare", operators, *operands)   ("±", centre, radius)   ("if", condition, value, otherwise)
-    ("P", event, given)   ("E", feature, given)   ("Var", feature, given)
-
 The parser climbs precedences. It needs no tables, so the command line starts at once, and it counts nesting
 as it goes, so that absurd input is refused before it costs anything.
 """
@@ -16,18 +8,16 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import sympy as sp
-from flint import fmpq
 
 from kangaroo_sym import limits
 from kangaroo_sym.errors import InputError
 from kangaroo_sym.exact.numbers.functions import NAMES
 from kangaroo_sym.exact.numbers.reading import read_decimal
+from kangaroo_sym.language.nodes import Call, Kind, Label, Moment, Name, Node, Number, Relation, operation
 from kangaroo_sym.language.suggestions import suggestion
-
-Tree = tuple[Any, ...]
 
 CONSTANTS = {"pi": sp.pi, "oo": sp.oo, "EulerGamma": sp.EulerGamma}
 
@@ -43,6 +33,15 @@ _BINDING = {
     **dict.fromkeys("*/", PRODUCT),
     "^": POWER,
     **dict.fromkeys("!%", POSTFIX),
+}
+_KINDS: dict[int, Kind] = {
+    IMPLIES: "->",
+    OR: "or",
+    AND: "and",
+    SPREAD: "±",
+    SUM: "+",
+    PRODUCT: "*",
+    POWER: "^",
 }
 _SPELLINGS = {
     **{"==": "=", "**": "^", "&&": "&", "+/-": "±", "+-": "±", "≤": "<=", "⩽": "<=", "≥": ">=", "⩾": ">="},
@@ -69,7 +68,7 @@ _HINTS = {
 _CLOSING = {"(": ")", "[": "]", "{": "}"}
 
 
-def parse(text: str) -> Tree:
+def parse(text: str) -> Node:
     """The tree of one feature, event or statement."""
     parser = Parser(text)
     tree = parser.expression()
@@ -130,7 +129,7 @@ class Parser:
         found = repr(word[:30]) if word else "the end"
         raise InputError(f"cannot read {excerpt!r}: {expected} at column {at + 1}, but found {found}.{hint}")
 
-    def expression(self, floor: int = 0, commas: bool = True) -> Tree:
+    def expression(self, floor: int = 0, commas: bool = True) -> Node:
         """The longest expression whose operators bind tighter than `floor`. In lists, a comma is none."""
         outer = self.depth
         tree = self._operand(commas)
@@ -140,7 +139,7 @@ class Parser:
         self.depth = outer
         return tree
 
-    def items(self, closing: str) -> list[Tree]:
+    def items(self, closing: str) -> list[Node]:
         """Expressions between commas, up to `closing`."""
         items = [self.expression(commas=False)]
         while self.take(","):
@@ -153,31 +152,35 @@ class Parser:
         if self.depth > limits.NESTING:
             limits.check(self.depth, limits.NESTING, "levels of nesting")
 
-    def _operation(self, left: Tree, binding: int, commas: bool) -> Tree:
+    def _operation(self, left: Node, binding: int, commas: bool) -> Node:
         if self.take("!"):
-            return ("call", sp.factorial, left)
+            return Call(sp.factorial, parts=(left,))
         if self.take("%"):
-            if left[0] != "number":
+            if not isinstance(left, Number):
                 self.fail("expected an operator", " A % follows a number.")
-            return ("number", left[1] / 100, left[2] + "%")
+            return Number(left.value / 100, f"{left.typed}%")
         if self.take("in"):
             self.expect("{")
-            return ("in", left, *self.items("}"))
+            return operation("in", left, *self.items("}"))
         if binding in (IMPLIES, POWER, SPREAD):
-            word = self.word
             self.index += 1
-            return (word, left, self.expression({IMPLIES: 0, POWER: SIGN, SPREAD: SPREAD}[binding], commas))
+            return operation(
+                _KINDS[binding],
+                left,
+                self.expression({IMPLIES: 0, POWER: SIGN, SPREAD: SPREAD}[binding], commas),
+            )
         words, operands = [], [left]
         while _BINDING.get(self.word) == binding and self.word != "in" and (commas or self.word != ","):
             words.append(self.word)
             self.index += 1
             operand = self.expression(binding, commas)
-            operands.append({"-": ("neg", operand), "/": ("inv", operand)}.get(words[-1], operand))
+            is_inverse = words[-1] in ("-", "/")
+            operands.append(operation("neg" if binding == SUM else "inv", operand) if is_inverse else operand)
         if binding == COMPARE:
-            return ("compare", tuple(words), *operands)
-        return ({OR: "or", AND: "and", SUM: "+", PRODUCT: "*"}[binding], *operands)
+            return Relation(tuple(words), parts=tuple(operands))
+        return operation(_KINDS[binding], *operands)
 
-    def _operand(self, commas: bool) -> Tree:
+    def _operand(self, commas: bool) -> Node:
         self._nest()
         kind, word, _ = self.tokens[self.index]
         if kind == "sign" and word not in ("(", "[", "-", "+", "~", "√"):
@@ -185,23 +188,23 @@ class Parser:
         self.index += 1
         if kind == "number":
             digits = word if word.isascii() else unicodedata.normalize("NFKC", word).translate(_ASCII_SIGNS)
-            return ("number", read_decimal(digits), word)
+            return Number(read_decimal(digits), word)
         if kind == "label":
-            return ("label", unquote(word))
+            return Label(unquote(word))
         if word in ("~", "not"):
-            return ("not", self.expression(NOT, commas))
+            return operation("not", self.expression(NOT, commas))
         if word in ("-", "+", "√"):
             operand = self.expression(SIGN, commas)
-            return {"-": ("neg", operand), "+": operand, "√": ("call", sp.sqrt, operand)}[word]
+            return {"-": operation("neg", operand), "+": operand, "√": Call(sp.sqrt, parts=(operand,))}[word]
         if word == "[":
-            return ("vector", *self.items("]"))
+            return operation("vector", *self.items("]"))
         if word == "(":
             inner = self.expression()
             self.expect(")")
             return inner
-        return self._call(word) if self.word in ("(", "[") else ("name", word)
+        return self._call(word) if self.word in ("(", "[") else Name(word)
 
-    def _call(self, name: str) -> Tree:
+    def _call(self, name: str) -> Node:
         closing = _CLOSING[self.word]
         if name in ("Cov", "Corr", "SD", "Std"):
             self.fail(f"{name} is not linear in the cells", " State the means, and E(x*y) or Var(x).")
@@ -215,13 +218,13 @@ class Parser:
             arguments = self.items(closing)
             if len(arguments) not in counts:
                 raise InputError(f"{name} cannot take {len(arguments)} arguments.")
-            return ("call", function, *arguments)
-        inner = self.expression()
-        given = self.expression() if self.take("|") else None
+            return Call(function, parts=tuple(arguments))
+        return Moment(
+            "P" if name == "P" else "Var" if name == "Var" else "E", parts=self.conditional(closing)
+        )
+
+    def conditional(self, closing: str) -> tuple[Node, ...]:
+        """One expression, or those on either side of the bar in `a | b`."""
+        parts = (self.expression(), *([self.expression()] if self.take("|") else ()))
         self.expect(closing)
-        return ("E" if name == "Mean" else name, inner, given)
-
-
-def number(value: Any) -> Tree:
-    """The tree of a rational or a SymPy expression that needs no reading."""
-    return ("number", fmpq(value) if isinstance(value, int) else value, None)
+        return parts

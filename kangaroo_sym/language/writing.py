@@ -3,15 +3,28 @@
 from __future__ import annotations
 
 import re
-from typing import Any
+from collections.abc import Callable, Sequence
 
 import sympy as sp
 
 from kangaroo_sym.display.style import Style, latex_name, latex_text
-from kangaroo_sym.exact.linear.scalars import expression
+from kangaroo_sym.exact.linear.scalars import Scalar, expression
 from kangaroo_sym.exact.numbers.functions import NAMES
 from kangaroo_sym.language import grammar as g
-from kangaroo_sym.language.grammar import Tree
+from kangaroo_sym.language.nodes import (
+    Call,
+    Kind,
+    Label,
+    Moment,
+    Name,
+    Node,
+    Number,
+    Operation,
+    Relation,
+    Values,
+    is_a,
+    operation,
+)
 
 PLAIN = Style(latex=False)
 _NAMES = {function: name for name, (function, _) in reversed(NAMES.items())}
@@ -24,7 +37,7 @@ _JOINED = {
 _JOINED["±"] = (g.SPREAD, " ± ", r" \pm ")
 
 
-def write(tree: Tree, style: Style = PLAIN, floor: int = 0) -> str:
+def write(tree: Node, style: Style = PLAIN, floor: int = 0) -> str:
     """`tree` in `style`, in brackets unless it binds tighter than `floor`."""
     text, binding = _write(tree, style)
     return text if binding > floor else _bracket(text, style)
@@ -34,24 +47,41 @@ def _bracket(text: str, style: Style) -> str:
     return style.pick(f"({text})", rf"\left({text}\right)")
 
 
-def _write(tree: Tree, style: Style) -> tuple[str, int]:
-    kind, *parts = tree
-    if kind == "number":
-        return _number(parts[0], parts[1], style)
-    if kind == "name":
-        return style.pick(parts[0], r"\infty" if parts[0] == "oo" else latex_name(parts[0])), g.ATOM
-    if kind == "label":
-        quoted = parts[0] if _BARE.fullmatch(parts[0]) else '"' + parts[0].replace('"', '""') + '"'
-        return style.pick(quoted, latex_text(parts[0])), g.ATOM
+def _write(tree: Node, style: Style) -> tuple[str, int]:
+    parts = tree.parts
+    match tree:
+        case Number(value, typed):
+            return _number(value, typed, style)
+        case Name(text):
+            return style.pick(text, r"\infty" if text == "oo" else latex_name(text)), g.ATOM
+        case Label(text):
+            quoted = text if _BARE.fullmatch(text) else '"' + text.replace('"', '""') + '"'
+            return style.pick(quoted, latex_text(text)), g.ATOM
+        case Relation(signs):
+            first, *others = (write(part, style, g.COMPARE) for part in parts)
+            return first + "".join(style.relation(sign) + x for sign, x in zip(signs, others)), g.COMPARE
+        case Moment(kind):
+            inside = style.pick(" | ", r" \mid ").join(write(part, style) for part in parts)
+            return style.pick(kind, rf"\mathrm{{{kind}}}") + _bracket(inside, style), g.ATOM
+        case Values(cells):
+            return _vector(cells.size, lambda k: Number(cells.flat[k]), style), g.ATOM
+        case Call(function):
+            return _call(_NAMES.get(function) or function.__name__, parts, style), g.ATOM
+        case Operation(kind):
+            return _operation(kind, parts, style)
+    return _write(parts[0], style)
+
+
+def _operation(kind: Kind, parts: Sequence[Node], style: Style) -> tuple[str, int]:
     if kind in _JOINED:
         binding, plain, latex = _JOINED[kind]
         return style.pick(plain, latex).join(write(part, style, binding) for part in parts), binding
     if kind == "+":
-        terms = [write(t[1] if t[0] == "neg" else t, style, g.SUM) for t in parts]
-        text = "".join((" - " if t[0] == "neg" else " + ") + term for t, term in zip(parts, terms))
-        return ("-" if parts[0][0] == "neg" else "") + text[3:], g.SUM
+        terms = ((" - ", t.parts[0]) if is_a(t, "neg") else (" + ", t) for t in parts)
+        text = "".join(sign + write(term, style, g.SUM) for sign, term in terms)
+        return ("-" if is_a(parts[0], "neg") else "") + text[3:], g.SUM
     if kind in ("*", "inv"):
-        return _product(parts if kind == "*" else [tree], style), g.PRODUCT
+        return _product(parts if kind == "*" else [operation(kind, *parts)], style), g.PRODUCT
     if kind == "neg":
         return "-" + write(parts[0], style, g.SUM), g.SUM
     if kind == "not":
@@ -59,49 +89,44 @@ def _write(tree: Tree, style: Style) -> tuple[str, int]:
     if kind == "^":
         exponent = style.pick(write(parts[1], style, g.POWER), f"{{{write(parts[1], style)}}}")
         return f"{write(parts[0], style, g.POWER)}^{exponent}", g.POWER
-    if kind == "compare":
-        operands = [write(part, style, g.COMPARE) for part in parts[1:]]
-        return operands[0] + "".join(style.relation(o) + x for o, x in zip(parts[0], operands[1:])), g.COMPARE
     if kind == "in":
         left, values = write(parts[0], style, g.COMPARE), _list(parts[1:], style)
         return style.pick(f"{left} in {{{values}}}", rf"{left} \in \{{{values}\}}"), g.COMPARE
-    if kind in ("P", "E", "Var"):
-        given = "" if parts[1] is None else style.pick(" | ", r" \mid ") + write(parts[1], style)
-        return style.pick(kind, rf"\mathrm{{{kind}}}") + _bracket(
-            write(parts[0], style) + given, style
-        ), g.ATOM
-    if kind in ("vector", "values"):
-        items = parts if kind == "vector" else parts[0].ravel()
-        shown = style.shown(len(items), 24)
-        trees = (items[k] if kind == "vector" else g.number(items[k]) for k in shown if k is not None)
-        return "[" + ", ".join("..." if k is None else write(next(trees), style) for k in shown) + "]", g.ATOM
-    if kind == "feature":
-        return _write(parts[0].tree, style)
-    name = "if" if kind == "if" else _NAMES.get(parts[0]) or parts[0].__name__
-    arguments = _list(parts if kind == "if" else parts[1:], style)
+    return _vector(len(parts), parts.__getitem__, style) if kind == "vector" else _call(
+        kind, parts, style
+    ), g.ATOM
+
+
+def _vector(count: int, item: Callable[[int], Node], style: Style) -> str:
+    return (
+        "[" + ", ".join("..." if k is None else write(item(k), style) for k in style.shown(count, 24)) + "]"
+    )
+
+
+def _call(name: str, parts: Sequence[Node], style: Style) -> str:
+    arguments = _list(parts, style)
     if style.latex and name in ("sqrt", "abs"):
-        return (rf"\sqrt{{{arguments}}}" if name == "sqrt" else rf"\left|{arguments}\right|"), g.ATOM
-    return style.pick(name, rf"\operatorname{{{name}}}") + _bracket(arguments, style), g.ATOM
+        return rf"\sqrt{{{arguments}}}" if name == "sqrt" else rf"\left|{arguments}\right|"
+    return style.pick(name, rf"\operatorname{{{name}}}") + _bracket(arguments, style)
 
 
-def _list(items: list[Tree], style: Style) -> str:
+def _list(items: Sequence[Node], style: Style) -> str:
     return ", ".join(write(item, style) for item in items)
 
 
-def _number(value: Any, typed: str | None, style: Style) -> tuple[str, int]:
+def _number(value: Scalar, typed: str | None, style: Style) -> tuple[str, int]:
     if typed is not None:
         return style.pick(typed, typed if typed.replace(".", "").isdigit() else latex_text(typed)), g.ATOM
     value = expression(value)
     if value.is_Add or value.could_extract_minus_sign():
         return style(value), g.SUM
-    return style(value), g.PRODUCT if isinstance(value, sp.Mul | sp.Pow) or value.as_numer_denom()[
-        1
-    ] != 1 else g.ATOM
+    is_product = isinstance(value, sp.Mul | sp.Pow) or sp.denom(value) != 1
+    return style(value), g.PRODUCT if is_product else g.ATOM
 
 
-def _product(factors: list[Tree], style: Style) -> str:
-    top = [write(factor, style, g.SUM) for factor in factors if factor[0] != "inv"] or ["1"]
-    bottom = [write(factor[1], style, g.PRODUCT) for factor in factors if factor[0] == "inv"]
+def _product(factors: Sequence[Node], style: Style) -> str:
+    top = [write(factor, style, g.SUM) for factor in factors if not is_a(factor, "inv")] or ["1"]
+    bottom = [write(factor.parts[0], style, g.PRODUCT) for factor in factors if is_a(factor, "inv")]
     if not style.latex:
         return "/".join(["*".join(top), *bottom])
     above, below = r" \cdot ".join(top), r" \cdot ".join(bottom)

@@ -20,7 +20,7 @@ from kangaroo_sym.display.style import Style
 from kangaroo_sym.errors import InputError
 from kangaroo_sym.exact.linear.scalars import expression
 from kangaroo_sym.exact.numbers.ball_numbers import decimal
-from kangaroo_sym.probability.laws import FiniteLaw
+from kangaroo_sym.probability.finite_laws import FiniteLaw
 from kangaroo_sym.probability.space import Space
 from kangaroo_sym.probability.traits import Trait, label
 

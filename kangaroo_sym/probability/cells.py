@@ -14,7 +14,7 @@ from flint import fmpq
 
 from kangaroo_sym import limits
 from kangaroo_sym.errors import InputError, PrecisionError
-from kangaroo_sym.exact.forms.shortening import as_cell, tidy, weighted_sum
+from kangaroo_sym.exact.forms.shortening import as_cell, factored, tidy, weighted_sum
 from kangaroo_sym.exact.linear.scalars import entrywise, expression, is_rational
 from kangaroo_sym.exact.numbers.algebraic import adopt
 from kangaroo_sym.exact.numbers.ball_numbers import decimal
@@ -22,7 +22,7 @@ from kangaroo_sym.exact.numbers.digits import nearest_float, sign
 from kangaroo_sym.exact.numbers.printing import PlainPrinter
 from kangaroo_sym.exact.numbers.reading import read_scalar, rounding
 from kangaroo_sym.numeric.precision import quietly
-from kangaroo_sym.probability.labels import by_label, has_labels
+from kangaroo_sym.probability.labels import ArrayLike, by_label, has_labels
 from kangaroo_sym.probability.space import Space
 
 _COMMON_BITS = 512  # of the common denominator of the simplest fractions, past which floats count as binary
@@ -133,7 +133,7 @@ def rescaled(cells: np.ndarray, by: Any) -> np.ndarray:
 def _is_zero(excess: sp.Expr) -> bool:
     """Irrational cells pass if their excess is 0, or so small that no digit within reach could show it."""
     if excess.free_symbols:
-        return bool(excess.has(sp.sin, sp.cos) and sp.trigsimp(excess) == 0)
+        return bool(factored(excess) == 0)
     try:
         return sign(excess) == 0
     except PrecisionError:
@@ -145,11 +145,9 @@ def _is_zero(excess: sp.Expr) -> bool:
 def _array(values: Any) -> np.ndarray:
     if isinstance(values, sp.MatrixBase):
         values = list(values) if 1 in values.shape else values.tolist()
-    if isinstance(values, str | bytes | Mapping | Set) or not (
-        isinstance(values, Iterable) or hasattr(values, "__array__")
-    ):
+    if isinstance(values, str | bytes | Mapping | Set) or not isinstance(values, Iterable | ArrayLike):
         raise InputError(f"give one value per cell as a list or an array, not {values!r:.60}.")
-    array = np.asarray(values) if hasattr(values, "__array__") else np.array(list(values), dtype=object)
+    array = np.asarray(values) if isinstance(values, ArrayLike) else np.array(list(values), dtype=object)
     limits.check(array.size, limits.CELLS, "cells")
     if array.size == 0 or array.ndim == 0:
         raise InputError("a distribution needs at least one cell.")

@@ -16,19 +16,20 @@ from kangaroo_sym.caching import Lazy, cached
 from kangaroo_sym.display.style import Shown, Style
 from kangaroo_sym.errors import InputError
 from kangaroo_sym.exact.forms.shortening import tidied, tidy
-from kangaroo_sym.exact.linear.scalars import exactly, expression, is_rational
+from kangaroo_sym.exact.linear.scalars import expression
 from kangaroo_sym.exact.numbers.ball_numbers import decimal, trusted
 from kangaroo_sym.exact.numbers.digits import sign
 from kangaroo_sym.exact.numbers.reading import read_number
 from kangaroo_sym.exact.parameters.signs import ParameterValues
+from kangaroo_sym.language.grammar import Parser
 from kangaroo_sym.language.suggestions import suggestion
-from kangaroo_sym.numeric.precision import quietly
 from kangaroo_sym.probability import cells as reading
 from kangaroo_sym.probability.cell_columns import to_csv, to_dataframe
 from kangaroo_sym.probability.features import Feature
+from kangaroo_sym.probability.finite_laws import FiniteLaw, Table
 from kangaroo_sym.probability.labels import has_labels
-from kangaroo_sym.probability.laws import FiniteLaw, Law, Table
-from kangaroo_sym.probability.operators import P, Written, cell_event, parse_conditional
+from kangaroo_sym.probability.law import Law
+from kangaroo_sym.probability.operators import P, Written, cell_event
 from kangaroo_sym.probability.space import Space
 
 USUAL_DEGREE = 24
@@ -56,7 +57,7 @@ class Distribution(Lazy, Shown):
 
     def __init__(self, values: Any, space: Space | None = None) -> None:
         cells, errors, self.space = reading.read_cells(
-            _values(values), space or getattr(values, "space", None)
+            _values(values), space or (values.space if isinstance(values, Distribution) else None)
         )
         self.law = Table(reading.probabilities(cells, errors))
 
@@ -86,9 +87,16 @@ class Distribution(Lazy, Shown):
     @property
     def density(self) -> sp.Expr:
         """The density, or a series' probability, as an expression in the traits' symbols."""
-        if self.space.is_finite:
-            raise InputError("a distribution on finitely many cells has probabilities, not a density.")
-        return self.finish(self.law.density)  # type: ignore[attr-defined]
+        return self.finish(self.law.density)
+
+    @property
+    def contents(self) -> dict[str, tuple[sp.Expr, ...] | sp.Expr]:
+        """The `probabilities` or else the `density`, by name."""
+        return (
+            {"probabilities": self.probabilities}
+            if isinstance(self.law, FiniteLaw)
+            else {"density": self.density}
+        )
 
     @property
     def free_symbols(self) -> set[sp.Symbol]:
@@ -125,7 +133,7 @@ class Distribution(Lazy, Shown):
         variances = [self._covariance(feature, feature) for feature in (f, g)]
         if 0 in variances:
             raise InputError(f"there is no correlation with {(f, g)[variances.index(0)]}: its variance is 0.")
-        if self.space.is_finite and (slope := _slope(f, g, self.finite_law("a correlation"))) is not None:
+        if (slope := self.law.slope(f, g)) is not None:
             return self.finish(sp.Integer(slope))
         covariance, product = self._covariance(f, g), tidied(variances[0] * variances[1])
         if variances[0] == variances[1]:
@@ -235,12 +243,8 @@ class Distribution(Lazy, Shown):
         return self.finish(expression(law.cell(tuple(map(int, index)))))
 
     def __eq__(self, other: object) -> bool:
-        if not isinstance(other, Distribution) or self.space != other.space:
-            return False
         return (
-            self.probabilities == other.probabilities
-            if self.space.is_finite
-            else self.density == other.density
+            isinstance(other, Distribution) and self.space == other.space and self.contents == other.contents
         )
 
     def __hash__(self) -> int:
@@ -272,11 +276,13 @@ class Distribution(Lazy, Shown):
         return Feature.read(self.space.knowing(self.law.parameters), source, is_event)
 
     def _mean(self, source: Any, is_event: bool) -> sp.Expr:
-        tree, condition = parse_conditional(source) if isinstance(source, str) else (None, None)
-        feature = self._feature(source if tree is None else Written(tree), is_event)
-        if condition is None:
+        source, *conditions = (
+            map(Written, Parser(source).conditional("")) if isinstance(source, str) else [source]
+        )
+        feature = self._feature(source, is_event)
+        if not conditions:
             return self.finish(self.law.mean(feature))
-        given = self._feature(Written(condition), True)
+        given = self._feature(conditions[0], True)
         chance = self.law.mean(given)
         if chance == 0:
             raise InputError(f"the condition {given} is impossible: its probability is 0.")
@@ -285,8 +291,7 @@ class Distribution(Lazy, Shown):
 
     def _covariance(self, f: Feature, g: Feature) -> sp.Expr:
         if self.law.separates(f.axes, g.axes):
-            means = [] if self.space.is_finite else [self.law.mean(f), self.law.mean(g)]
-            return sp.nan if any(mean.is_infinite for mean in means) else sp.S.Zero
+            return sp.S.Zero if self.law.has_mean(f) and self.law.has_mean(g) else sp.nan
         return tidied(self.law.mean(f * g) - self.law.mean(f) * self.law.mean(g))
 
 
@@ -297,14 +302,15 @@ def as_distribution(value: Any, space: Space | None = None) -> Distribution:
         result = Distribution(value, space if has_labels(value) else None)
     if space is None or result.space == space:
         return result
-    if not space.is_finite and not result.space.is_finite and result.space.names == space.names:
+    if space.size == result.space.size == math.inf and result.space.names == space.names:
         return result  # densities may differ in their supports
-    if result.space.is_anonymous and space.is_finite and _same_cells(result.space, space):
+    if result.space.is_anonymous and space.size == result.space.size and _same_cells(result.space, space):
         return Distribution.of(Table(result.finite_law("").cells.reshape(space.shape)), space, result.digits)
     described = ["; ".join(str(one).splitlines()) for one in (result.space, space)]
     if result.space.is_anonymous or space.is_anonymous:
         described = [
-            " x ".join(map(str, s.shape)) + " cells" if s.is_finite else str(s) for s in (result.space, space)
+            " x ".join(map(str, s.shape)) + " cells" if s.size < math.inf else str(s)
+            for s in (result.space, space)
         ]
     raise InputError(f"the distributions are on different spaces: ({described[1]}) and ({described[0]}).")
 
@@ -336,17 +342,6 @@ def substitutions(
         name = next(iter(values))
         raise InputError(f"there is no parameter {name!r}. {suggestion(name, sorted(known))}")
     return {known[name]: value for name, value in values.items() if name in known}
-
-
-@quietly
-def _slope(f: Feature, g: Feature, law: FiniteLaw) -> int | None:
-    """The sign of the slope, if the values of two features lie on a line wherever the law is positive."""
-    x, y = (np.broadcast_to(exactly(feature.table), law.shape)[law.support] for feature in (f, g))
-    if not is_rational(x) or not is_rational(y):
-        return None
-    x, y = x - x[0], y - y[0]
-    far = np.flatnonzero(x)[0]
-    return None if any(x * y[far] - y * x[far]) else 1 if x[far] * y[far] > 0 else -1
 
 
 def _then(origin: Origin, step: _Change, values: ParameterValues) -> Distribution:

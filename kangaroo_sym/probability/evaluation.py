@@ -25,7 +25,7 @@ from kangaroo_sym.exact.numbers.digits import accurate
 from kangaroo_sym.exact.numbers.identity import fingerprint
 from kangaroo_sym.numeric.precision import precision, quietly
 from kangaroo_sym.numeric.refinable import Refinable
-from kangaroo_sym.probability.laws import FiniteLaw
+from kangaroo_sym.probability.finite_laws import FiniteLaw
 
 FIELD_TERMS = 120  # in any step, past which a number is implicit and not a formula
 WRITTEN_INPUTS = 64

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import itertools
+import operator
 from collections.abc import Hashable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,24 +14,44 @@ import sympy as sp
 from kangaroo_sym.caching import Lazy, cached
 from kangaroo_sym.display.style import Shown, Style
 from kangaroo_sym.errors import InputError
-from kangaroo_sym.exact.linear.scalars import entrywise, expression, parameters_in
-from kangaroo_sym.language.grammar import CONSTANTS, Tree, number
+from kangaroo_sym.exact.linear.scalars import Scalar, entrywise, expression, scalar
+from kangaroo_sym.language.grammar import CONSTANTS
+from kangaroo_sym.language.nodes import (
+    Call,
+    Known,
+    Name,
+    Node,
+    Number,
+    Operation,
+    Relation,
+    Values,
+    Word,
+    is_a,
+    operation,
+)
 from kangaroo_sym.language.suggestions import suggestion
 from kangaroo_sym.language.writing import write
 from kangaroo_sym.probability import tabulation
 from kangaroo_sym.probability.arithmetic import checked_call
 from kangaroo_sym.probability.labels import by_label, has_labels
-from kangaroo_sym.probability.operators import renamed, subtrees, symbols_in, tree_of
+from kangaroo_sym.probability.operators import symbols_in, tree_of
 from kangaroo_sym.probability.traits import Traits
 
 _RELATIONS = {"=": sp.Eq, "!=": sp.Ne, "<": sp.Lt, "<=": sp.Le, ">": sp.Gt, ">=": sp.Ge}
+_ARITHMETIC = {
+    "+": sp.Add,
+    "*": sp.Mul,
+    "neg": operator.neg,
+    "inv": lambda a: 1 / a,
+    "^": partial(checked_call, sp.Pow),
+}
 _LOGIC = {"not": sp.Not, "and": sp.And, "or": sp.Or, "->": sp.Implies}
 
 
 class Feature(Lazy, Shown):
     """A function of the traits: a `table` on a finite space, an `expression` on any other. An event is 0 or 1."""
 
-    def __init__(self, space: Traits, tree: Tree, is_event: bool = False) -> None:
+    def __init__(self, space: Traits, tree: Node, is_event: bool = False) -> None:
         self.space, self.tree, self.is_event = space, tree, is_event
 
     @classmethod
@@ -42,19 +65,17 @@ class Feature(Lazy, Shown):
 
     def checked(self) -> Feature:
         """This feature, once it is known to make sense in its space."""
-        space = self.space
-        if not (self.is_event and space.is_finite):
-            leaves = [
-                tree for tree in subtrees(self.tree) if tree[0] in ("name", "label", "vector", "values")
-            ]
-            names = [tree[1] for tree in leaves if tree[0] == "name" and tree[1] not in CONSTANTS]
-            known = [*space.names, *space.labels]
-            if names and all(tree[0] == "name" and tree[1] not in known for tree in leaves):
-                tabulation.refuse_bare_product(names[0])
-                raise InputError(
-                    f"{self} names no trait: {names[0]!r} is unknown. {suggestion(names[0], known)}"
-                )
-        _ = self.table if space.is_finite else self.expression
+        space, is_listed = self.space, self.space.is_finite
+        leaves = [
+            tree for tree in self.tree.walk() if isinstance(tree, Word | Values) or is_a(tree, "vector")
+        ]
+        known = [*space.names, *space.labels]
+        unknown = [tree.text for tree in leaves if isinstance(tree, Name) and tree.text not in known]
+        names = [name for name in unknown if name not in CONSTANTS]
+        if names and len(unknown) == len(leaves) and not (self.is_event and is_listed):
+            tabulation.refuse_bare_product(names[0])
+            raise InputError(f"{self} names no trait: {names[0]!r} is unknown. {suggestion(names[0], known)}")
+        _ = self.table if is_listed else self.expression
         return self
 
     @cached
@@ -96,28 +117,25 @@ class Feature(Lazy, Shown):
     @staticmethod
     def sum(features: Sequence[Feature]) -> Feature:
         return (
-            features[0] if len(features) == 1 else Feature(features[0].space, ("+", *map(_operand, features)))
+            features[0]
+            if len(features) == 1
+            else Feature(features[0].space, operation("+", *map(_operand, features)))
         )
 
     def at(self, values: dict[sp.Symbol, sp.Expr]) -> Feature:
         """With values for its parameters."""
-        trees = {symbol.name: tree_of(value) for symbol, value in values.items()}
-        return Feature(self.space, renamed(self.tree, trees), self.is_event) if self.parameters else self
+        own = {*self.space.names, *self.space.labels}
+        trees = {symbol.name: tree_of(value) for symbol, value in values.items() if symbol.name not in own}
+        return Feature(self.space, self.tree.renamed(trees), self.is_event)
 
-    @cached
-    def parameters(self) -> set[sp.Symbol]:
-        if self.space.is_finite:
-            return parameters_in(self.table)
-        return {symbol for symbol in self.expression.free_symbols if symbol.name not in self.space.names}
+    def __mul__(self, other: Feature | Scalar) -> Feature:
+        return Feature(self.space, operation("*", _operand(self), _operand(other)))
 
-    def __mul__(self, other: Any) -> Feature:
-        return Feature(self.space, ("*", ("feature", self), _operand(other)))
+    def __add__(self, other: Feature | Scalar) -> Feature:
+        return Feature(self.space, operation("+", _operand(self), _operand(other)))
 
-    def __add__(self, other: Any) -> Feature:
-        return Feature(self.space, ("+", ("feature", self), _operand(other)))
-
-    def __sub__(self, other: Any) -> Feature:
-        return Feature(self.space, ("+", ("feature", self), ("neg", _operand(other))))
+    def __sub__(self, other: Feature | Scalar) -> Feature:
+        return Feature(self.space, operation("+", _operand(self), operation("neg", _operand(other))))
 
     def layout(self, style: Style) -> str:
         return write(self.tree, style)
@@ -128,56 +146,57 @@ def read_axes(table: np.ndarray) -> tuple[int, ...]:
     return tuple(axis for axis, size in enumerate(table.shape) if size > 1)
 
 
-def _operand(value: Any) -> Tree:
-    return ("feature", value) if isinstance(value, Feature) else number(value)
+def _operand(value: Feature | Scalar) -> Node:
+    return Known(value, parts=(value.tree,)) if isinstance(value, Feature) else Number(scalar(value))
 
 
 def _indicator(event: sp.Basic) -> sp.Expr:
     return sp.Piecewise((1, event), (0, True))
 
 
-def formula(tree: Tree, space: Traits | None) -> sp.Expr:
+def formula(tree: Node, space: Traits | None) -> sp.Expr:
     """A tree as a SymPy expression."""
-    kind, *parts = tree
-    if kind == "number":
-        return expression(parts[0])
-    if kind == "name" or (kind == "label" and space and parts[0] in space.names):
-        if parts[0] in CONSTANTS and not (space and parts[0] in space.names):
-            return CONSTANTS[parts[0]]
-        if not (space and parts[0] in space.names):
-            tabulation.check_parameter(parts[0])
-        return space.symbol(parts[0]) if space else sp.Symbol(parts[0])
-    if kind == "feature":
-        return parts[0].expression
-    if kind == "if":
-        return sp.Piecewise(
-            (formula(parts[1], space), condition(parts[0], space)), (formula(parts[2], space), True)
-        )
-    if kind in tabulation.EVENTS and kind != "label":
-        return _indicator(condition(tree, space))
-    if kind not in ("+", "*", "neg", "inv", "^", "call"):
-        raise InputError(f"{write(tree):.80} cannot stand in a formula.")
-    operands = [formula(part, space) for part in parts[kind == "call" :]]
-    if kind in ("^", "call"):
-        result = checked_call(sp.Pow if kind == "^" else parts[0], *operands)
-    else:
-        result = {"+": sp.Add, "*": sp.Mul, "neg": lambda a: -a, "inv": lambda a: 1 / a}[kind](*operands)
+    match tree:
+        case Number(value):
+            return expression(value)
+        case Word(text) if space and text in space.names:
+            return space.symbol(text)
+        case Name(text) if text in CONSTANTS:
+            return CONSTANTS[text]
+        case Name(text):
+            tabulation.check_parameter(text)
+            return space.symbol(text) if space else sp.Symbol(text)
+        case Known(feature):
+            return feature.expression
+        case Operation("if", parts=(test, first, second)):
+            return sp.Piecewise(
+                (formula(first, space), condition(test, space)), (formula(second, space), True)
+            )
+        case Relation() | Operation("not" | "and" | "or" | "->" | "in"):
+            return _indicator(condition(tree, space))
+        case Call(function):
+            result = checked_call(function, *(formula(part, space) for part in tree.parts))
+        case Operation(kind) if kind in _ARITHMETIC:
+            result = _ARITHMETIC[kind](*(formula(part, space) for part in tree.parts))
+        case _:
+            raise InputError(f"{write(tree):.80} cannot stand in a formula.")
     if result.has(sp.nan, sp.zoo, sp.I):
         raise InputError(f"{write(tree):.80} is not a real number.")
     return result
 
 
-def condition(tree: Tree, space: Traits | None) -> sp.Basic:
+def condition(tree: Node, space: Traits | None) -> sp.Basic:
     """A tree as a SymPy truth value."""
-    kind, *parts = tree
-    if kind in _LOGIC:
-        return _LOGIC[kind](*(condition(part, space) for part in parts))
-    if kind == "in":
-        return sp.Or(*(sp.Eq(formula(parts[0], space), formula(value, space)) for value in parts[1:]))
-    if kind != "compare":
+    if isinstance(tree, Operation) and tree.kind in _LOGIC:
+        return _LOGIC[tree.kind](*(condition(part, space) for part in tree.parts))
+    if not isinstance(tree, Relation) and not is_a(tree, "in"):
         raise InputError(f"{write(tree):.80} is not an event. Write a comparison, such as x > 1.")
-    operands = [formula(part, space) for part in parts[1:]]
+    operands = [formula(part, space) for part in tree.parts]
+    if not isinstance(tree, Relation):
+        return sp.Or(*(sp.Eq(operands[0], value) for value in operands[1:]))
     try:
-        return sp.And(*(_RELATIONS[sign](a, b) for sign, a, b in zip(parts[0], operands, operands[1:])))
+        return sp.And(
+            *(_RELATIONS[sign](*pair) for sign, pair in zip(tree.signs, itertools.pairwise(operands)))
+        )
     except TypeError as error:
         raise InputError(f"{write(tree):.80} compares numbers that are not real.") from error

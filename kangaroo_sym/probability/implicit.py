@@ -18,7 +18,8 @@ from kangaroo_sym.exact.numbers.identity import fingerprint
 from kangaroo_sym.numeric.precision import precision
 from kangaroo_sym.numeric.refinable import Refinable
 from kangaroo_sym.probability.features import Feature, read_axes
-from kangaroo_sym.probability.laws import Axes, FiniteLaw, Table, summed
+from kangaroo_sym.probability.finite_laws import FiniteLaw, Table, summed
+from kangaroo_sym.probability.law import Axes
 
 
 class ImplicitLaw(FiniteLaw):

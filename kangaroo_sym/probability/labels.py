@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar, runtime_checkable
 
 import numpy as np
 
@@ -10,6 +10,11 @@ from kangaroo_sym.errors import InputError
 from kangaroo_sym.probability.traits import Traits
 
 S = TypeVar("S", bound=Traits)
+
+
+@runtime_checkable
+class ArrayLike(Protocol):
+    def __array__(self) -> np.ndarray: ...
 
 
 def has_labels(values: Any) -> bool:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal
 
 import numpy as np
 import sympy as sp
+from flint import fmpq
 from sympy.core.basic import Atom
 from sympy.core.relational import Relational
 
@@ -14,12 +15,25 @@ from kangaroo_sym.display.style import Style
 from kangaroo_sym.errors import InputError, UnsupportedError
 from kangaroo_sym.exact.linear.scalars import Real, entrywise, scalar
 from kangaroo_sym.exact.numbers.reading import read_number, read_scalar
-from kangaroo_sym.language.grammar import Parser, Tree, number, parse
+from kangaroo_sym.language.grammar import Parser, parse
+from kangaroo_sym.language.nodes import (
+    Call,
+    Kind,
+    Label,
+    Moment,
+    Name,
+    Node,
+    Number,
+    Values,
+    compared,
+    operation,
+)
 from kangaroo_sym.language.writing import write
-from kangaroo_sym.probability.labels import has_labels
+from kangaroo_sym.probability.labels import ArrayLike, has_labels
 from kangaroo_sym.probability.traits import Trait, label
 
-_KINDS = {sp.Add: "+", sp.Mul: "*", sp.Pow: "^", sp.And: "and", sp.Or: "or", sp.Not: "not", sp.Implies: "->"}
+_KINDS: dict[type, Kind] = {sp.Add: "+", sp.Mul: "*", sp.Pow: "^"}
+_KINDS |= {sp.And: "and", sp.Or: "or", sp.Not: "not", sp.Implies: "->"}
 
 
 class Written(Atom):
@@ -27,19 +41,19 @@ class Written(Atom):
 
     __slots__ = ("text", "tree")
     text: str
-    tree: Tree
+    tree: Node
 
-    def __new__(cls, tree: Tree) -> Written:
+    def __new__(cls, tree: Node) -> Written:
         leaf = Atom.__new__(cls)
         leaf.tree, leaf.text = tree, write(tree)
         return leaf
 
-    def __getnewargs__(self) -> tuple[Tree]:
+    def __getnewargs__(self) -> tuple[Node]:
         return (self.tree,)
 
     def _hashable_content(self) -> tuple[str, ...]:
         """The text shows only the first digits of an implicit number."""
-        numbers = [part[1] for part in subtrees(self.tree) if part[0] == "number"]
+        numbers = [part.value for part in self.tree.walk() if isinstance(part, Number)]
         return (self.text, *(number.identity.digest for number in numbers if isinstance(number, Real)))
 
     def _sympystr(self, printer: Any) -> str:
@@ -51,16 +65,16 @@ class _Operator(sp.Expr):
     is_commutative = True
     is_real = True
     is_number = False
-    kind_of_tree = ""
+    kind_of_tree: Literal["P", "E"]
 
     def __new__(cls, feature: Any, given: Any = None) -> _Operator:
         if isinstance(feature, str) and given is None:
-            feature, given = (part and Written(part) for part in parse_conditional(feature))
+            return sp.Expr.__new__(cls, *map(Written, Parser(feature).conditional("")))
         return sp.Expr.__new__(cls, *(_argument(part) for part in (feature, given) if part is not None))
 
     @property
-    def tree(self) -> Tree:
-        return (self.kind_of_tree, tree_of(self.args[0]), tree_of(self.args[1]) if self.args[1:] else None)
+    def tree(self) -> Node:
+        return Moment(self.kind_of_tree, parts=tuple(map(tree_of, self.args)))
 
     def _sympystr(self, printer: Any) -> str:
         return write(self.tree)
@@ -93,16 +107,7 @@ def _argument(part: Any) -> sp.Basic:
     return sp.Tuple(*entrywise(read_number, _cells(part)).flat, sympify=False)
 
 
-def parse_conditional(text: str) -> tuple[Tree, Tree | None]:
-    """The trees on either side of the bar in `a | b`."""
-    parser = Parser(text)
-    tree = parser.expression()
-    given = parser.expression() if parser.take("|") else None
-    parser.expect("")
-    return tree, given
-
-
-def tree_of(value: Any) -> Tree:
+def tree_of(value: object) -> Node:
     """The syntax tree of text, a SymPy object, a number, or one value per cell."""
     if isinstance(value, str):
         return parse(value)
@@ -110,56 +115,44 @@ def tree_of(value: Any) -> Tree:
         return value.tree
     if isinstance(value, list | tuple | range | sp.Tuple | sp.MatrixBase | sp.NDimArray) or _is_array(value):
         cells = _cells(value)
-        return (
-            "values",
-            cells if cells.dtype == bool else entrywise(lambda v: scalar(read_scalar(v)), cells),
-        )
-    if isinstance(value, sp.Symbol):
-        return ("name", value.name)
-    if value is sp.true or value is sp.false:
-        return ("compare", ("=",), number(1), number(int(bool(value))))
+        return Values(cells if cells.dtype == bool else entrywise(lambda v: scalar(read_scalar(v)), cells))
     if not isinstance(value, sp.Basic) or (value.is_number and value.is_Atom):
-        return number(value if _is_infinite(value) else scalar(read_scalar(value)))
+        return Number(value if _is_infinite(value) else scalar(read_scalar(value)))
+    return _of_a_formula(value)
+
+
+def _of_a_formula(value: sp.Basic) -> Node:
+    if isinstance(value, sp.Symbol):
+        return Name(value.name)
+    if value is sp.true or value is sp.false:
+        return compared(Number(fmpq(1)), "=", Number(fmpq(int(bool(value)))))
     if isinstance(value, Relational):
-        return ("compare", (value.rel_op.replace("==", "="),), *map(tree_of, value.args))
+        return compared(tree_of(value.lhs), value.rel_op.replace("==", "="), tree_of(value.rhs))
     if isinstance(value, sp.Piecewise):
-        tree = number(sp.nan)
-        for piece, condition in reversed(value.args):
-            tree = (
-                tree_of(piece) if condition is sp.true else ("if", tree_of(condition), tree_of(piece), tree)
-            )
+        tree: Node = Number(sp.nan)
+        for piece, test in reversed(value.args):
+            tree = tree_of(piece) if test is sp.true else operation("if", tree_of(test), tree_of(piece), tree)
         return tree
     if isinstance(value, sp.Contains) and isinstance(value.args[1], sp.FiniteSet):
-        return ("in", tree_of(value.args[0]), *map(tree_of, value.args[1]))
+        return operation("in", tree_of(value.args[0]), *map(tree_of, value.args[1]))
     if value.func in _KINDS:
-        return (_KINDS[value.func], *map(tree_of, value.args))
+        return operation(_KINDS[value.func], *map(tree_of, value.args))
     if isinstance(value, sp.Xor | sp.Equivalent | sp.ITE):
         return tree_of(value.to_nnf(simplify=False))
     if isinstance(value, sp.Function | sp.Max | sp.Min):
-        return ("call", value.func, *map(tree_of, value.args))
+        return Call(value.func, parts=tuple(map(tree_of, value.args)))
     if value.is_number:
-        return number(scalar(read_number(value)))
+        return Number(scalar(read_number(value)))
     raise UnsupportedError(f"{type(value).__name__} is not supported in a feature or statement: {value}")
 
 
-def cell_event(traits: Sequence[Trait], values: Sequence[Any]) -> Tree:
+def cell_event(traits: Sequence[Trait], values: Iterable[object]) -> Node:
     """The event that the traits have these values."""
-    events = [
-        ("compare", ("=",), ("label", trait.name), ("label", v) if isinstance(v, str) else number(scalar(v)))
-        for trait, v in zip(traits, map(label, values))
-    ]
-    return ("and", *events) if events[1:] else events[0]
-
-
-def subtrees(tree: Tree | None) -> Iterator[Tree]:
-    """`tree` and every tree inside it."""
-    if tree is not None:
-        yield tree
-        if tree[0] == "feature":
-            yield from subtrees(tree[1].tree)
-        elif tree[0] not in ("number", "name", "label", "values"):
-            for part in tree[2 if tree[0] in ("call", "compare") else 1 :]:
-                yield from subtrees(part)
+    written = (
+        Label(value) if isinstance(value, str) else Number(scalar(value)) for value in map(label, values)
+    )
+    events = [compared(Label(trait.name), "=", value) for trait, value in zip(traits, written)]
+    return events[0] if len(events) == 1 else operation("and", *events)
 
 
 def symbols_in(*values: Any) -> set[sp.Symbol]:
@@ -173,7 +166,7 @@ def _is_infinite(value: Any) -> bool:
 
 def _is_array(value: Any) -> bool:
     """Whether `value` is a NumPy array or its kin, such as a pandas Series."""
-    return hasattr(value, "__array__") and getattr(value, "ndim", 0) > 0
+    return isinstance(value, ArrayLike) and np.ndim(value) > 0
 
 
 def _cells(values: Any) -> np.ndarray:
@@ -184,10 +177,3 @@ def _cells(values: Any) -> np.ndarray:
     if _is_array(values) and not isinstance(values, sp.MatrixBase):
         return np.asarray(values)
     return np.array(list(values) if isinstance(values, sp.MatrixBase) else values, dtype=object)
-
-
-def renamed(tree: Any, trees: dict[str, Tree]) -> Any:
-    """A tree with some names replaced."""
-    if not isinstance(tree, tuple):
-        return tree
-    return trees.get(tree[1], tree) if tree[0] == "name" else tuple(renamed(part, trees) for part in tree)

@@ -13,7 +13,7 @@ from kangaroo_sym.exact.linear.scalars import expression
 from kangaroo_sym.exact.numbers.ball_numbers import trusted
 from kangaroo_sym.probability import cells as reading
 from kangaroo_sym.probability.distribution import Distribution, as_distribution
-from kangaroo_sym.probability.laws import FiniteLaw, Table
+from kangaroo_sym.probability.finite_laws import FiniteLaw, Table
 from kangaroo_sym.probability.space import Space
 from kangaroo_sym.probability.table_layout import table_layout
 

@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import reduce
-from typing import Any
 
 import numpy as np
 import sympy as sp
@@ -20,11 +19,12 @@ from kangaroo_sym.errors import InputError, LimitError, UnsupportedError
 from kangaroo_sym.exact.linear.scalars import Scalar, expression
 from kangaroo_sym.exact.numbers.printing import PlainPrinter
 from kangaroo_sym.exact.numbers.reading import rounding
-from kangaroo_sym.language.grammar import CONSTANTS, Tree
+from kangaroo_sym.language.grammar import CONSTANTS
+from kangaroo_sym.language.nodes import Moment, Name, Node, Number, Relation, Word, is_a, operation
 from kangaroo_sym.language.writing import write
 from kangaroo_sym.probability.arithmetic import bounded
 from kangaroo_sym.probability.features import Feature, condition
-from kangaroo_sym.probability.operators import Mean, P, Written, cell_event, subtrees, tree_of
+from kangaroo_sym.probability.operators import Mean, P, Written, cell_event, tree_of
 from kangaroo_sym.probability.space import Space
 from kangaroo_sym.probability.tabulation import constant
 
@@ -46,12 +46,11 @@ class Constraint:
 
 @dataclass(frozen=True)
 class Term:
-    """`coefficient * E(feature | given)`. `tree` is the P, E or Var that it came from."""
+    """`coefficient * E(feature | given)`."""
 
     coefficient: Scalar
     feature: Feature
     given: Feature | None
-    tree: Tree
 
 
 @dataclass(frozen=True)
@@ -62,30 +61,27 @@ class Quantity:
     offset: Scalar
 
     @classmethod
-    def read(cls, tree: Tree, space: Space, fixed_mean: FixedMean) -> Quantity:
-        kind, *parts = tree
-        if kind in ("P", "E", "Var"):
-            feature = Feature(space, parts[0], kind == "P").checked()
-            given = None if parts[1] is None else Feature(space, parts[1], True).checked()
-            if kind == "Var":
-                mean = None if given else fixed_mean(feature)
-                if mean is None:
+    def read(cls, tree: Node, space: Space, fixed_mean: FixedMean) -> Quantity:
+        if isinstance(tree, Moment):
+            feature = Feature(space, tree.parts[0], tree.kind == "P").checked()
+            given = Feature(space, tree.parts[1], True).checked() if len(tree.parts) == 2 else None
+            if tree.kind == "Var":
+                if (mean := None if given else fixed_mean(feature)) is None:
                     raise UnsupportedError(
                         f"{write(tree)} is not linear in the cells unless E({feature}) is fixed too."
                     )
-                feature = Feature(space, ("^", (feature - mean).tree, ("number", fmpq(2), "2")))
-            return cls((Term(fmpq(1), feature, given, tree),), fmpq(0))
+                feature = Feature(space, operation("^", (feature - mean).tree, Number(fmpq(2), "2")))
+            return cls((Term(fmpq(1), feature, given),), fmpq(0))
         if not _has_mean(tree):
             return cls((), constant(tree, space))
-        if kind in ("+", "neg", "*"):
-            operands = [cls.read(part, space, fixed_mean) for part in parts]
-            if kind == "+":
+        if is_a(tree, "+", "neg", "*"):
+            operands = [cls.read(part, space, fixed_mean) for part in tree.parts]
+            if is_a(tree, "+"):
                 return sum(operands[1:], operands[0])
-            varying = [operand for operand in operands if operand.terms]
-            if len(varying) == 1:
+            if len(varying := [operand for operand in operands if operand.terms]) == 1:
                 factors = [operand.offset for operand in operands if not operand.terms]
                 return varying[0] * reduce(
-                    lambda a, b: bounded(a * b), factors, fmpq(-1 if kind == "neg" else 1)
+                    lambda a, b: bounded(a * b), factors, fmpq(-1 if is_a(tree, "neg") else 1)
                 )
         raise UnsupportedError(f"{write(tree)} is not linear in the cells.")
 
@@ -93,7 +89,7 @@ class Quantity:
         return Quantity(self.terms + other.terms, self.offset + other.offset)
 
     def __mul__(self, factor: Scalar) -> Quantity:
-        terms = (Term(term.coefficient * factor, term.feature, term.given, term.tree) for term in self.terms)
+        terms = (Term(term.coefficient * factor, term.feature, term.given) for term in self.terms)
         return Quantity(tuple(terms), self.offset * factor)
 
     @property
@@ -124,7 +120,7 @@ class Quantity:
 class Statement(Shown):
     """One thing that is known: one constraint, two for a range, or an `assumption` about parameters alone."""
 
-    def __init__(self, source: Any, tree: Tree, space: Space, fixed_mean: FixedMean) -> None:
+    def __init__(self, source: object, tree: Node, space: Space, fixed_mean: FixedMean) -> None:
         self.source, self.tree = source, tree
         self.rounding = 0.0 if isinstance(source, str) else rounding(source)
         self.assumption: sp.Basic | None = None
@@ -156,7 +152,9 @@ class Statement(Shown):
 
 
 def read_statements(
-    sources: Sequence[Any], space: Space, spanned_mean: Callable[..., Any]
+    sources: Sequence[object],
+    space: Space,
+    spanned_mean: Callable[[Sequence[Statement], Feature], Scalar | None],
 ) -> list[Statement]:
     """The statements, in order. A variance needs its mean, which `spanned_mean(statements, feature)` finds."""
     limits.check(len(sources), limits.STATEMENTS, "statements")
@@ -166,7 +164,7 @@ def read_statements(
         with blaming(source):
             tree = with_cells(_statement_tree(source), space, source)
             if (not isinstance(source, str) or "Var" in source) and any(
-                t[0] == "Var" for t in subtrees(tree)
+                isinstance(t, Moment) and t.kind == "Var" for t in tree.walk()
             ):
                 variances.append((index, tree))
             else:
@@ -179,7 +177,7 @@ def read_statements(
 
 
 @contextmanager
-def blaming(source: Any) -> Iterator[None]:
+def blaming(source: object) -> Iterator[None]:
     """Name `source` in the message of any refusal, and keep it as the error's `source`."""
     try:
         yield
@@ -189,18 +187,22 @@ def blaming(source: Any) -> Iterator[None]:
             text = " ".join(PlainPrinter().doprint(source)[:400].split())
             message = f"in {text[:100]}{'...' * (len(text) > 100)}: {message}"
         named = type(error)(message)
-        named.source = source  # type: ignore[union-attr]
+        named.source = source
         raise named from None
 
 
-def _statement_tree(source: Any) -> Tree:
+def _statement_tree(source: object) -> Node:
     if isinstance(source, bool) or source is sp.true or source is sp.false:
         raise InputError("this is a truth value, not a statement. Write Eq(P(...), value) and not ==.")
-    if isinstance(source, sp.And) and len(source.args) == 2 and all(hasattr(a, "lts") for a in source.args):
+    if (
+        isinstance(source, sp.And)
+        and len(source.args) == 2
+        and all(isinstance(a, sp.Lt | sp.Le | sp.Gt | sp.Ge) for a in source.args)
+    ):
         for low, high in (source.args, source.args[::-1]):
             if low.gts == high.lts:
                 signs = tuple("<=" if "=" in end.rel_op else "<" for end in (low, high))
-                return ("compare", signs, *map(tree_of, (low.lts, low.gts, high.gts)))
+                return Relation(signs, parts=tuple(map(tree_of, (low.lts, low.gts, high.gts))))
     if not isinstance(source, str | sp.Basic):
         raise InputError(
             "a statement is text or a SymPy relation. To pass a list of them, write *statements."
@@ -213,12 +215,14 @@ def _statement_tree(source: Any) -> Tree:
         raise
 
 
-def with_cells(tree: Tree, space: Space, source: Any) -> Tree:
+def with_cells(tree: Node, space: Space, source: object) -> Node:
     """The tree with each cell's symbol, such as `Q_1`, replaced by that cell's probability."""
-    if not space.is_finite or (isinstance(source, str) and "Q_" not in source):
+    if space.size == math.inf or (isinstance(source, str) and "Q_" not in source):
         return tree
     names = {
-        part[1] for part in subtrees(tree) if part[0] == "name" and re.fullmatch("Q_[0-9]{1,9}", part[1])
+        part.text
+        for part in tree.walk()
+        if isinstance(part, Name) and re.fullmatch("Q_[0-9]{1,9}", part.text)
     }
     names -= {*space.names, *space.labels}
     if names and _has_mean(tree):
@@ -226,37 +230,35 @@ def with_cells(tree: Tree, space: Space, source: Any) -> Tree:
             f"{min(names)} is a cell and no parameter. Write the statement in cells alone, or with P alone."
         )
 
-    def replaced(part: Any) -> Any:
-        if not isinstance(part, tuple) or part[0] != "name" or part[1] not in names:
-            return tuple(map(replaced, part)) if isinstance(part, tuple) else part
-        if not 1 <= int(part[1][2:]) <= math.prod(space.shape):
-            raise InputError(f"there is no cell {part[1]}: the space has {math.prod(space.shape)}.")
-        index = np.unravel_index(int(part[1][2:]) - 1, space.shape)
-        return (
-            "P",
-            cell_event(space.traits, [trait.values[k] for trait, k in zip(space.traits, index)]),
-            None,
+    def probability(name: str) -> Moment:
+        if not 1 <= int(name[2:]) <= space.size:
+            raise InputError(f"there is no cell {name}: the space has {space.size}.")
+        index = np.unravel_index(int(name[2:]) - 1, space.shape)
+        return Moment(
+            "P", parts=(cell_event(space.traits, (trait.values[k] for trait, k in zip(space.traits, index))),)
         )
 
-    return replaced(tree) if names else tree
+    return tree.renamed({name: probability(name) for name in sorted(names)}) if names else tree
 
 
-def _has_mean(tree: Tree) -> bool:
-    return tree[0] != "number" and any(part[0] in ("P", "E", "Var") for part in subtrees(tree))
+def _has_mean(tree: Node) -> bool:
+    return any(isinstance(part, Moment) for part in tree.walk())
 
 
-def _comparisons(tree: Tree) -> list[tuple[Tree, str, Tree]]:
+def _comparisons(tree: Node) -> list[tuple[Node, str, Node]]:
     """The one or two comparisons in a statement. Both ends of a range have its quantity on the left."""
-    if tree[0] == "and":
+    if is_a(tree, "and"):
         raise InputError("write one statement at a time, and decimals with a point.")
-    if tree[0] != "compare":
+    if not isinstance(tree, Relation):
         raise InputError("a statement compares two things, as in P(a) = 1/2 or E(x) <= 3.")
-    _, signs, *sides = tree
+    signs, sides = tree.signs, tree.parts
     if "!=" in signs:
         raise UnsupportedError("a statement with != is not supported: it does not describe a convex set.")
-    if signs == ("=",) and "±" in (sides[0][0], sides[1][0]):
-        quantity, (_, centre, radius) = sides if sides[1][0] == "±" else sides[::-1]
-        signs, sides = ("<=", "<="), [("+", centre, ("neg", radius)), quantity, ("+", centre, radius)]
+    if signs == ("=",) and any(is_a(side, "±") for side in sides):
+        quantity, spread = sides if is_a(sides[1], "±") else sides[::-1]
+        centre, radius = spread.parts
+        low, high = operation("+", centre, operation("neg", radius)), operation("+", centre, radius)
+        signs, sides = ("<=", "<="), (low, quantity, high)
     if len(signs) == 1:
         return [(sides[0], signs[0], sides[1])]
     if (
@@ -285,10 +287,10 @@ def _constraint(left: Quantity, sign: str, right: Quantity) -> Constraint:
     return Constraint(feature, _SENSE[sign], target, sign in ("<", ">"), given)
 
 
-def _assumption(tree: Tree, space: Space) -> sp.Basic:
-    names = [part[1] for part in subtrees(tree) if part[0] in ("name", "label") and part[1] not in CONSTANTS]
+def _assumption(tree: Node, space: Space) -> sp.Basic:
+    names = [part.text for part in tree.walk() if isinstance(part, Word) and part.text not in CONSTANTS]
     if (
-        tree[0] != "compare"
+        not isinstance(tree, Relation)
         or not names
         or any(name in space.names or name in space.labels for name in names)
     ):

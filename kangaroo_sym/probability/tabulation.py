@@ -9,6 +9,7 @@ from __future__ import annotations
 import math
 import operator
 import re
+from collections.abc import Callable
 from functools import partial, reduce
 from typing import Any
 
@@ -27,7 +28,20 @@ from kangaroo_sym.exact.linear.scalars import (
     scalar,
 )
 from kangaroo_sym.exact.numbers.balls import COMPARISONS
-from kangaroo_sym.language.grammar import CONSTANTS, Tree
+from kangaroo_sym.language.grammar import CONSTANTS
+from kangaroo_sym.language.nodes import (
+    Call,
+    Known,
+    Moment,
+    Name,
+    Node,
+    Number,
+    Operation,
+    Relation,
+    Values,
+    Word,
+    is_a,
+)
 from kangaroo_sym.language.suggestions import suggestion
 from kangaroo_sym.language.writing import write
 from kangaroo_sym.numeric.precision import quietly
@@ -41,89 +55,89 @@ from kangaroo_sym.probability.arithmetic import (
 )
 from kangaroo_sym.probability.traits import Trait, Traits, label
 
-EVENTS = ("not", "and", "or", "->", "in", "compare", "label")
 
-
-def constant(tree: Tree, space: Traits) -> Scalar:
+def constant(tree: Node, space: Traits) -> Scalar:
     """The value of a tree that reads no trait."""
     return _values(tree, space, False)
 
 
 @quietly
-def table(tree: Tree, space: Traits) -> np.ndarray:
+def table(tree: Node, space: Traits) -> np.ndarray:
     """The table of a feature."""
     return _array(_values(tree, space, True), space)
 
 
 @quietly
-def event(tree: Tree, space: Traits) -> np.ndarray:
+def event(tree: Node, space: Traits) -> np.ndarray:
     """The boolean table of an event."""
-    kind, *parts = tree
-    if kind in ("and", "or"):
-        return reduce(
-            operator.and_ if kind == "and" else operator.or_, (event(part, space) for part in parts)
-        )
-    if kind == "not":
-        return ~event(parts[0], space)
-    if kind == "->":
-        return ~event(parts[0], space) | event(parts[1], space)
-    if kind == "in":
-        return reduce(operator.or_, (_compare("=", parts[0], value, space) for value in parts[1:]))
-    if kind == "compare":
-        pairs = zip(parts[0], parts[1:], parts[2:])
-        return reduce(operator.and_, (_compare(sign, left, right, space) for sign, left, right in pairs))
-    if kind in ("name", "label", "number") or (kind == "neg" and parts[0][0] == "number"):
-        return _bare_value(tree, space)
-    if kind == "+" and all(
-        part[0] == "name" or (part[0] == "neg" and part[1][0] == "name") for part in parts
-    ):
-        raise InputError(f"{write(tree)} is not an event. Put a label with a hyphen in quotes.")
+    parts = tree.parts
+    match tree:
+        case Relation(signs):
+            return reduce(operator.and_, (_compare(*one, space) for one in zip(signs, parts, parts[1:])))
+        case Operation("and" | "or" as kind):
+            return reduce(
+                operator.and_ if kind == "and" else operator.or_, (event(part, space) for part in parts)
+            )
+        case Operation("not"):
+            return ~event(parts[0], space)
+        case Operation("->"):
+            return ~event(parts[0], space) | event(parts[1], space)
+        case Operation("in"):
+            return reduce(operator.or_, (_compare("=", parts[0], value, space) for value in parts[1:]))
+        case Word() | Number() | Operation("neg", parts=(Number(),)):
+            return _bare_value(tree, space)
+        case Operation("+") if all(
+            isinstance(part.parts[0] if is_a(part, "neg") else part, Name) for part in parts
+        ):
+            raise InputError(f"{write(tree)} is not an event. Put a label with a hyphen in quotes.")
     values = table(tree, space)
-    if kind not in ("vector", "values", "feature") or not set(values.flat) <= {0, 1}:
+    if not (isinstance(tree, Values | Known) or is_a(tree, "vector")) or not set(values.flat) <= {0, 1}:
         raise InputError(f"{write(tree):.80} is not an event: it is not true or false in each cell.")
     return values.astype(bool)
 
 
-def _values(tree: Tree, space: Traits, in_cells: bool) -> Any:
+def _values(tree: Node, space: Traits, in_cells: bool) -> Scalar | np.ndarray:
     """A scalar, or a table where the tree reads traits."""
-    kind, *parts = tree
-    if kind == "number":
-        if isinstance(parts[0], sp.Basic) and parts[0].has(sp.oo, -sp.oo, sp.nan):
-            raise InputError(f"{parts[0]} is not a finite number.")
-        return scalar(parts[0])
-    if kind == "name" and parts[0] not in space.names and parts[0] not in space.labels:
-        return _parameter(parts[0], space)
-    if kind in ("P", "E", "Var", "±"):
-        raise InputError(f"{write(tree)} cannot stand here.")
-    if kind in ("+", "*", "neg", "inv", "^", "call"):
-        operands = [_values(part, space, in_cells) for part in parts[kind == "call" :]]
-        if kind == "^" and not in_cells:  # a target is factored and solved for
-            check_power(sp.Pow(*map(expression, operands), evaluate=False), LARGEST_POWER)
-        return _arithmetic(tree, [exactly(o) if isinstance(o, np.ndarray) else o for o in operands])
-    if not in_cells:
-        raise InputError(f"{write(tree)} depends on the cell, so it must stand inside P(...) or E(...).")
-    if kind == "feature":
-        return parts[0].table
-    if kind == "if":
-        return np.where(event(parts[0], space), *(exactly(table(part, space)) for part in parts[1:]))
-    if kind in ("vector", "values"):
-        return _by_cell(parts[0] if kind == "values" else objects(constant(p, space) for p in parts), space)
-    if kind in ("name", "label") and parts[0] in space.names:
-        axis = space.axis(parts[0])
-        if space.traits[axis].is_numeric:
+    parts = tree.parts
+    match tree:
+        case Number(value):
+            if isinstance(value, sp.Basic) and value.has(sp.oo, -sp.oo, sp.nan):
+                raise InputError(f"{value} is not a finite number.")
+            return scalar(value)
+        case Name(text) if text not in space.names and text not in space.labels:
+            return _parameter(text, space)
+        case Moment() | Operation("±"):
+            raise InputError(f"{write(tree)} cannot stand here.")
+        case Call() | Operation("+" | "*" | "neg" | "inv" | "^"):
+            operands = [_values(part, space, in_cells) for part in parts]
+            if is_a(tree, "^") and not in_cells:  # a target is factored and solved for
+                check_power(sp.Pow(*map(expression, operands), evaluate=False), LARGEST_POWER)
+            return _arithmetic(tree, [exactly(o) if isinstance(o, np.ndarray) else o for o in operands])
+        case _ if not in_cells:
+            raise InputError(f"{write(tree)} depends on the cell, so it must stand inside P(...) or E(...).")
+        case Known(feature):
+            return feature.table
+        case Operation("if"):
+            return np.where(event(parts[0], space), *(exactly(table(part, space)) for part in parts[1:]))
+        case Values(cells):
+            return _by_cell(cells, space)
+        case Operation("vector"):
+            return _by_cell(objects(constant(part, space) for part in parts), space)
+        case Word(text) if text in space.names and space.traits[axis := space.axis(text)].is_numeric:
             return _along(space.traits[axis].numbers, axis, space)
     return event(tree, space)
 
 
-def _arithmetic(tree: Tree, operands: list[Any]) -> Any:
-    kind = tree[0]
+def _arithmetic(tree: Call | Operation, operands: list[Scalar]) -> Scalar | np.ndarray:
+    kind = tree.kind if isinstance(tree, Operation) else None
     if kind == "+":
         return sum(operands[1:], operands[0])
     if kind == "*":
         return reduce(lambda a, b: bounded(a * b), operands)
     if kind == "neg":
         return -operands[0]
-    function: Any = reciprocal if kind == "inv" else partial(call, sp.Pow if kind == "^" else tree[1])
+    function: Callable[..., Scalar] = partial(call, tree.function if isinstance(tree, Call) else sp.Pow)
+    function = reciprocal if kind == "inv" else function
     if not any(isinstance(operand, np.ndarray) for operand in operands):
         return function(*operands)
     if kind == "^" and (power := small_power(*operands)) is not None:
@@ -184,21 +198,22 @@ def _indicator(axis: int, position: int, space: Traits) -> np.ndarray:
     return _along(values, axis, space)
 
 
-def _position(trait: Trait, tree: Tree, space: Traits) -> int | None:
+def _position(trait: Trait, tree: Node, space: Traits) -> int | None:
     """Which of the trait's values `tree` names, if any."""
-    if tree[0] in ("name", "label"):
-        truth = {"true": True, "false": False}.get(tree[1].lower()) if trait.is_boolean else None
-        return trait.positions.get(tree[1] if truth is None else truth)
-    if tree[0] == "number" and tree[2] in trait.positions:
-        return trait.positions[tree[2]]
-    if tree[0] == "number" or (tree[0] == "neg" and tree[1][0] == "number"):
-        return trait.positions.get(expression(constant(tree, space)))
+    match tree:
+        case Word(text):
+            truth = {"true": True, "false": False}.get(text.lower()) if trait.is_boolean else None
+            return trait.positions.get(text if truth is None else truth)
+        case Number(_, typed) if typed in trait.positions:
+            return trait.positions[typed]
+        case Number() | Operation("neg", parts=(Number(),)):
+            return trait.positions.get(expression(constant(tree, space)))
     return None
 
 
-def _bare_value(tree: Tree, space: Traits) -> np.ndarray:
+def _bare_value(tree: Node, space: Traits) -> np.ndarray:
     """An event that is a boolean trait, or a value that only one trait has."""
-    name = tree[1] if tree[0] in ("name", "label") else write(tree)
+    name = tree.text if isinstance(tree, Word) else write(tree)
     if name in space.names and space.traits[axis := space.axis(name)].is_boolean:
         return _along(np.array(space.traits[axis].values), axis, space)
     owners = [
@@ -221,10 +236,10 @@ def _bare_value(tree: Tree, space: Traits) -> np.ndarray:
     )
 
 
-def _compare(sign: str, left: Tree, right: Tree, space: Traits) -> np.ndarray:
+def _compare(sign: str, left: Node, right: Node, space: Traits) -> np.ndarray:
     for one, other in ((left, right), (right, left)) if sign in ("=", "!=") else ():
-        if one[0] in ("name", "label") and one[1] in space.names:
-            equal = _trait_equals(space.axis(one[1]), other, space)
+        if isinstance(one, Word) and one.text in space.names:
+            equal = _trait_equals(space.axis(one.text), other, space)
             if equal is not None:
                 return equal if sign == "=" else ~equal
     difference = exactly(table(left, space)) - exactly(table(right, space))
@@ -235,19 +250,19 @@ def _compare(sign: str, left: Tree, right: Tree, space: Traits) -> np.ndarray:
     return entrywise(lambda value: COMPARISONS[sign](value, fmpq(0)), difference).astype(bool)
 
 
-def _trait_equals(axis: int, value: Tree, space: Traits) -> np.ndarray | None:
+def _trait_equals(axis: int, value: Node, space: Traits) -> np.ndarray | None:
     """Where a trait equals a value or another trait. None leaves it to a comparison of numbers."""
     trait = space.traits[axis]
     position = _position(trait, value, space)
     if position is not None:
         return _indicator(axis, position, space)
-    if value[0] in ("name", "label") and value[1] in space.names:
-        other = space.axis(value[1])
+    if isinstance(value, Word) and value.text in space.names:
+        other = space.axis(value.text)
         return _along(objects(trait.values), axis, space) == _along(
             objects(space.traits[other].values), other, space
         )
-    if (trait.is_numeric or trait.is_boolean) and value[0] not in ("name", "label", "number"):
+    if (trait.is_numeric or trait.is_boolean) and not isinstance(value, Word | Number):
         return None
-    name = value[1] if value[0] in ("name", "label") else write(value)
+    name = value.text if isinstance(value, Word) else write(value)
     known = [str(label(known)) for known in trait.values[:2000]]
     raise InputError(f"{trait.name} has no value {name!r}. {suggestion(name, known)}")

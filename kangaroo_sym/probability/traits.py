@@ -113,7 +113,7 @@ class Traits(Lazy, Shown):
         """The position of a trait that is given by name, as a symbol, or by position."""
         if isinstance(trait, int) and -len(self.names) <= trait < len(self.names):
             return trait % len(self.names)
-        name = str(getattr(trait, "name", trait))
+        name = trait.name if isinstance(trait, Trait | sp.Symbol) else str(trait)
         if name not in self.names:
             raise InputError(f"there is no trait {name!r}. {suggestion(name, self.names)}")
         return self.names.index(name)
@@ -149,8 +149,13 @@ class Traits(Lazy, Shown):
         return tuple(trait.name for trait in self.traits)
 
     @cached
+    def size(self) -> float:
+        """The number of cells, which may be infinite."""
+        return math.prod(len(trait.values) or math.inf for trait in self.traits)
+
+    @property
     def is_finite(self) -> bool:
-        return all(trait.support is None for trait in self.traits)
+        return self.size < math.inf
 
     def require_finite(self, what: str) -> None:
         """Refuse `what` by name unless the space has finitely many cells."""

@@ -21,7 +21,7 @@ from kangaroo_sym.exact.numbers.ball_numbers import decimal, trusted
 from kangaroo_sym.exact.numbers.reading import read_number, rounding
 from kangaroo_sym.exact.parameters.clauses import is_impossible, simplified
 from kangaroo_sym.exact.parameters.signs import ParameterValues, roots_of
-from kangaroo_sym.language.grammar import number
+from kangaroo_sym.language.nodes import Known, Moment, Number, compared
 from kangaroo_sym.probability.distribution import Distribution
 from kangaroo_sym.probability.features import Feature
 from kangaroo_sym.probability.operators import Written
@@ -229,7 +229,11 @@ def match_means(domain: Domain[V], features: Sequence[Feature], means: Sequence[
         raise InputError(f"{len(means)} means were given for {len(features)} features.")
     statements = []
     for feature, mean in zip(features, means):
-        tree = ("compare", ("=",), ("E", ("feature", feature), None), number(scalar(read_number(mean))))
+        tree = compared(
+            Moment("E", parts=(Known(feature, parts=(feature.tree,)),)),
+            "=",
+            Number(scalar(read_number(mean))),
+        )
         statement = Statement(Written(tree), tree, domain.space, lambda _: None)
         statement.rounding = rounding(mean)
         statements.append(statement)

@@ -21,7 +21,8 @@ from kangaroo_sym.exact.linear.systems import row_reduce, solve
 from kangaroo_sym.numeric.graphs import independent
 from kangaroo_sym.numeric.precision import quietly
 from kangaroo_sym.probability.distribution import Distribution
-from kangaroo_sym.probability.laws import Axes, FiniteLaw
+from kangaroo_sym.probability.finite_laws import FiniteLaw
+from kangaroo_sym.probability.law import Axes
 from kangaroo_sym.probability.prior import weights_of
 
 MATRIX_ENTRIES = 20_000_000  # features times cells

@@ -14,7 +14,8 @@ from kangaroo_sym.domains.protocol import Contradiction, Direction, Extreme
 from kangaroo_sym.exact.linear.scalars import Scalar, exactly, floats, objects
 from kangaroo_sym.exact.linear.simplex_method import Unsolvable, Vertex, optimal_vertex
 from kangaroo_sym.probability.features import read_axes
-from kangaroo_sym.probability.laws import Axes, Table
+from kangaroo_sym.probability.finite_laws import Table
+from kangaroo_sym.probability.law import Axes
 
 
 class _Program:

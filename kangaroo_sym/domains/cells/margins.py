@@ -31,7 +31,8 @@ from kangaroo_sym.exact.numbers.ball_numbers import ImplicitNumber
 from kangaroo_sym.exact.numbers.identity import Identity, fingerprint
 from kangaroo_sym.numeric.precision import quietly
 from kangaroo_sym.probability.features import read_axes
-from kangaroo_sym.probability.laws import Axes, FiniteLaw, Table, summed
+from kangaroo_sym.probability.finite_laws import FiniteLaw, Table, summed
+from kangaroo_sym.probability.law import Axes
 
 
 class Decomposable(FiniteLaw):

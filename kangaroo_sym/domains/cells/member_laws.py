@@ -24,8 +24,8 @@ from kangaroo_sym.exact.numbers.reading import read_number
 from kangaroo_sym.geometry.tensors.arrays import Writer
 from kangaroo_sym.numeric.precision import precision
 from kangaroo_sym.probability.evaluation import evaluate
+from kangaroo_sym.probability.finite_laws import FiniteLaw, Table, summed
 from kangaroo_sym.probability.implicit import ImplicitLaw
-from kangaroo_sym.probability.laws import FiniteLaw, Table, summed
 from kangaroo_sym.probability.space import Space
 
 

@@ -18,7 +18,7 @@ from kangaroo_sym.exact.forms.products import log_of_product
 from kangaroo_sym.exact.forms.shortening import as_cell
 from kangaroo_sym.exact.linear.scalars import entrywise, exactly, expression
 from kangaroo_sym.exact.linear.systems import Echelon
-from kangaroo_sym.probability.laws import FiniteLaw
+from kangaroo_sym.probability.finite_laws import FiniteLaw
 
 
 def multipliers_of(span: Span, principle: Principle, law: FiniteLaw) -> dict[int, sp.Expr]:

@@ -35,7 +35,7 @@ from kangaroo_sym.numeric.gram import least_eigenvalue
 from kangaroo_sym.numeric.graphs import independent
 from kangaroo_sym.numeric.precision import precision, quietly
 from kangaroo_sym.probability.features import read_axes
-from kangaroo_sym.probability.laws import Axes
+from kangaroo_sym.probability.law import Axes
 
 TableRow = Row[np.ndarray]
 

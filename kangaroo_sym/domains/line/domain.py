@@ -39,7 +39,7 @@ from kangaroo_sym.exact.parameters.conditions import NOTHING
 from kangaroo_sym.exact.parameters.signs import ParameterValues, real_where
 from kangaroo_sym.probability.distribution import Distribution
 from kangaroo_sym.probability.features import Feature
-from kangaroo_sym.probability.laws import Axes, Law
+from kangaroo_sym.probability.law import Axes, Law
 from kangaroo_sym.probability.space import Space
 
 

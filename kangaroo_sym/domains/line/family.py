@@ -29,7 +29,7 @@ from kangaroo_sym.exact.parameters.conditions import NOTHING
 from kangaroo_sym.numeric.graphs import independent
 from kangaroo_sym.probability.cumulants import central
 from kangaroo_sym.probability.evaluation import arrays_at, for_exp, for_powers
-from kangaroo_sym.probability.laws import Law
+from kangaroo_sym.probability.law import Law
 
 
 class DensityMembers(Members[sp.Expr]):

@@ -37,7 +37,7 @@ from kangaroo_sym.exact.numbers.derived import as_one_number
 from kangaroo_sym.exact.numbers.identity import fingerprint
 from kangaroo_sym.exact.parameters.conditions import NOTHING, Conditions
 from kangaroo_sym.probability.features import Feature
-from kangaroo_sym.probability.laws import Axes, Law
+from kangaroo_sym.probability.law import Axes, Law
 from kangaroo_sym.probability.space import Space
 
 

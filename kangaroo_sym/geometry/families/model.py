@@ -30,7 +30,7 @@ from kangaroo_sym.numeric.precision import quietly
 from kangaroo_sym.probability.distribution import Distribution
 from kangaroo_sym.probability.evaluation import Components, as_components, evaluate
 from kangaroo_sym.probability.features import Feature
-from kangaroo_sym.probability.laws import Law
+from kangaroo_sym.probability.law import Law
 from kangaroo_sym.solving.solver import match_means
 
 

@@ -22,7 +22,7 @@ from kangaroo_sym.numeric.collocation import centres
 from kangaroo_sym.numeric.precision import precision
 from kangaroo_sym.probability.distribution import Distribution
 from kangaroo_sym.probability.evaluation import implicit_if_long
-from kangaroo_sym.probability.laws import Law
+from kangaroo_sym.probability.law import Law
 
 
 class FamilyPath(Path):

@@ -17,8 +17,9 @@ from kangaroo_sym.exact.numbers.ball_numbers import trusted
 from kangaroo_sym.exact.parameters.signs import decided, is_linear, vanishing_factors
 from kangaroo_sym.geometry.geodesics.routes import Route
 from kangaroo_sym.geometry.simplex import Geodesic, geodesic
+from kangaroo_sym.probability.finite_laws import FiniteLaw
 from kangaroo_sym.probability.implicit import ImplicitLaw
-from kangaroo_sym.probability.laws import FiniteLaw, Law
+from kangaroo_sym.probability.law import Law
 
 _WRITTEN_DIMENSION = 15
 

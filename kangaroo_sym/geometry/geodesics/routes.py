@@ -24,7 +24,7 @@ from kangaroo_sym.numeric import geodesics
 from kangaroo_sym.numeric.collocation import first_rule
 from kangaroo_sym.numeric.precision import bits_for, precision
 from kangaroo_sym.numeric.refinable import Refinable
-from kangaroo_sym.probability.laws import Law
+from kangaroo_sym.probability.law import Law
 
 GEODESIC_DIGITS = 500
 GEODESIC_DIMENSION = 40

@@ -29,7 +29,7 @@ from kangaroo_sym.exact.linear.scalars import (
 from kangaroo_sym.exact.linear.systems import solve
 from kangaroo_sym.exact.numbers.digits import sign
 from kangaroo_sym.numeric.precision import precision
-from kangaroo_sym.probability.laws import FiniteLaw, Table
+from kangaroo_sym.probability.finite_laws import FiniteLaw, Table
 
 
 class ClippedOptimum:

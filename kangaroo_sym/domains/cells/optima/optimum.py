@@ -23,8 +23,9 @@ from kangaroo_sym.exact.numbers.digits import sign
 from kangaroo_sym.exact.numbers.identity import Identity, fingerprint
 from kangaroo_sym.numeric.precision import quietly
 from kangaroo_sym.probability.features import read_axes
+from kangaroo_sym.probability.finite_laws import FiniteLaw, Table, indicator, summed
 from kangaroo_sym.probability.implicit import ImplicitLaw
-from kangaroo_sym.probability.laws import Axes, FiniteLaw, Table, indicator, summed
+from kangaroo_sym.probability.law import Axes
 
 # Whether a closed form is sought unasked depends on the number of lumps, never on a clock.
 ALGEBRAIC_LUMPS, ALGEBRAIC_DEGREE, ALGEBRAIC_EFFORT = 12, 10, 2e6

@@ -27,7 +27,7 @@ from kangaroo_sym.exact.linear.scalars import entrywise, expression, objects
 from kangaroo_sym.exact.parameters.clauses import is_impossible
 from kangaroo_sym.exact.parameters.signs import roots_of, vanishing_factors
 from kangaroo_sym.numeric.precision import quietly
-from kangaroo_sym.probability.laws import FiniteLaw, Table
+from kangaroo_sym.probability.finite_laws import FiniteLaw, Table
 
 BRANCHES = 4  # inequalities in one piecewise formula
 

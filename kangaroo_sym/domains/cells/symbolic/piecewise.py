@@ -24,7 +24,7 @@ from kangaroo_sym.exact.forms.shortening import tidy
 from kangaroo_sym.exact.linear.polyhedra import CONSTANT, Inequality, Polyhedron
 from kangaroo_sym.exact.linear.scalars import Scalar, exactly, objects
 from kangaroo_sym.exact.parameters.polyhedron import Form
-from kangaroo_sym.probability.laws import FiniteLaw
+from kangaroo_sym.probability.finite_laws import FiniteLaw
 from kangaroo_sym.progress import progress
 
 MOST_PIECES = 100

@@ -31,7 +31,7 @@ from kangaroo_sym.exact.linear.scalars import (
 from kangaroo_sym.exact.linear.systems import Echelon, solve
 from kangaroo_sym.exact.parameters.clauses import is_impossible, simplified
 from kangaroo_sym.exact.parameters.signs import real_where, vanishing_factors
-from kangaroo_sym.probability.laws import FiniteLaw, Table
+from kangaroo_sym.probability.finite_laws import FiniteLaw, Table
 
 FORMULA_LUMPS = 16  # beyond the number of equations
 CHECKED_CELLS = 32  # up to which it is checked at once that some values of the parameters are feasible

@@ -20,7 +20,8 @@ from kangaroo_sym.domains.waiting import Unsolved, Waiting, relation_layout
 from kangaroo_sym.errors import LimitError
 from kangaroo_sym.exact.forms.shortening import as_cell
 from kangaroo_sym.exact.linear.scalars import exactly, expression, parameters_in
-from kangaroo_sym.probability.laws import Axes, FiniteLaw, Table, indicator
+from kangaroo_sym.probability.finite_laws import FiniteLaw, Table, indicator
+from kangaroo_sym.probability.law import Axes
 from kangaroo_sym.probability.space import Space
 
 

@@ -26,9 +26,8 @@ from kangaroo_sym.exact.forms.quotients import Quotient
 from kangaroo_sym.exact.forms.shortening import factored, shortened, tidied
 from kangaroo_sym.exact.numbers.ball_numbers import ImplicitNumber
 from kangaroo_sym.exact.parameters.conditions import NOTHING, Conditions
-from kangaroo_sym.exact.parameters.signs import NONZERO, decided, needs_of
+from kangaroo_sym.exact.parameters.signs import NONZERO, ParameterValues, decided, needs_of
 
-Values = dict[sp.Symbol, sp.Expr]
 Inverted = tuple[list[sp.Expr], Conditions]  # the multipliers, and where they are right
 _UNKNOWNS = 6  # past which elimination is not tried
 _OPERATIONS = 400  # in one equation
@@ -77,7 +76,9 @@ def invert(system: MomentSystem, hints: Sequence[sp.Expr | None] = ()) -> Invert
     return possible[0] if len({tuple(thetas) for thetas, _ in possible}) == 1 else None
 
 
-def _equations(system: MomentSystem, unknowns: Sequence[sp.Symbol], given: Values) -> list[sp.Expr] | None:
+def _equations(
+    system: MomentSystem, unknowns: Sequence[sp.Symbol], given: ParameterValues
+) -> list[sp.Expr] | None:
     if given and any(isinstance(region, Plane) for region in system.regions):
         general = _equations(system, unknowns, {})
         return general and [equation.xreplace(given) for equation in general]
@@ -132,7 +133,7 @@ def _conditions(
 
 def _solutions(
     equations: list[sp.Expr], unknowns: list[sp.Symbol], targets: Sequence[sp.Expr]
-) -> Iterator[tuple[Values, list[sp.Expr]]]:
+) -> Iterator[tuple[ParameterValues, list[sp.Expr]]]:
     """Guesses, each with the equations that were left over. Those hold if the parameters are positive."""
     if any(equation.has(sp.nan, sp.zoo) for equation in equations):
         return
@@ -154,7 +155,7 @@ def _solutions(
 
 def _steps(
     equations: list[sp.Expr], unknowns: list[sp.Symbol], targets: Sequence[sp.Expr]
-) -> Iterator[tuple[Values, list[sp.Expr], list[sp.Symbol]]]:
+) -> Iterator[tuple[ParameterValues, list[sp.Expr], list[sp.Symbol]]]:
     """Ways to be rid of an unknown: its value, with the equations and unknowns that are left."""
     for most in (1, 2):
         for equation, unknown in itertools.product(equations, unknowns):
@@ -215,7 +216,7 @@ def _roots(equation: sp.Expr, unknown: sp.Symbol, most: int) -> list[sp.Expr] | 
 
 def _proposals(
     equations: list[sp.Expr], unknowns: list[sp.Symbol], targets: Sequence[sp.Expr]
-) -> Iterator[Values]:
+) -> Iterator[ParameterValues]:
     """Values that make the special functions in the equations the same as those in the targets."""
     inside = {
         kind: [f.args[-1] for t in targets for f in sp.ordered(t.atoms(kind))]

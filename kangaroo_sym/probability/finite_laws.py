@@ -1,8 +1,4 @@
-"""What stands behind a `Distribution`: something that integrates.
-
-Means, statistics and information measures are written once against `Law`. Finite laws differ in how they hold
-their cells: written out (`Table`), as independent blocks (`Product`), or as balls on demand (see `implicit`).
-"""
+"""Laws on finitely many cells: written out (`Table`), or as independent blocks (`Product`). See also `implicit`."""
 
 from __future__ import annotations
 
@@ -15,13 +11,14 @@ import numpy as np
 import sympy as sp
 from flint import arb, fmpq
 
-from kangaroo_sym.caching import Lazy, cached
+from kangaroo_sym.caching import cached
 from kangaroo_sym.display.style import Style
 from kangaroo_sym.errors import InfeasibleError, InputError, UnsupportedError
 from kangaroo_sym.exact.forms.logarithms import infinite_nats, log_sum
 from kangaroo_sym.exact.forms.shortening import as_cell, tidy, weighted_sum
 from kangaroo_sym.exact.linear.scalars import (
     entrywise,
+    exactly,
     expression,
     is_rational,
     objects,
@@ -33,86 +30,11 @@ from kangaroo_sym.exact.numbers.digits import nearest_float, sign
 from kangaroo_sym.exact.numbers.identity import Identity, fingerprint
 from kangaroo_sym.numeric.precision import precision, quietly
 from kangaroo_sym.probability.features import Feature, read_axes
+from kangaroo_sym.probability.law import Axes, Law
 from kangaroo_sym.probability.space import Space
 from kangaroo_sym.probability.table_layout import table_layout
 
-Axes = tuple[int, ...]
 WRITTEN_OUT = 2_000  # distinct cells, past which a measure is an implicit number and not a sum of logarithms
-
-
-class Law(Lazy):
-    """A probability measure on a space. Axes are positions of traits."""
-
-    @property
-    def proved(self) -> bool:
-        raise NotImplementedError
-
-    @property
-    def valid_where(self) -> sp.Basic:
-        """The conditions on its parameters that the law carries along."""
-        return sp.true
-
-    def mean(self, feature: Feature) -> sp.Expr:
-        raise NotImplementedError
-
-    def conditional_mean(self, feature: Feature, given: Feature) -> sp.Expr | None:
-        """The conditional mean, where the law knows it more exactly than as a ratio of two means."""
-        return None
-
-    def mean_log(self, top: Any, bottom: Any, base: Any) -> sp.Expr:
-        """The mean of `log(top / bottom)`, for laws on the same space. `top` is this law, or None for 1."""
-        raise NotImplementedError
-
-    def entropy(self, base: Any) -> sp.Expr:
-        return self.mean_log(None, self, base)
-
-    def marginal(self, axes: Axes) -> Law:
-        """The law of some traits, in the given order."""
-        raise NotImplementedError
-
-    def given(self, event: Feature) -> Law:
-        raise NotImplementedError
-
-    def separates(self, first: Axes, second: Axes) -> bool:
-        """Whether the law's structure makes two sets of traits independent."""
-        return False
-
-    def screens(self, first: Axes, second: Axes, known: Axes) -> bool:
-        """Whether the law's structure makes two sets of traits independent once others are known."""
-        return self.separates(first + known, second) or self.separates(first, second + known)
-
-    def mixed(self, other: Any) -> Law:
-        """The even mixture with another law."""
-        raise NotImplementedError
-
-    def subs(self, values: dict[sp.Symbol, sp.Expr]) -> Law:
-        raise NotImplementedError
-
-    def specialised(self, values: dict[sp.Symbol, sp.Expr]) -> Law | None:
-        """A solution at values at which its formula is shown to hold. Elsewhere its problem is solved again."""
-        return None
-
-    def space_for(self, space: Space) -> Space:
-        """The space, whose supports may have had parameters."""
-        return space
-
-    def finish(self, value: sp.Expr) -> sp.Expr:
-        """A result in the form in which it is handed out."""
-        return value
-
-    def random_variable(self, space: Space, name: str) -> sp.Expr:
-        raise NotImplementedError
-
-    def closed_form(self, degree: int) -> Law:
-        return self
-
-    @property
-    def parameters(self) -> set[sp.Symbol]:
-        return set()
-
-    def layout(self, space: Space, style: Style, finish: Callable[[sp.Expr], sp.Expr]) -> str:
-        """The display, with `finish` applied to each number."""
-        raise NotImplementedError
 
 
 class FiniteLaw(Law):
@@ -154,6 +76,18 @@ class FiniteLaw(Law):
 
     def conditional_mean(self, feature: Feature, given: Feature) -> sp.Expr | None:
         return self.conditional_total(feature.table, given.table)
+
+    def has_mean(self, feature: Feature) -> bool:
+        return True
+
+    @quietly
+    def slope(self, f: Feature, g: Feature) -> int | None:
+        x, y = (np.broadcast_to(exactly(feature.table), self.shape)[self.support] for feature in (f, g))
+        if not is_rational(x) or not is_rational(y):
+            return None
+        x, y = x - x[0], y - y[0]
+        far = np.flatnonzero(x)[0]
+        return None if any(x * y[far] - y * x[far]) else 1 if x[far] * y[far] > 0 else -1
 
     def conditional_total(self, table: np.ndarray, event: np.ndarray) -> sp.Expr | None:
         """`conditional_mean` on tables."""

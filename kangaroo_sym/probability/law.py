@@ -1,0 +1,105 @@
+"""What stands behind a `Distribution`: something that integrates.
+
+Means, statistics and information measures are written once against `Law`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, Self
+
+import sympy as sp
+
+from kangaroo_sym.caching import Lazy
+from kangaroo_sym.display.style import Style
+from kangaroo_sym.errors import InputError
+from kangaroo_sym.probability.features import Feature
+from kangaroo_sym.probability.space import Space
+
+Axes = tuple[int, ...]
+
+
+class Law(Lazy):
+    """A probability measure on a space. Axes are positions of traits."""
+
+    @property
+    def proved(self) -> bool:
+        raise NotImplementedError
+
+    @property
+    def valid_where(self) -> sp.Basic:
+        """The conditions on its parameters that the law carries along."""
+        return sp.true
+
+    def mean(self, feature: Feature) -> sp.Expr:
+        raise NotImplementedError
+
+    def has_mean(self, feature: Feature) -> bool:
+        return not self.mean(feature).is_infinite
+
+    def slope(self, f: Feature, g: Feature) -> int | None:
+        """The sign of the slope, if two features are seen to lie on a line wherever the law is positive."""
+        return None
+
+    @property
+    def density(self) -> sp.Expr:
+        raise InputError("a distribution on finitely many cells has probabilities, not a density.")
+
+    def conditional_mean(self, feature: Feature, given: Feature) -> sp.Expr | None:
+        """The conditional mean, where the law knows it more exactly than as a ratio of two means."""
+        return None
+
+    def mean_log(self, top: Self | None, bottom: Self, base: Any) -> sp.Expr:
+        """The mean of `log(top / bottom)`, for laws on the same space. `top` is this law, or None for 1."""
+        raise NotImplementedError
+
+    def entropy(self, base: Any) -> sp.Expr:
+        return self.mean_log(None, self, base)
+
+    def marginal(self, axes: Axes) -> Law:
+        """The law of some traits, in the given order."""
+        raise NotImplementedError
+
+    def given(self, event: Feature) -> Law:
+        raise NotImplementedError
+
+    def separates(self, first: Axes, second: Axes) -> bool:
+        """Whether the law's structure makes two sets of traits independent."""
+        return False
+
+    def screens(self, first: Axes, second: Axes, known: Axes) -> bool:
+        """Whether the law's structure makes two sets of traits independent once others are known."""
+        return self.separates(first + known, second) or self.separates(first, second + known)
+
+    def mixed(self, other: Self) -> Law:
+        """The even mixture with another law."""
+        raise NotImplementedError
+
+    def subs(self, values: dict[sp.Symbol, sp.Expr]) -> Law:
+        raise NotImplementedError
+
+    def specialised(self, values: dict[sp.Symbol, sp.Expr]) -> Law | None:
+        """A solution at values at which its formula is shown to hold. Elsewhere its problem is solved again."""
+        return None
+
+    def space_for(self, space: Space) -> Space:
+        """The space, whose supports may have had parameters."""
+        return space
+
+    def finish(self, value: sp.Expr) -> sp.Expr:
+        """A result in the form in which it is handed out."""
+        return value
+
+    def random_variable(self, space: Space, name: str) -> sp.Expr:
+        raise NotImplementedError
+
+    def closed_form(self, degree: int) -> Law:
+        return self
+
+    @property
+    def parameters(self) -> set[sp.Symbol]:
+        return set()
+
+    def layout(self, space: Space, style: Style, finish: Callable[[sp.Expr], sp.Expr]) -> str:
+        """The display, with `finish` applied to each number."""
+        raise NotImplementedError
