@@ -110,7 +110,7 @@ class Style:
             return "\n".join("  ".join(map(str.ljust, row, sizes)).rstrip() for row in rows)
         columns = "l" * labels + "|" + "c" * (width - labels - margins) + "|c" * margins
         ruled = {1, len(rows) - 1} if margins else {1}
-        body = [RULE * (k in ruled) + "{}" + " & ".join(row) for k, row in enumerate(rows)]
+        body = [(RULE if k in ruled else "") + "{}" + " & ".join(row) for k, row in enumerate(rows)]
         return f"\\begin{{array}}{{{columns}}}\n" + " \\\\[3pt]\n".join(body) + "\n\\end{array}"
 
 

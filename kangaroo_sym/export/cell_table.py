@@ -40,7 +40,8 @@ class CellTable(Shown):
                 first = style(count if count.q < 1000 else decimals(count, self.digits))
             exact = style(value) if not value.is_Integer and (value.is_Rational or is_readable(value)) else ""
             if len(exact) > _WIDEST_CELL and not value.is_Rational:
-                notes.extend([first + style.relation("=") + exact] * (self.observed is None))
+                if self.observed is None:
+                    notes.append(first + style.relation("=") + exact)
                 exact = ""
             return [first, style(decimals(value, self.digits)), exact]
 

@@ -73,7 +73,7 @@ class _Grid:
 def fitted(math: str) -> str:
     """Paragraphs that show `math` within the margins. No page ends in a heading."""
     paragraphs = list(_paragraphs(math))
-    kept = [text + r"\par\nobreak" * bool(_HEADING.fullmatch(text)) for text in paragraphs[:-1]]
+    kept = [text + r"\par\nobreak" if _HEADING.fullmatch(text) else text for text in paragraphs[:-1]]
     return "\n\n".join(kept + paragraphs[-1:])
 
 
@@ -200,7 +200,7 @@ def _command(name: str, groups: list[str], aside: list[str]) -> str:
 
 def _short_lines(parts: list[str]) -> str:
     """The parts joined, with line ends between them: TeX's buffer for one line of source is finite."""
-    return "".join(part + "%\n" * (k % 40 == 39) for k, part in enumerate(parts))
+    return "%\n".join("".join(parts[start : start + 40]) for start in range(0, len(parts), 40))
 
 
 def _named(grid: _Grid, aside: list[str]) -> str:

@@ -151,7 +151,7 @@ class _Wolfram(PlainPrinter):
                 return self._print(value.args[1].as_relational(value.args[0]))
             case sp.Sum() | sp.Integral() | sp.Product():
                 name = "Integrate" if isinstance(value, sp.Integral) else type(value).__name__
-                ranges = [limit.args if limit[1:] else limit[0] for limit in reversed(value.limits)]
+                ranges = [limit.args if len(limit) > 1 else limit[0] for limit in reversed(value.limits)]
                 return self._call(name, value.function, *ranges)
             case sp.Derivative():
                 return self._call("D", value.expr, *(pair.args for pair in value.variable_count))
@@ -160,7 +160,7 @@ class _Wolfram(PlainPrinter):
             case sp.Indexed():
                 return self._call(self.names[value.base.name], *value.indices)
             case sp.zeta():
-                return self._call("HurwitzZeta" if value.args[1:] else "Zeta", *value.args)
+                return self._call("HurwitzZeta" if len(value.args) > 1 else "Zeta", *value.args)
             case sp.lowergamma():
                 return self._call("Gamma", value.args[0], 0, value.args[1])
             case sp.log() | sp.atan2() | sp.LambertW():  # two arguments come in the other order

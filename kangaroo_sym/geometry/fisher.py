@@ -111,7 +111,7 @@ def _standardised(law: Density, scores: list[sp.Expr]) -> dict[tuple[int, ...], 
     support, x = law.space.traits[0].support, law.variables[0]
     on_line = support == sp.S.Reals
     if (
-        law.variables[1:]
+        len(law.variables) > 1
         or not isinstance(support, sp.Interval)
         or not (on_line or support.closure == _HALF_LINE)
     ):

@@ -22,7 +22,9 @@ class Derivation(Shown):
         for number, step in enumerate(self.steps, 1):
             title = f"{number}. {step.title}"
             written.append(
-                style.pick("\n" * (number > 1) + title, rf"\rule{{0pt}}{{1.6em}}\textbf{{{title}}}")
+                style.pick(
+                    title if number == 1 else f"\n{title}", rf"\rule{{0pt}}{{1.6em}}\textbf{{{title}}}"
+                )
             )
             for k in style.shown(len(step.lines)):
                 for text in _line("..." if k is None else step.lines[k], style):

@@ -61,7 +61,7 @@ def read_problem(text: str) -> ProblemFile:
     if not traits:
         raise InputError("the problem declares no trait. Begin with a line such as 'face: 1..6'.")
     space = Space(traits)
-    if priors[1:]:
+    if len(priors) > 1:
         raise InputError(f"line {priors[1][0]}: there is a prior already.")
     return ProblemFile(
         space, statements, _on_line(priors[0][0], _prior, priors[0][1], space) if priors else None
@@ -149,7 +149,7 @@ def _prior(text: str, space: Space) -> Any:
     """A weight for each cell, or one formula in the traits."""
     trees = Parser(text).items("")
     if space.size == math.inf:
-        if trees[1:]:
+        if len(trees) > 1:
             raise InputError("the prior of a density or series is one formula, such as 1/k!.")
         return formula(trees[0], space)
 

@@ -21,6 +21,7 @@ from typing import Any, Protocol
 import flint
 from flint import acb, acb_series, arb, arb_mat, fmpq
 
+from kangaroo_sym.caching import cached
 from kangaroo_sym.errors import PrecisionError
 from kangaroo_sym.numeric.quadrature_rules import gauss_legendre, gregory
 
@@ -107,9 +108,11 @@ class _Panel:
             self._boxes[is_complex] = self._model(box) if box else None
         return self._boxes[is_complex]
 
+    @cached
+    def _at_centre(self) -> list[list[acb]] | None:
+        return self._series(acb(self.centre))
+
     def _model(self, box: list[list[acb]]) -> tuple[arb_mat, arb_mat | None, list[arb]]:
-        if not hasattr(self, "_at_centre"):
-            self._at_centre = self._series(acb(self.centre))
         taylor = None
         if self._at_centre and len(self._at_centre[0]) == len(box[0]) > 1:
             rows = zip(self._at_centre, box)

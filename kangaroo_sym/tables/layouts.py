@@ -52,14 +52,14 @@ def choose_layout(
     elif form in (None, "counts"):
         counted = _count_column(head, others)
     if form == "crosstab" or (
-        form is None and counted is None and not named[1:] and _is_crosstab(sheet, used)
+        form is None and counted is None and len(named) < 2 and _is_crosstab(sheet, used)
     ):
         return _crosstab_layout(head, used, traits)
     if traits is not None:
         chosen = [_position(sheet, name) for name in traits]
     else:
         chosen = [k for k in used if k != counted and (counted is None or not _is_derived(head[k]))]
-        chosen = chosen[1:] if chosen[1:] and _is_index(head[chosen[0]]) else chosen
+        chosen = chosen[1:] if len(chosen) > 1 and _is_index(head[chosen[0]]) else chosen
     if not chosen or counted in chosen:
         raise InputError("the table needs a column of labels besides its counts.")
     limits.check(len(chosen), limits.TRAITS, "traits", _CHOOSE_TRAITS)
@@ -107,7 +107,11 @@ def _crosstab_layout(head: list[Column], used: list[int], traits: Sequence[str] 
 def _label_columns(columns: list[Column]) -> int:
     """The first column holds labels, and so do those right after it that hold words alone."""
     count = 1
-    while columns[count:] and columns[count].texts[1:] and not any(map(is_numeric, columns[count].texts)):
+    while (
+        count < len(columns)
+        and len(columns[count].texts) > 1
+        and not any(map(is_numeric, columns[count].texts))
+    ):
         count += 1
     return count
 
@@ -122,14 +126,14 @@ def _position(sheet: Sheet, name: str) -> int:
     found = found or [k for k, column in enumerate(sheet.head) if _is_among(column, [name])]
     if not found:
         raise InputError(f"there is no column {name!r}. {suggestion(str(name), filter(None, sheet.names))}")
-    if found[1:]:
+    if len(found) > 1:
         raise InputError(f"{sheet.header_place}: two columns are called {name!r}.")
     return found[0]
 
 
 def _count_column(head: list[Column], positions: list[int]) -> int | None:
     found = [k for k in positions if _is_count(head[k])]
-    if found[1:]:
+    if len(found) > 1:
         names = " and ".join(repr(head[k].name) for k in found)
         raise InputError(f"the columns {names} could each hold the counts. Choose one with count= (--count).")
     shares = sorted(
@@ -180,7 +184,7 @@ def _is_crosstab(sheet: Sheet, used: list[int]) -> bool:
     if "\\" in labels.name or sheet.spanning:
         return True
     has_numbered_rows = is_mostly_numeric(labels)
-    if not body[1:] or (has_numbered_rows and not _has_no_repeats([labels])):
+    if len(body) < 2 or (has_numbered_rows and not _has_no_repeats([labels])):
         return False
     if 4 * len(labels.texts) <= 3 * len(labels.codes) or _IDENTIFIER.fullmatch(folded(labels.name)):
         return False
@@ -220,7 +224,7 @@ def _are_years(headings: list[str]) -> bool:
 def _require_header(sheet: Sheet, traits: list[int], count: int | None) -> None:
     columns = [sheet.head[k] for k in traits]
     for k, column in zip(traits, columns):
-        if not column.name and (columns[1:] or count is None):
+        if not column.name and (len(columns) > 1 or count is None):
             raise InputError(
                 f"{sheet.header_place}: column {k + 1} has no name. One row must name every column."
             )
@@ -243,7 +247,7 @@ def _refuse_possible_crosstab(columns: list[Column]) -> None:
     """Several columns of labels that never repeat, and then several of numbers."""
     count = _label_columns(columns)
     labels, body = columns[:count], columns[count:]
-    if not labels[1:] or not body[1:] or not all(map(is_mostly_numeric, body)):
+    if len(labels) < 2 or len(body) < 2 or not all(map(is_mostly_numeric, body)):
         return
     if _is_keyed(labels, by_few=False) and not _has_no_repeats(labels[:1]):
         raise InputError(
@@ -294,13 +298,13 @@ def _may_hold_counts(sheet: Sheet, column: Column) -> InputError:
 def _refuse_other_columns(traits: list[Column], count: Column | None) -> None:
     """Refuse identifiers and measurements among columns that the user did not choose."""
     rows = len(traits[0].codes)
-    if rows == 1 or (count and not traits[1:]):
+    if rows == 1 or (count and len(traits) < 2):
         return
     all_differ = not count and all(len(column.texts) == rows for column in traits)
     for column in traits:
         is_suspect = rows >= _MANY_ROWS or all_differ or _IDENTIFIER.fullmatch(folded(column.name))
         if is_suspect and len(column.texts) > (rows - 1 if count else 0.9 * rows):
-            advice = _CHOOSE_TRAITS if traits[1:] else "Put commas, semicolons or tabs between columns."
+            advice = _CHOOSE_TRAITS if len(traits) > 1 else "Put commas, semicolons or tabs between columns."
             raise LimitError(
                 f"column {column.name!r} has {len(column.texts):,} different values in {rows:,} rows, like "
                 f"an identifier. {advice}"

@@ -59,7 +59,7 @@ def read_table(
         space, cells = _tabulated(columns, counts, sheet.has_decimal_point)
         # Where each cell has its row, a slip in a label would have left a gap.
         is_complete = counts is not None and len(counts.codes) == cells.size
-        if names is None and not (is_complete and columns[1:]):
+        if names is None and not (is_complete and len(columns) > 1):
             for column in columns:
                 refuse_slips(column)
         if form is None and counts is not None:

@@ -246,7 +246,9 @@ class FrameSheet(Sheet):
                     f"column {self.names[position]!r} holds lists or the like, not labels."
                 ) from None
             write = _text if len(values) <= _FEW_FLOATS else str
-            texts = [write(value) for value in values] + [""] * bool((codes < 0).any())  # the code -1 is NaN
+            texts = [write(value) for value in values]
+            if (codes < 0).any():  # the code -1 is NaN
+                texts.append("")
             columns.append(_column(self.names[position], texts, codes, self._place))
             columns[-1].is_ordered = is_ordered
         return columns

@@ -85,7 +85,7 @@ def refuse_unlabelled_total(traits: list[Column], cells: np.ndarray) -> None:
     """Refuse a last label, such as `Summe`, whose counts are everywhere the sums of the others'."""
     for axis, trait in enumerate(traits):
         *others, last = np.moveaxis(cells, axis, 0)
-        if others[1:] and np.sum(last) >= _NO_ACCIDENT and np.all(sum(others) == last):
+        if len(others) > 1 and np.sum(last) >= _NO_ACCIDENT and np.all(sum(others) == last):
             raise InputError(
                 f"{trait.first(trait.texts[-1])}: the counts of {trait.texts[-1]!r} are the sums of the "
                 "others. If it is a total, call it Total. Otherwise give the table's form= (--form)."

@@ -67,7 +67,8 @@ def find_face(system: System) -> Face:
         found = clearance(system, span.independent + loose, senses, support)
         if found.room > 0:
             return face
-        level += [len(directions)] * np.array_equal(found.support, support)
+        if np.array_equal(found.support, support):
+            level.append(len(directions))
         directions.append(found.direction)
         support = found.support
         if found.room < 0:

@@ -12,6 +12,7 @@ import sympy as sp
 from flint import arb
 
 from kangaroo_sym.caching import cached
+from kangaroo_sym.display.exponentials import Writer
 from kangaroo_sym.display.style import Style
 from kangaroo_sym.domains.cells.columns import Columns
 from kangaroo_sym.exact.forms.field import Field
@@ -21,7 +22,6 @@ from kangaroo_sym.exact.numbers.ball_numbers import ImplicitNumber
 from kangaroo_sym.exact.numbers.balls import ball
 from kangaroo_sym.exact.numbers.identity import Identity, fingerprint
 from kangaroo_sym.exact.numbers.reading import read_number
-from kangaroo_sym.geometry.tensors.arrays import Writer
 from kangaroo_sym.numeric.precision import precision
 from kangaroo_sym.probability.evaluation import evaluate
 from kangaroo_sym.probability.finite_laws import FiniteLaw, Table, summed

@@ -137,12 +137,14 @@ class Density(Law):
         if len(self._read(formula)) <= 1:
             return existing(self._term(formula))
         opened = formula.replace(
-            lambda part: isinstance(part, sp.Piecewise) and self._read(part)[1:] != [], _as_sum
+            lambda part: isinstance(part, sp.Piecewise) and len(self._read(part)) > 1, _as_sum
         )
         terms = sp.Add.make_args(sp.expand(opened, log=False))
         mean = sp.Add(*(self._term(t) if (m := self._fixed(t)) is None else m for t in terms))
-        if mean is sp.nan and any(self._read(term)[1:] for term in terms):  # their sum may still have one
-            if any(self._read(factor)[1:] for factor in sp.Mul.make_args(formula)):
+        if mean is sp.nan and any(
+            len(self._read(term)) > 1 for term in terms
+        ):  # their sum may still have one
+            if any(len(self._read(factor)) > 1 for factor in sp.Mul.make_args(formula)):
                 raise UnsupportedError(
                     f"the mean of {formula} is not supported: its terms have no finite means."
                 )
@@ -216,7 +218,7 @@ class Density(Law):
 
     def _mean_log(self, logs: Sequence[tuple[sp.Expr, Density]], unit: sp.Expr) -> sp.Expr:
         mean = self.expect(sp.Add(*(side * law.log_weight for side, law in logs)))
-        if logs[1:]:  # the negative part of a divergence is always finite
+        if len(logs) > 1:  # the negative part of a divergence is always finite
             mean = mean.xreplace({sp.nan: sp.oo})
         totals = sp.Add(*(side * logarithm(law.total) for side, law in logs))
         if mean.has(sp.oo, -sp.oo, sp.Integral, sp.Sum, sp.Piecewise):
@@ -270,7 +272,7 @@ class Density(Law):
         if not isinstance(indicator, sp.Piecewise):
             return self
         parts = [sp.Piecewise((1, part), (0, True)) for part in sp.And.make_args(indicator.args[0].cond)]
-        if any(self._read(part)[1:] or isinstance(self._read(part)[0], Normal) for part in parts):
+        if any(len(self._read(part)) > 1 or isinstance(self._read(part)[0], Normal) for part in parts):
             raise UnsupportedError(
                 f"the density given {event} is not supported: the condition joins several traits."
             )
@@ -303,7 +305,9 @@ class Density(Law):
                 if weight != 0
             ]
             total = (
-                sp.exp(logs[0]) * (1 + sp.exp(logs[1] - logs[0])) if logs[1:] else sp.Add(*map(sp.exp, logs))
+                sp.exp(logs[0]) * (1 + sp.exp(logs[1] - logs[0]))
+                if len(logs) > 1
+                else sp.Add(*map(sp.exp, logs))
             )
             pieces.append((total, region.high.is_infinite or region.x <= region.high))  # type: ignore[union-attr]
         mixture = Density(space, sp.Piecewise(*pieces[:-1], (pieces[-1][0], True)), (), known)

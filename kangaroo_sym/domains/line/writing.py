@@ -99,9 +99,6 @@ def support_layout(piece: Piece, style: Style) -> str:
         )
     first = low if low.is_finite else high - 2 if high.is_finite else -ONE
     dots = style.pick("...", r"\ldots")
-    items = (
-        [dots] * bool(low.is_infinite)
-        + [style(first + k) for k in range(3)]
-        + [dots] * bool(high.is_infinite)
-    )
+    before, after = ([dots] if end.is_infinite else [] for end in (low, high))
+    items = [*before, *(style(first + k) for k in range(3)), *after]
     return style.pick("{", r"\{") + ", ".join(items) + style.pick("}", r"\}")

@@ -153,7 +153,9 @@ class Field(Ring):
                     other = self._index[partner]
                     cosines.append((index, 2, 1 + sign * self.factors[other] ** 2))
                     sines.append((other, 2, sign * (self.factors[index] ** 2 - 1)))
-        return [roots + cosines, roots + sines] if cosines else [roots] * bool(roots)
+        if cosines:
+            return [roots + cosines, roots + sines]
+        return [roots] if roots else []
 
     def _monomial(self, powers: tuple[Any, ...]) -> list[sp.Expr]:
         """The factors of a monomial, with its exponentials gathered into one."""

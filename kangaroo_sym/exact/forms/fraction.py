@@ -43,7 +43,7 @@ class Ring:
         rest = polynomial / common
         scale = reduce(fmpq.gcd, rest.coeffs(), fmpq(0)) * (1 if rest.leading_coefficient() > 0 else -1)
         powers = [(x, int(k)) for x, k in zip(self.ring.gens(), common.degrees()) if k]
-        return scale, powers + [(rest / scale, 1)] * (not rest.is_constant())
+        return scale, powers if rest.is_constant() else [*powers, (rest / scale, 1)]
 
     def can_divide(self, polynomial: fmpq_mpoly) -> bool:
         """A quotient may hold every lower power, which for exponents such as 1234567 are too many to try."""
@@ -170,7 +170,7 @@ class Fraction:
             below = field.times_factors(field.ring.constant(1), lowest.bottom.items())
             top, bottom = (self._lifted(field.rewritten(part, rules)) for part in (lowest.top, below))
             forms.append((top / bottom)._lowest())
-        return min(forms, key=Fraction._size) if forms[1:] else lowest
+        return min(forms, key=Fraction._size) if len(forms) > 1 else lowest
 
     def _lowest(self) -> Fraction:
         top, bottom = self.top, {}

@@ -64,7 +64,8 @@ def least_squares_densities(span: Span, lumps: Lumps) -> np.ndarray | None:
             lumped, shape, ties, borders, point
         )
         if piece is not None:
-            pieces += [piece] * (piece not in pieces)
+            if piece not in pieces:
+                pieces.append(piece)
             inside = pending.pop()
             for facet in piece.facets:
                 pending.append([*inside, Inequality({k: -c for k, c in facet.items()})])

@@ -51,7 +51,7 @@ def invert(system: MomentSystem, hints: Sequence[sp.Expr | None] = ()) -> Invert
     unknowns = sp.symbols(f"theta:{len(system.features)}", cls=sp.Dummy)
     given = {u: hint for u, hint in zip(unknowns, hints) if hint is not None}
     is_joint = any(isinstance(region, Plane) for region in system.regions)
-    if len(unknowns) - len(given) * (not is_joint) > _UNKNOWNS:
+    if len(unknowns) - (0 if is_joint else len(given)) > _UNKNOWNS:
         return None
     equations = _equations(system, unknowns, given)
     if equations is None or any(equation.has(ImplicitNumber, sp.Max, sp.Min) for equation in equations):

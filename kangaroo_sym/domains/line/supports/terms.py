@@ -36,7 +36,7 @@ def combined(parts: Iterable[tuple[sp.Expr, Mapping[K, sp.Expr]]]) -> dict[K, sp
     for weight, part in parts:
         for key, coefficient in part.items():
             sums.setdefault(key, []).append(weight * coefficient)
-    totals = {key: normal(sp.Add(*items)) if items[1:] else items[0] for key, items in sums.items()}
+    totals = {key: normal(sp.Add(*items)) if len(items) > 1 else items[0] for key, items in sums.items()}
     return {key: total for key, total in totals.items() if total != 0}
 
 

@@ -126,7 +126,7 @@ def _polynomial_zeros(polynomial: sp.Expr, x: sp.Symbol) -> list[sp.Expr] | None
         *higher, b, c = coefficients
         if not higher:
             roots.append(-c / b)
-        elif not higher[1:] and (side := decided(spread := b * b - 4 * higher[0] * c)) is not None:
+        elif len(higher) < 2 and (side := decided(spread := b * b - 4 * higher[0] * c)) is not None:
             roots += [
                 (s * sp.sqrt(sp.factor_terms(spread)) - b) / (2 * higher[0]) for s in (-1, 1) if side >= 0
             ]
