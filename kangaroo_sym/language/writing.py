@@ -92,9 +92,9 @@ def _operation(kind: Kind, parts: Sequence[Node], style: Style) -> tuple[str, in
     if kind == "in":
         left, values = write(parts[0], style, g.COMPARE), _list(parts[1:], style)
         return style.pick(f"{left} in {{{values}}}", rf"{left} \in \{{{values}\}}"), g.COMPARE
-    return _vector(len(parts), parts.__getitem__, style) if kind == "vector" else _call(
-        kind, parts, style
-    ), g.ATOM
+    if kind == "vector":
+        return _vector(len(parts), parts.__getitem__, style), g.ATOM
+    return _call(kind, parts, style), g.ATOM
 
 
 def _vector(count: int, item: Callable[[int], Node], style: Style) -> str:

@@ -166,7 +166,7 @@ def _is_infinite(value: Any) -> bool:
 
 def _is_array(value: Any) -> bool:
     """Whether `value` is a NumPy array or its kin, such as a pandas Series."""
-    return isinstance(value, ArrayLike) and np.ndim(value) > 0
+    return not isinstance(value, sp.Basic) and isinstance(value, ArrayLike) and np.ndim(value) > 0
 
 
 def _cells(values: Any) -> np.ndarray:

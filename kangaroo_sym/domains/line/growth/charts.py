@@ -135,8 +135,11 @@ def _covering(piece: Piece, formulas: Formulas) -> list[Stretch]:
         return charts
     starts = {side: end.point.xreplace({T: _START}) for side, end in ends.items()}
     low, high = starts.get(-1, piece.low), starts.get(1, piece.high)
-    first, *rest = (formula.xreplace({x: low + (high - low) * T}) for formula in formulas)
-    charts = [Stretch([first + sp.log(high - low), *rest], T, 0, 1, False)]
+    if (low, high) == (0, 1):  # SymPy takes long to build the same formulas again
+        charts = [Stretch(formulas, x, 0, 1, False)]
+    else:
+        first, *rest = (formula.xreplace({x: low + (high - low) * T}) for formula in formulas)
+        charts = [Stretch([first + sp.log(high - low), *rest], T, 0, 1, False)]
     return charts + [
         Stretch(list(map(at.in_t, end.expansions)), T, _START, None, False, end) for end in ends.values()
     ]
