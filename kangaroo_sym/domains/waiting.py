@@ -78,6 +78,8 @@ class Unsolved(Lazy, Generic[V]):
         except Contradiction as contradiction:
             reason = f"the statements cannot hold at {given}. {contradiction.reason}"
             raise InfeasibleError(reason.strip()) from None
+        except NoMaximumError:  # its supremum is that of one block
+            raise NoMaximumError(f"at {given} there is no maximum. Distribution.subs says why.") from None
         if fit.touched:
             raise NoMaximumError(f"at {given} the optimum would turn a strict inequality into an equation.")
         if isinstance(subject, int):

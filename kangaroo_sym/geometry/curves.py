@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 import uuid
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any, cast
 
@@ -18,6 +18,7 @@ from kangaroo_sym.display.style import Shown, Style
 from kangaroo_sym.domains.cells.member_laws import WrittenMember
 from kangaroo_sym.domains.line.fitting.inversion import log_derivative
 from kangaroo_sym.domains.line.growth.charts import is_regular
+from kangaroo_sym.domains.line.law import Density
 from kangaroo_sym.domains.line.supports.cutting import smooth_pieces
 from kangaroo_sym.domains.line.supports.pieces import Formulas, Piece
 from kangaroo_sym.domains.line.supports.terms import ONE
@@ -42,6 +43,8 @@ from kangaroo_sym.probability.finite_laws import FiniteLaw
 from kangaroo_sym.progress import progress
 
 SEGMENTS = 100_000
+# Beside a pole, or where they wrap around.
+_CAN_JUMP = (sp.atan, sp.acot, sp.tanh, sp.coth, sp.erf, sp.erfc, sp.exp, sp.frac, sp.Mod)
 
 
 class Curve(Lazy, Shown):
@@ -154,20 +157,26 @@ class Curve(Lazy, Shown):
         """The smooth pieces, each with its cells. None if those are no formulas, or their kinks are not known."""
         if not isinstance(law := self._law, FiniteLaw):
             return None
-        cells = sp.Tuple(*map(expression, law.cells.flat))
-        if cells.has(Waiting):
+        stretches = self._smooth(sp.Tuple(*map(expression, law.cells.flat)))
+        for piece, own in stretches or ():
+            for u in (piece.low, piece.inside, piece.high):
+                cells = Sample(own, u).balls(1000)  # refuses a negative cell
+                if u == piece.inside and not all(cell.is_finite() for cell in cells):
+                    raise InputError("the curve leaves the distributions: a cell is not real on part of it.")
+        return stretches
+
+    def _smooth(self, formulas: sp.Tuple) -> list[tuple[Piece, Formulas]] | None:
+        """The pieces on which formulas in the parameter are smooth, if those are known. Refuses a jump."""
+        if formulas.has(Waiting):
             return None
-        cells = cells.xreplace(self._place)
-        stretches = [(piece, tuple(cells)) for piece in self._pieces]
-        if kinks(cells):
+        formulas = formulas.xreplace(self._place)
+        stretches = [(piece, tuple(formulas)) for piece in self._pieces]
+        if kinks(formulas) or formulas.has(*_CAN_JUMP):
             try:
-                found = [part for piece in self._pieces for part in smooth_pieces(piece, (ONE, *cells))]
+                found = [part for piece in self._pieces for part in smooth_pieces(piece, (ONE, *formulas))]
             except UnsupportedError:
                 return None
             stretches = [(cast(Piece, piece), own[1:]) for piece, own in found]
-        for piece, own in stretches:
-            for u in (piece.low, piece.inside, piece.high):
-                Sample(own, u).balls(1000)  # refuses a negative cell
         if any(
             _jumps(piece.high, before, after) for (piece, before), (_, after) in itertools.pairwise(stretches)
         ):
@@ -178,7 +187,20 @@ class Curve(Lazy, Shown):
         """The square of the speed, where it is a formula and the cells are proved to stay positive."""
         if not self._law:
             self(self.start), self(self.end)  # refuses an end that is no density
+            law = cast(Density, self.points.law)
+            moving = sp.Tuple(*_free_of(law.weight, law.variables))
+            if (
+                self._smooth(
+                    moving.replace(lambda part: isinstance(part, Waiting), lambda w: sp.Add(*w.values))
+                )
+                is None
+            ):
+                raise UnsupportedError("it is not known whether this curve is continuous.")
             square = Metric.fisher(self.points, [self.parameter]).matrix[0] * (self.end - self.start) ** 2
+            if square.has(sp.Integral, sp.Sum):
+                raise UnsupportedError(
+                    "the speed of this curve has no closed form, so its length is not supported."
+                )
             return [(piece, square.xreplace(self._place)) for piece in self._pieces]
         if not callable(self.points) and (square := self._tilting_speed()) is not None:
             return [(piece, square) for piece in self._pieces]
@@ -236,7 +258,21 @@ def _place(value: Any) -> sp.Expr:
 
 
 def _jumps(place: sp.Expr, before: Formulas, after: Formulas) -> bool:
+    """Where a formula has no value, such as `atan(1/t)` at 0, its values on either side must be very near."""
     with precision(2000):
-        return not all(
-            ball(a, {U: ball(place)}).overlaps(ball(b, {U: ball(place)})) for a, b in zip(before, after)
-        )
+        for a, b in zip(before, after):
+            u, step = ball(place), arb(2) ** -1000
+            if not (gap := ball(a, {U: u}) - ball(b, {U: u})).is_finite():
+                gap = ball(a, {U: u - step}) - ball(b, {U: u + step}) + arb(0, 2.0**-100)
+            if not gap.contains(0):
+                return True
+    return False
+
+
+def _free_of(formula: sp.Basic, variables: Sequence[sp.Symbol]) -> Iterator[sp.Expr]:
+    """The largest parts of a formula that hold no variable."""
+    if isinstance(formula, sp.Expr) and not formula.has(*variables):
+        yield formula
+    else:
+        for part in formula.args:
+            yield from _free_of(part, variables)

@@ -230,6 +230,10 @@ class Family(Geometry, Shown):
         """The member `q` with the least `kl_divergence(p, q)`. It has the same means as `p`."""
         p = as_distribution(p, self.space)
         law, _ = self._model.projection(p.law)
+        if p.space != self.space and p.law.mean_log(None, law, None).is_infinite:
+            raise InputError(
+                "p has mass outside the family's support, so its divergence from every member is infinite."
+            )
         return Distribution.of(law, self.space, p.digits)
 
     def e_projection(self, p: Any, means: Any) -> Distribution:

@@ -84,6 +84,8 @@ def _of_density(source: Any, coordinates: Any, space: Space) -> Information:
         )
     _require_parameters(symbols, law.parameters)
     scores = [real_derivative(law.log_weight, symbol) for symbol in symbols]
+    if any(step.has(*symbols) for step in weight.atoms(sp.floor, sp.ceiling, sp.frac, sp.Mod)):
+        raise UnsupportedError("a Fisher metric is not supported in a parameter that is rounded.")
     entries = _covariances(law, scores)
     if sp.Tuple(*entries.values()).has(sp.Integral):
         entries = _standardised(law, scores) or entries

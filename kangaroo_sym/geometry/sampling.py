@@ -61,11 +61,15 @@ def length_from_points(law_at: Callable[[sp.Expr], FiniteLaw], piece: Piece, bit
         first, last = (law_at(piece.low + (piece.high - piece.low) * rational(t)) for t in (u, v))
         return _distance(first, last, arb(scale), bits + 20)
 
+    def at_least(u: fmpq, v: fmpq) -> arb:
+        """A formula may be 0/0 at a single point."""
+        return length if (length := chord(u, v)).is_finite() else arb(0)
+
     def speed(u: fmpq, scale: arb) -> arb:
         half = min(u, 1 - u) / 2 ** (bits + 40)
         return chord(u - half, u + half, 2 * half * scale) / (2 * half)
 
-    return sampled_length(speed, chord, bits)
+    return sampled_length(speed, at_least, bits)
 
 
 def _distance(p: FiniteLaw, q: FiniteLaw, scale: arb, bits: int) -> arb:

@@ -160,6 +160,9 @@ class Solver(Lazy, Generic[V]):
             return simplified(self._conditions())
         except InfeasibleError:
             return sp.false
+        except NoMaximumError:
+            self.fit(ENTROPY)  # whose error has the supremum of all the blocks
+            raise
 
     def _conditions(self) -> sp.Basic:
         try:

@@ -216,3 +216,10 @@ def test_results_pickle():
     assert copies[:-1] == results
     assert list(map(str, copies[:-1])) == list(map(str, results))
     assert copies[-1].scalar_curvature((0, 0)) == R(248, 1225)
+
+
+def test_no_projection_of_a_density_that_lies_partly_outside():
+    family = Family(Space(x=sp.Interval(0, sp.oo)), "x")
+    assert family.m_projection(Problem.parse("x: [0, 1]").solve()).mean("x") == sp.S.Half
+    with pytest.raises(InputError, match="outside the family's support"):
+        family.m_projection(Problem.parse("x: [-1, 2]").solve())

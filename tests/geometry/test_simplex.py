@@ -17,6 +17,7 @@ from kangaroo_sym import (
     Family,
     InputError,
     LimitError,
+    Mean,
     PrecisionError,
     Problem,
     Space,
@@ -219,3 +220,21 @@ STEP = sp.Piecewise((T / 2, T < HALF), (T, True))
 def test_bad_input(call, error, message):
     with pytest.raises(error, match=message):
         call()
+
+
+@pytest.mark.parametrize(
+    "step",
+    [sp.atan(1 / T), sp.acot(T), sp.atan(sp.tan(T + sp.pi / 2)), sp.floor(T), sp.frac(T), sp.tanh(1 / T)],
+)
+def test_a_jump_is_found_however_it_is_spelt(step):
+    cells = [HALF + step / 4, HALF - step / 4]
+    density = Problem(Space(x=sp.S.Reals), sp.Eq(Mean("x"), step), "Var(x) = 1").solve()
+    for points in (cells, density):
+        with pytest.raises(InputError, match="jumps"):
+            Curve(points, -HALF, HALF).length()
+
+
+def test_a_curve_may_be_zero_over_zero_at_a_point():
+    """On two cells the length is the change in 2 asin(sqrt(p)), here there and back."""
+    length = Curve([sp.sin(T) / T, 1 - sp.sin(T) / T], -1, 1).length()
+    assert abs(length - 4 * sp.acos(sp.sqrt(sp.sin(1)))) < 1e-14

@@ -119,3 +119,38 @@ def test_what_cannot_be_decided_is_not_called_impossible():
     assert problem(text.replace("b;", "0;")).solve().probabilities == (0, 0, 0, 1)
     with pytest.raises(UnsupportedError):
         _ = problem(text).conditions
+
+
+@pytest.mark.parametrize("trait", ["x: [0, oo)", "x: (-oo, oo)", "x: 0..oo"])
+@pytest.mark.parametrize(
+    "statements",
+    [["P(abs(x) > 3) <= 0"], ["P(abs(x) < 2) >= 1/4", "P(2 <= abs(x) < 5) >= 3/4"], ["P(abs(x) < 2) >= 1"]],
+)
+def test_inequalities_that_empty_a_tail_are_equations(trait, statements):
+    equations = [statement.replace(") <=", ") =").replace(") >=", ") =") for statement in statements]
+    found, expected = (Problem.parse("\n".join([trait, *lines])).solve() for lines in (statements, equations))
+    assert found.density == expected.density
+    assert found.probability("abs(x) > 5") == 0
+
+
+@pytest.mark.parametrize("trait", ["x: [0, oo)", "x: (-oo, oo)", "x: 0..oo", "x: 0..9", "x: [0, 9]"])
+@pytest.mark.parametrize(
+    "statements",
+    [
+        ["E(x) < 2", "E(x) > 2"],
+        ["E(x) = 2", "E(x) > 2"],
+        ["P(abs(x) < 2) = 1", "P(x > 3) > 0"],
+        ["P(x < 2) = 1/2", "P(x >= 2) > 1/2"],
+        ["E(x) = 2", "E(x^2) = 5", "Var(x) < 1"],
+    ],
+)
+def test_a_strict_inequality_that_others_make_an_equation_is_impossible(trait, statements):
+    with pytest.raises(InfeasibleError):
+        Problem.parse("\n".join([trait, *statements])).solve()
+
+
+def test_conditions_give_the_supremum_of_all_traits():
+    """Two exponentials, of entropies 1 and 1 + log 2."""
+    with pytest.raises(NoMaximumError) as caught:
+        _ = Problem.parse("x: [0, oo)\ny: [0, oo)\nE(x) = 1\nE(x^2) = 3\nE(y) = 2").conditions
+    assert caught.value.supremum == 2 + sp.log(2)

@@ -24,9 +24,10 @@ from kangaroo_sym.domains.line.supports.vanishing import vanishing
 from kangaroo_sym.domains.line.waiting import UnsolvedDensity
 from kangaroo_sym.domains.principles import ENTROPY, Principle
 from kangaroo_sym.domains.protocol import Contradiction, Domain, Fit, NoFormula, Row, Where
-from kangaroo_sym.errors import InfeasibleError, NoMaximumError, UnsupportedError
+from kangaroo_sym.errors import InfeasibleError, NoMaximumError, PrecisionError, UnsupportedError
 from kangaroo_sym.exact.linear.scalars import expression, symbols_of
 from kangaroo_sym.exact.numbers.balls import value_at
+from kangaroo_sym.exact.parameters.clauses import is_impossible
 from kangaroo_sym.exact.parameters.conditions import Conditions
 from kangaroo_sym.exact.parameters.signs import NEGATIVE, NONNEGATIVE, NULL, POSITIVE, Condition, Signs
 from kangaroo_sym.numeric.precision import precision
@@ -98,13 +99,33 @@ class DensityBlock(Lazy):
             return Fit(unsolved.law, unsolved.multipliers)
         except NoMaximumError:
             if any(row.sense for row in self.rows):
-                with suppress(NoFormula, NoMaximumError):
-                    self._tame()._search()  # which refutes the rows, if that is why no set has a maximum
+                self._check_strict(self._widest)
             raise
+        if touched or candidate.solution.failure:
+            self._check_strict(candidate.law)
         if candidate.solution.failure:
             raise candidate.solution.failure
         multipliers = {candidate.rows[j].origin: value for j, value in candidate.multipliers.items()}
         return Fit(candidate.law, partial(dict, multipliers), touched)
+
+    def _check_strict(self, widest: Density | None) -> None:
+        """A small change moves the means of a density in any way that their linear relations on its support allow."""
+        if not any(row.strict for row in self.rows):
+            return
+        weight = self.weight * (widest.zeros if widest else 1)
+        layout = Decomposition(self.space, [row.feature for row in self.rows], weight, self.known)
+        means = sp.symbols(f"mean:{len(self.rows)}", cls=sp.Dummy)
+        gaps = sp.Tuple(*TermSpan(layout.system.regions, layout.vectors, means).clashes.values())
+        stated = [row.relation(mean) for row, mean in zip(self.rows, means) if gaps.has(mean)]
+        if is_impossible([*stated, *(sp.Eq(gap, 0) for gap in gaps)]):
+            raise Contradiction((), "No density meets a strict inequality.")
+
+    @cached
+    def _widest(self) -> Density | None:
+        """A density that is positive wherever any can be, if one is found. Raises Contradiction if there is none."""
+        with suppress(NoFormula, NoMaximumError):
+            return self._tame()._search()[0].solution.law
+        return None
 
     def _tame(self) -> DensityBlock:
         """Under a prior with the same zeros that has a finite integral, and every moment of a normal density."""
@@ -121,8 +142,13 @@ class DensityBlock(Lazy):
         targets = tuple(expression(row.target) for row in rows)
         system = replace(layout.system, features=tuple(layout.vectors), targets=targets)
         guess = guess_active(system, [row.sense for row in rows])
-        if len(blocks_of(system.regions)) == 1:
-            check_convergence(system)
+        try:
+            if len(blocks_of(system.regions)) == 1:
+                check_convergence(system)
+        except NoMaximumError:  # unless the inequalities empty the part on which Z diverges
+            with suppress(PrecisionError, UnsupportedError):
+                if self._widest and self._widest.zeros == Density(self.space, self.weight).zeros:
+                    raise
         candidate, _, touched = Search(loose, attempt).run(guess)
         return candidate, touched
 

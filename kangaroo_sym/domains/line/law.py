@@ -333,9 +333,13 @@ class Density(Law):
     def space_for(self, space: Space) -> Space:
         return self.space
 
+    @property
+    def has_total(self) -> bool:
+        return not any(block.total in (sp.oo, sp.nan) for block in self.blocks)
+
     def normalised(self) -> Density:
         """This law, once its weight is known to have a finite integral."""
-        if any(block.total in (sp.oo, sp.nan) for block in self.blocks):
+        if not self.has_total:
             raise InputError(
                 f"there is no density here: {self.weight} has no finite integral on the support."
             )

@@ -77,7 +77,12 @@ class UnsolvedDensity(Unsolved[sp.Expr]):
         )
         if known.is_impossible:
             raise NoValues(row.origin for row in self.rows)
-        return Density(face.space, weight_of(self._layout, shares), face.equations, known).normalised()
+        law = Density(face.space, weight_of(self._layout, shares), face.equations, known)
+        if not law.has_total:
+            raise UnsupportedError(
+                "any maximum has infinite multipliers, and no formula. Give the parameters values."
+            )
+        return law
 
     def multipliers(self) -> dict[int, sp.Expr]:
         infinite = {self._equal[k].origin: value for k, value in self.face.runaway.items()}
