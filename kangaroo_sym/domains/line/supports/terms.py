@@ -208,7 +208,7 @@ def _single(formula: sp.Expr, piece: Piece) -> Terms:
     if isinstance(formula, sp.loggamma):
         return {loggamma(*formula.args): ONE}
     if isinstance(formula, sp.cosh | sp.sinh):
-        return terms_of(formula.rewrite(sp.exp), piece)
+        return terms_of(formula.rewrite(sp.exp, deep=False), piece)
     if isinstance(formula, sp.sin | sp.cos):
         phase, angle = sp.expand_mul(formula.args[0]).as_independent(x, as_Add=True)
         if phase != 0:
