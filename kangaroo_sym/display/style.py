@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import sympy as sp
@@ -19,6 +19,7 @@ else:
     from sympy.printing.defaults import Printable
 
 SCREEN_ROWS = 40
+_BEGIN, _END = "\\begin{aligned}\n", "\n\\end{aligned}"
 RULE = r"\hline \rule{0pt}{1.2em}"  # with room below it for a fraction
 
 # These are set in math mode, outside of \text, where pdflatex and MathJax read them alike.
@@ -68,18 +69,68 @@ class _Latex(LatexPrinter):
         )
 
 
+def _rows_of(line: str) -> str:
+    """Lines that are set one below the other already join the others."""
+    is_stacked = line.startswith(_BEGIN) and line.endswith(_END) and line.count(_BEGIN) == 1
+    return line[len(_BEGIN) : -len(_END)] if is_stacked else "&" + line
+
+
 class Style:
     """How to write the pieces of a display: as text or as LaTeX math, whole or abridged for a screen."""
 
     def __init__(self, latex: bool, screen: bool = False) -> None:
         self.latex, self.screen = latex, screen
         self._printer = _Latex() if latex else PlainPrinter({"full_prec": True})
+        self._owners: dict[sp.Symbol, Hashable] = {}
+        self._blocks: dict[Hashable, Callable[[], list[str]] | None] = {}  # None once written
 
     def __call__(self, value: Any) -> str:
         """A `str` is text; anything else is mathematics."""
         if isinstance(value, str):
             return latex_text(value) if self.latex else value
-        return value.layout(self) if isinstance(value, Shown) else str(self._printer.doprint(value))
+        if isinstance(value, Shown):
+            return value.layout(self)
+        if isinstance(value, sp.Basic) and (named := value.atoms(Abbreviated)):
+            value = value.xreplace({part: part.in_names(self) for part in sp.ordered(named)})
+        return str(self._printer.doprint(value))
+
+    def name(self, symbol: sp.Symbol, owner: Hashable) -> sp.Symbol:
+        """The name under which something is shown: `symbol`, with primes if another has that name."""
+        while self._owners.setdefault(symbol, owner) != owner:
+            symbol = sp.Symbol(symbol.name + "'")
+        return symbol
+
+    def define(self, owner: Hashable, lines: Callable[[], list[str]]) -> None:
+        """Have `whole` end with these definitions, unless it has given them before."""
+        self._blocks.setdefault(owner, lines)
+
+    def whole(self, value: object) -> str:
+        """A value, and below it one block that defines the names which it brings in."""
+        return self.defined(self(value))
+
+    def defined(self, text: str) -> str:
+        """`whole`, for what has been written already."""
+        lines: list[str] = []
+        while owner := next((owner for owner, block in self._blocks.items() if block), None):
+            block, self._blocks[owner] = self._blocks[owner], None
+            lines += block() if block else []
+        if not lines:
+            return text
+        leads = self.pick("where ", r"\text{where }"), self.pick("      ", r"\phantom{\text{where }}")
+        return self.lines([text, leads[0] + lines[0], *(leads[1] + line for line in lines[1:])])
+
+    def equation(self, left: object, right: object) -> str:
+        return self(left) + self.relation("=") + self(right)
+
+    def related(self, relation: sp.Basic) -> str:
+        return self(relation.lhs) + self.relation(relation.rel_op.replace("==", "=")) + self(relation.rhs)
+
+    def listed(self, values: Iterable[object]) -> str:
+        return self.pick(", ", r",\ ").join(map(self, values))
+
+    def words(self, text: str) -> str:
+        """The package's own words, between two formulas."""
+        return self.pick(f" {text} ", rf"\text{{ {text} }}")
 
     def pick(self, plain: str, latex: str) -> str:
         """One of two spellings that the package itself wrote."""
@@ -100,7 +151,8 @@ class Style:
         """Written pieces, one below the other."""
         if not self.latex or len(lines) == 1:
             return "\n".join(lines)
-        return "\\begin{aligned}\n" + " \\\\\n".join("&" + line for line in lines) + "\n\\end{aligned}"
+        rows = (_rows_of(line) for line in lines)
+        return _BEGIN + " \\\\\n".join(rows) + _END
 
     def grid(self, rows: Sequence[Sequence[str]], labels: int = 1, margins: bool = False) -> str:
         """A table of written pieces: a header row, `labels` columns of labels, and perhaps margins last."""
@@ -114,6 +166,16 @@ class Style:
         return f"\\begin{{array}}{{{columns}}}\n" + " \\\\[3pt]\n".join(body) + "\n\\end{array}"
 
 
+class Abbreviated(sp.Expr):
+    """An expression that is shown in names of its own."""
+
+    __slots__ = ()
+
+    def in_names(self, style: Style) -> sp.Expr:
+        """What to print in its place. The style is told how to define the names."""
+        raise NotImplementedError
+
+
 class Shown(Printable):
     """A result that `print`, `sympy.latex` and Jupyter can show, also inside lists."""
 
@@ -123,10 +185,10 @@ class Shown(Printable):
         raise NotImplementedError
 
     def _sympystr(self, printer: Any) -> str:
-        return self.layout(Style(latex=False, screen=True))
+        return Style(latex=False, screen=True).whole(self)
 
     def _latex(self, printer: Any) -> str:
-        return portable(self.layout(Style(latex=True)))
+        return portable(Style(latex=True).whole(self))
 
     def _repr_latex_(self) -> str:
-        return rf"$\displaystyle {self.layout(Style(latex=True, screen=True))}$"
+        return rf"$\displaystyle {Style(latex=True, screen=True).whole(self)}$"

@@ -176,6 +176,15 @@ class Domain(Protocol[V]):
     def tilted(self, feature: V, multiplier: sp.Expr) -> Domain[V]:
         """With the prior multiplied by `exp(multiplier * feature)`."""
 
+    def within(self, event: V) -> Domain[V]:
+        """With the prior 0 outside an event."""
+
+    def slope(self, feature: V, parameter: sp.Symbol) -> V:
+        """The derivative of a feature."""
+
+    def prior_slope(self, parameter: sp.Symbol, principle: Principle) -> V:
+        """That of the logarithm of the prior, as a principle takes it."""
+
     def without_zeros(self) -> Domain[V] | None:
         """The domain with no prior, if the prior rules anything out."""
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import sympy as sp
 from sympy.core.relational import _eval_is_ge
+from sympy.printing.printer import Printer
 
 # Registers a function that decides `left >= right` for two classes, or returns None.
 on_comparison = _eval_is_ge.register
@@ -66,3 +67,8 @@ def caller(*passed: str) -> tuple[str, str]:
     while frame and frame.f_code.co_name in ("caller", *passed):
         frame = frame.f_back
     return (frame.f_globals.get("__name__", ""), frame.f_code.co_name) if frame else ("", "")
+
+
+def is_outermost(printer: Printer) -> bool:
+    """Whether what is being printed is the whole, and no part of something else."""
+    return bool(printer._print_level == 1)

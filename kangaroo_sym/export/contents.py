@@ -67,7 +67,7 @@ def _parts(result: Any) -> Any:
     if isinstance(result, sp.MatrixBase | sp.NDimArray):
         return result.tolist()
     if isinstance(result, Shown) and not isinstance(result, sp.Basic):
-        return Style(latex=False)(result)
+        return Style(latex=False).whole(result)
     return result
 
 

@@ -13,7 +13,7 @@ from sympy.core.function import AppliedUndef
 
 from kangaroo_sym import limits
 from kangaroo_sym.display.style import Style
-from kangaroo_sym.domains.waiting import Waiting
+from kangaroo_sym.domains.waiting.function import Waiting
 from kangaroo_sym.errors import UnsupportedError
 from kangaroo_sym.exact.numbers.ball_numbers import ImplicitNumber
 from kangaroo_sym.exact.numbers.identity import is_proved

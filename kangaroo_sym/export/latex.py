@@ -24,14 +24,14 @@ def to_latex(result: Any, *, document: bool = False) -> str:
     """
     style = Style(latex=True)
     if not document:
-        return portable(_math(result, style))
+        return portable(style.defined(_math(result, style)))
     if isinstance(result, Report):
         blocks = [rf"\section*{{${latex_text(result.title)}$}}"] if result.title else []
         for section in (section for section in result.sections if section.title):
             blocks.append(rf"\subsection*{{${latex_text(section.title)}$}}")
-            blocks += [fitted(_math(part, style)) for part in section.shown]
+            blocks += [fitted(style.defined(_math(part, style))) for part in section.shown]
     else:
-        blocks = [fitted(_math(result, style))]
+        blocks = [fitted(style.defined(_math(result, style)))]
     return portable(
         "\n\n".join([PREAMBLE + "\\begin{document}\n\\raggedright", *blocks, "\\end{document}\n"])
     )

@@ -9,7 +9,6 @@ from contextlib import contextmanager
 import sympy as sp
 
 from kangaroo_sym.display.style import Shown
-from kangaroo_sym.domains.waiting import Waiting
 from kangaroo_sym.errors import KangarooError
 from kangaroo_sym.exact.numbers.ball_numbers import ImplicitNumber
 from kangaroo_sym.exact.numbers.identity import is_proved
@@ -126,7 +125,7 @@ def _add_multipliers(report: Report, problem: Problem) -> None:
 
 def _brief(value: sp.Expr, p: Distribution) -> sp.Expr:
     """The entropy of `p`, as the sum over its cells if the formula in the parameters is too long to read."""
-    is_long = bool(value.free_symbols) and (value.has(Waiting) or len(value.args) > _ENTROPY_TERMS)
+    is_long = bool(value.free_symbols) and len(value.args) > _ENTROPY_TERMS
     if not is_long or p.space.size == math.inf:
         return value
     cell = sp.Symbol("Q_i")

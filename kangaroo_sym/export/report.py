@@ -55,7 +55,7 @@ class Report:
         style = Style(latex=False, screen=is_long)
         blocks = [self.title] if self.title else []
         for section in (section for section in self.sections if section.title):
-            lines = style.lines([style(part) for part in section.shown]).splitlines()
+            lines = style.lines([style.whole(part) for part in section.shown]).splitlines()
             blocks.append("\n".join([section.title, *(f"  {line}".rstrip() for line in lines)]))
         if is_long:
             blocks.append("Long lists are abridged. Write to a file with -o for the whole report.")

@@ -16,7 +16,7 @@ from sympy.core.function import AppliedUndef
 from sympy.printing.precedence import PRECEDENCE
 
 from kangaroo_sym import limits
-from kangaroo_sym.domains.waiting import Waiting
+from kangaroo_sym.domains.waiting.function import Waiting
 from kangaroo_sym.errors import UnsupportedError
 from kangaroo_sym.exact.numbers.ball_numbers import BallFormula, ImplicitNumber
 from kangaroo_sym.exact.numbers.functions import function_of

@@ -23,7 +23,7 @@ from kangaroo_sym.domains.line.supports.cutting import smooth_pieces
 from kangaroo_sym.domains.line.supports.pieces import Formulas, Piece
 from kangaroo_sym.domains.line.supports.terms import ONE
 from kangaroo_sym.domains.line.supports.zeros import within
-from kangaroo_sym.domains.waiting import Waiting
+from kangaroo_sym.domains.waiting.function import Waiting
 from kangaroo_sym.errors import InfeasibleError, InputError, UnsupportedError
 from kangaroo_sym.exact.forms.generators import kinks
 from kangaroo_sym.exact.linear.scalars import expression
@@ -191,7 +191,7 @@ class Curve(Lazy, Shown):
             moving = sp.Tuple(*_free_of(law.weight, law.variables))
             if (
                 self._smooth(
-                    moving.replace(lambda part: isinstance(part, Waiting), lambda w: sp.Add(*w.values))
+                    moving.replace(lambda part: isinstance(part, Waiting), lambda w: sp.Add(*w.args))
                 )
                 is None
             ):

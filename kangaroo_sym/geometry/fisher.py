@@ -12,7 +12,7 @@ from sympy.core.relational import Relational
 
 from kangaroo_sym.domains.line.law import Density
 from kangaroo_sym.domains.line.supports.system import rename
-from kangaroo_sym.domains.waiting import Waiting
+from kangaroo_sym.domains.waiting.function import Waiting
 from kangaroo_sym.errors import InputError, UnsupportedError
 from kangaroo_sym.exact.forms.field import Field
 from kangaroo_sym.exact.forms.fraction import fraction_sum

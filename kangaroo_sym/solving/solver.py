@@ -14,7 +14,7 @@ from kangaroo_sym.domains.blocks import Blocks
 from kangaroo_sym.domains.choice import domain_of
 from kangaroo_sym.domains.principles import ENTROPY, Principle
 from kangaroo_sym.domains.protocol import Contradiction, Domain, Fit, Row, V, parameters_of
-from kangaroo_sym.domains.waiting import Question
+from kangaroo_sym.domains.waiting.function import Question
 from kangaroo_sym.errors import InfeasibleError, InputError, NoMaximumError, UnsupportedError
 from kangaroo_sym.exact.linear.scalars import Scalar, scalar
 from kangaroo_sym.exact.numbers.ball_numbers import decimal, trusted

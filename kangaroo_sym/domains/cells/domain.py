@@ -22,6 +22,7 @@ from kangaroo_sym.domains.members import Members
 from kangaroo_sym.domains.principle_names import read_principle
 from kangaroo_sym.domains.principles import ENTROPY, Principle, Q
 from kangaroo_sym.domains.protocol import Block, Dependence, Extreme, Notation
+from kangaroo_sym.exact.forms.generators import real_derivative
 from kangaroo_sym.exact.linear.scalars import Scalar, entrywise, exactly, expression, parameters_in, scalar
 from kangaroo_sym.exact.numbers.identity import Identity
 from kangaroo_sym.exact.parameters.signs import ParameterValues
@@ -89,7 +90,25 @@ class Cells(Lazy):
     def tilted(self, feature: np.ndarray, multiplier: sp.Expr) -> Cells:
         tilts = entrywise(lambda value: scalar(sp.exp(multiplier * expression(value))), exactly(feature))
         prior = np.broadcast_to(tilts, self.space.shape).ravel() * self._weights.weights()
-        return Cells(self.space, self.prior, System(self.space.shape, [], prior))
+        return Cells(self.space, self.prior, System(self.space.shape, [], prior, self._weights.allowed))
+
+    def within(self, event: np.ndarray) -> Cells:
+        return Cells(
+            self.space,
+            self.prior,
+            self._weights.with_rows([], np.broadcast_to(event, self.space.shape).ravel()),
+        )
+
+    def slope(self, feature: np.ndarray, parameter: sp.Symbol) -> np.ndarray:
+        return entrywise(
+            lambda value: scalar(real_derivative(expression(value), parameter)), exactly(feature)
+        )
+
+    @quietly
+    def prior_slope(self, parameter: sp.Symbol, principle: Principle) -> np.ndarray:
+        weights = self._weights.weights(sum_to_one=principle is not ENTROPY)
+        slopes = self.slope(weights, parameter) / np.where(self._weights.allowed, weights, 1)
+        return slopes.reshape(self.space.shape)
 
     def without_zeros(self) -> Cells | None:
         return None if self._weights.allowed.all() else Cells(self.space, None)

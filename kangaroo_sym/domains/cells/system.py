@@ -126,7 +126,7 @@ class System(Lazy):
             raise InfeasibleError(f"at {values}, the prior has a negative cell.")
         if not any(prior):
             raise InfeasibleError(f"at {values}, the prior is 0 in every cell.")
-        return System(self.shape, rows, prior).standardised()
+        return System(self.shape, rows, prior, self.allowed & (prior != 0)).standardised()
 
     def targets(self, rows: Iterable[int]) -> np.ndarray:
         return objects(self.rows[j].target for j in rows)

@@ -8,6 +8,7 @@ from functools import partial
 from typing import NoReturn, cast
 
 import sympy as sp
+from sympy.core.relational import Relational
 
 from kangaroo_sym.caching import Lazy, cached
 from kangaroo_sym.domains.line.block import DensityBlock, FormulaRow, equation_of
@@ -31,6 +32,7 @@ from kangaroo_sym.domains.principle_names import read_principle
 from kangaroo_sym.domains.principles import ENTROPY, Principle
 from kangaroo_sym.domains.protocol import Block, Dependence, Fit, Notation, own_symbol
 from kangaroo_sym.errors import InfeasibleError, InputError, UnsupportedError
+from kangaroo_sym.exact.forms.generators import real_derivative
 from kangaroo_sym.exact.forms.shortening import shortened
 from kangaroo_sym.exact.linear.scalars import Scalar, expression, scalar
 from kangaroo_sym.exact.numbers.ball_numbers import trusted
@@ -121,10 +123,27 @@ class Line(Lazy):
         parts = [cast(Density, law) for _, law in laws]
         known = NOTHING & (condition for part in parts for condition in part.known)
         facts = [fact for part in parts for fact in part.facts]
-        return Density(self.space, sp.Mul(*(part.weight for part in parts)), facts, known)
+        waiting = [unsolved for part in parts for unsolved in part.waiting]
+        return Density(self.space, sp.Mul(*(part.weight for part in parts)), facts, known, waiting)
 
     def tilted(self, feature: sp.Expr, multiplier: sp.Expr) -> Line:
         return Line(self.space, _Formula(self.weight * sp.exp(multiplier * feature)))
+
+    def within(self, event: sp.Expr) -> Line:
+        return Line(self.space, _Formula(self.weight * event))
+
+    def slope(self, feature: sp.Expr, parameter: sp.Symbol) -> sp.Expr:
+        supports = sp.Tuple(*(trait.support for trait in self.space.traits))
+        steps = feature.atoms(sp.sign, sp.Heaviside, sp.floor, sp.ceiling, sp.frac, sp.Mod, Relational)
+        if sp.Tuple(supports, *steps).has(parameter):
+            raise UnsupportedError(
+                f"an implicit function has no derivative here in {parameter}, which moves a jump."
+            )
+        return real_derivative(feature, parameter)
+
+    def prior_slope(self, parameter: sp.Symbol, principle: Principle) -> sp.Expr:
+        self.slope(self.weight, parameter)  # refuses zeros that move
+        return self.slope(Density(self.space, self.weight).log_weight, parameter)
 
     def without_zeros(self) -> Line | None:
         return Line(self.space) if self.weight.has(sp.Piecewise) else None

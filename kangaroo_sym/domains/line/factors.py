@@ -29,7 +29,7 @@ from kangaroo_sym.domains.line.supports.pieces import Piece, Plane, Support
 from kangaroo_sym.domains.line.supports.system import TermVector, on, vector_of, weighted_pieces
 from kangaroo_sym.domains.line.supports.terms import ONE, Terms, formula_of, log_terms
 from kangaroo_sym.domains.line.supports.vanishing import vanishes
-from kangaroo_sym.domains.waiting import Waiting
+from kangaroo_sym.domains.waiting.function import Waiting
 from kangaroo_sym.errors import InputError, KangarooError, UnsupportedError
 from kangaroo_sym.exact.forms.shortening import shortened, tidied
 from kangaroo_sym.exact.numbers.ball_numbers import ImplicitNumber
@@ -77,7 +77,7 @@ class Factor(Lazy):
             conditions &= [] if value.is_infinite else [value]  # those allow a weight that is 0 throughout
         return Total(sp.oo if conditions.is_impossible else quotient(value, ONE), conditions)
 
-    @property
+    @cached
     def total(self) -> sp.Expr:
         """The integral of the weight."""
         return self._normaliser.value

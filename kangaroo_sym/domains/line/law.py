@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, Protocol
 
 import sympy as sp
 from flint import fmpq
@@ -28,7 +29,8 @@ from kangaroo_sym.domains.line.supports.system import (
 )
 from kangaroo_sym.domains.line.supports.terms import ONE, formula_of, log_terms, logarithm
 from kangaroo_sym.domains.line.writing import density_formula, rounded_off, support_layout
-from kangaroo_sym.domains.waiting import Waiting, relation_layout
+from kangaroo_sym.domains.waiting.function import Waiting
+from kangaroo_sym.domains.waiting.subjects import MeanOf, Objective, Partition, Subject
 from kangaroo_sym.errors import InfeasibleError, InputError, UnsupportedError
 from kangaroo_sym.exact.forms.logarithms import log_sum
 from kangaroo_sym.exact.forms.primes import canonical_logs
@@ -41,15 +43,37 @@ from kangaroo_sym.probability.law import Axes, Law
 from kangaroo_sym.probability.space import Space
 
 
+class Optimum(Protocol):
+    """A density with no formula in its parameters."""
+
+    variables: tuple[sp.Symbol, ...]
+    symbols: list[sp.Symbol]
+
+    @property
+    def law(self) -> Density: ...
+
+    @property
+    def log_prior(self) -> sp.Expr: ...
+
+    def number(self, subject: Subject) -> sp.Expr: ...
+
+
 class Density(Law):
     """The density that is proportional to `weight`.
 
-    It has the means in `facts`. `known` is what holds of its parameters before the weight is integrated.
+    It has the means in `facts`. `known` is what holds of its parameters before the weight is integrated. On the
+    traits of each of `waiting` it is that optimum.
     """
 
     def __init__(
-        self, space: Space, weight: sp.Expr, facts: Sequence[Equation] = (), known: Conditions = NOTHING
+        self,
+        space: Space,
+        weight: sp.Expr,
+        facts: Sequence[Equation] = (),
+        known: Conditions = NOTHING,
+        waiting: Sequence[Optimum] = (),
     ) -> None:
+        self.waiting = waiting
         self.space, self.weight, self.facts, self.known = space, weight, tuple(facts), known
         self.variables = tuple(map(space.symbol, space.names))
 
@@ -57,7 +81,14 @@ class Density(Law):
     def blocks(self) -> list[Factor]:
         layout = Decomposition(self.space, [], self.weight, self.known)
         supports = (replace(support, known=layout.conditions) for support in layout.supports)
-        return list(map(factor_of, supports, layout.priors))
+        blocks = list(map(factor_of, supports, layout.priors))
+        for block, optimum in itertools.product(blocks, self.waiting):
+            if block.variables == optimum.variables:
+                steps = {step: sp.Dummy() for step in block.weight.atoms(sp.Piecewise)}
+                scale = sp.powsimp(block.weight.xreplace(steps) / optimum.law.weight.xreplace(steps))
+                if not scale.has(*block.variables, *steps.values()):
+                    block.total = scale * optimum.number(Partition())
+        return blocks
 
     @cached
     def conditions(self) -> Conditions:
@@ -167,13 +198,27 @@ class Density(Law):
     def _read(self, formula: sp.Basic) -> list[Factor]:
         return [block for block in self.blocks if formula.has(*block.variables)]
 
+    def _expect_on(self, block: Factor, formula: sp.Expr) -> sp.Expr:
+        """Under an optimum that waits, a mean is a function of the same parameters."""
+        optimum = next((one for one in self.waiting if one.variables == block.variables), None)
+        if optimum is None:
+            return block.expect(formula)
+        terms = []
+        for term in sp.Add.make_args(sp.expand_mul(formula) if formula.has(Waiting) else formula):
+            front, rest = term.as_independent(*block.variables, as_Add=False)
+            if (mean := rest if rest == 1 else self._fixed(rest)) is None:
+                is_own = rest.free_symbols <= {*optimum.symbols, *block.variables} and not rest.has(Waiting)
+                mean = optimum.number(MeanOf(rest)) if is_own else block.expect(rest)
+            terms.append(front * mean)
+        return sp.Add(*terms)
+
     def _term(self, term: sp.Expr) -> sp.Expr:
         read = self._read(term)
         if len(read) <= 1:
-            return read[0].expect(term) if read else term
+            return self._expect_on(read[0], term) if read else term
         if all(len(self._read(factor)) <= 1 for factor in sp.Mul.make_args(term)):
             factors = {block: term.as_independent(*block.variables, as_Add=False)[1] for block in read}
-            shares = [block.expect(factor) for block, factor in factors.items()]
+            shares = [self._expect_on(block, factor) for block, factor in factors.items()]
             if any(share in (sp.oo, -sp.oo, sp.nan) for share in shares):
                 sides = [_sides(block, factor) for block, factor in factors.items()]
                 if not all(sides):
@@ -202,6 +247,16 @@ class Density(Law):
             logs.append(sp.Piecewise(*pieces, (formula_of(block.parts[-1][1]), True)))
         return sp.Add(*logs)
 
+    def entropy(self, base: Any) -> sp.Expr:
+        if not self.waiting:
+            return super().entropy(base)
+        groups = [optimum.variables for optimum in self.waiting]
+        rest = tuple(k for k, x in enumerate(self.variables) if not any(x in group for group in groups))
+        nats = (one.number(Objective()) - self.expect(one.log_prior) for one in self.waiting)
+        return sp.Add(*nats) * log_sum([(fmpq(1), sp.E)], base) + (
+            self.marginal(rest).entropy(base) if rest else 0
+        )
+
     def mean_log(self, top: Density | None, bottom: Density, base: Any) -> sp.Expr:
         unit = log_sum([(fmpq(1), sp.E)], base)
         bottom = bottom._on(self.space)
@@ -210,7 +265,9 @@ class Density(Law):
         if covered.is_impossible:
             return sp.oo * unit
         law = (
-            Density(self.space, self.weight, self.facts, covered) if self.conditions.beyond(covered) else self
+            Density(self.space, self.weight, self.facts, covered, self.waiting)
+            if self.conditions.beyond(covered)
+            else self
         )
         value = law._mean_log([(-ONE, bottom)] if top is None else [(ONE, top), (-ONE, bottom)], unit)
         needed = known.beyond(covered)
@@ -263,7 +320,8 @@ class Density(Law):
         kept = [self.variables[axis] for axis in axes]
         weights = [b.marginal(own) for b in self.blocks if (own := [x for x in b.variables if x in kept])]
         facts = [fact for fact in self.facts if not fact[0].has(*(set(self.variables) - set(kept)))]
-        return Density(self.space.subspace(axes), sp.Mul(*weights), facts, self.conditions)
+        waiting = [optimum for optimum in self.waiting if set(optimum.variables) <= set(kept)]
+        return Density(self.space.subspace(axes), sp.Mul(*weights), facts, self.conditions, waiting)
 
     def given(self, event: Feature) -> Density:
         indicator = rename(event.expression, self.space)
@@ -365,8 +423,6 @@ class Density(Law):
             supports += map(style, sp.ordered(sp.And.make_args(conditions)))
         gap = style.pick(" ", r"\ ")
         lines.append(style("for") + gap + ("," + gap).join(supports))
-        for equation in dict.fromkeys(e for m in sp.ordered(self.weight.atoms(Waiting)) for e in m.equations):
-            lines.append(style("where") + gap + relation_layout(equation, style))
         return style.lines(lines)
 
 

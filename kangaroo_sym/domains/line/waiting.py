@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cmp_to_key, partial
+from typing import Protocol, cast
 
+import numpy as np
 import sympy as sp
 from sympy.logic.boolalg import BooleanFunction
 from sympy.printing.latex import LatexPrinter
@@ -15,78 +17,159 @@ from sympy.printing.str import StrPrinter
 
 from kangaroo_sym.caching import cached
 from kangaroo_sym.domains.line.equations import Equations
+from kangaroo_sym.domains.line.grids import grids_of
 from kangaroo_sym.domains.line.growth.charts import ends_of
-from kangaroo_sym.domains.line.integrals.integration import mean_equations
+from kangaroo_sym.domains.line.integrals.integration import closed_total, unevaluated
 from kangaroo_sym.domains.line.law import Density
+from kangaroo_sym.domains.line.limits_at_ends import limit_at
 from kangaroo_sym.domains.line.supports.pieces import Piece
 from kangaroo_sym.domains.line.supports.requirements import extreme_values
-from kangaroo_sym.domains.line.supports.system import Decomposition, MomentSystem, blocks_of
+from kangaroo_sym.domains.line.supports.system import (
+    Decomposition,
+    Equation,
+    MomentSystem,
+    blocks_of,
+    weighted_pieces,
+)
+from kangaroo_sym.domains.line.supports.terms import ONE, combined, formula_of, power_form
 from kangaroo_sym.domains.line.supports.zeros import order
-from kangaroo_sym.domains.line.weights import weight_of
 from kangaroo_sym.domains.principles import ENTROPY
 from kangaroo_sym.domains.protocol import Domain, NoValues, Row
-from kangaroo_sym.domains.waiting import Question, Unsolved, Waiting
-from kangaroo_sym.errors import InfeasibleError, NoMaximumError, UnsupportedError
+from kangaroo_sym.domains.waiting.floats import Grid, Points, tabulated
+from kangaroo_sym.domains.waiting.function import Question, Values, Waiting
+from kangaroo_sym.domains.waiting.subjects import MeanOf, Multiplier, Partition, Subject
+from kangaroo_sym.domains.waiting.unsolved import Unsolved
+from kangaroo_sym.errors import UnsupportedError
+from kangaroo_sym.exact.forms.shortening import shortened
 from kangaroo_sym.exact.linear.scalars import expression
+from kangaroo_sym.exact.numbers.reading import read_number
 from kangaroo_sym.exact.parameters.conditions import NOTHING, Conditions
 from kangaroo_sym.exact.parameters.signs import Condition, Signs
+
+
+class Weighted(Protocol):
+    """A domain whose prior is a formula."""
+
+    @property
+    def weight(self) -> sp.Expr: ...
 
 
 class UnsolvedDensity(Unsolved[sp.Expr]):
     """`face` holds the equations among the rows."""
 
     def __init__(self, domain: Domain[sp.Expr], rows: Sequence[Row[sp.Expr]], face: Equations) -> None:
-        super().__init__(domain, rows, ENTROPY)
-        self.face = face
-        self._equal = [row for row in rows if not row.sense]
-        self._free = [*self.independent, *(row for row in rows if row.sense)]
+        super().__init__(
+            domain.within(face.prior / cast(Weighted, domain).weight) if face.runaway else domain,
+            rows,
+            ENTROPY,
+        )
+        self.face, self._equal = face, [row for row in rows if not row.sense]
+        self.variables = tuple(map(face.space.symbol, face.space.names))
 
     @property
     def independent(self) -> list[Row[sp.Expr]]:
         return [row for k, row in enumerate(self._equal) if k not in self.face.span.clashes]
 
-    @cached
-    def _layout(self) -> Decomposition:
-        return Decomposition(
-            self.face.space, [row.feature for row in self._free], self.face.prior, self.face.known
-        )
+    def _weight(self, multiplier: Callable[[Multiplier], sp.Expr]) -> sp.Expr:
+        terms = combined((y, {row.feature: ONE}) for y, row in zip(self.shares(multiplier), self.free))
+        return self.face.prior * power_form(terms, self._layout.supports[0])
 
-    def _shares(self, multiplier: Callable[[int], sp.Expr]) -> list[sp.Expr]:
-        """Each row's part of its statement's multiplier. The sign of that tells which end of a range is active."""
-        shares = []
-        for row in self._free:
-            value = multiplier(row.origin)
-            if other := next((r for r in self._free if r.origin == row.origin and r is not row), None):
-                is_alike = other.feature == row.feature
-                value = value * int(row.sense > 0) if is_alike else (value + row.sense * abs(value)) / 2
-            shares.append(value)
-        return shares
+    @cached
+    def _in_unknowns(self) -> Density:
+        return Density(self.face.space, self._weight(self.name), (), self.face.known)
+
+    def _total(self, feature: sp.Expr) -> sp.Expr:
+        """The integral of a feature times the weight: in closed form, but for single multipliers, or left standing."""
+        blocks = self._in_unknowns.blocks
+        if len(blocks) > 1:
+            return self._in_unknowns.integral(feature) * sp.Mul(*(block.total for block in blocks))
+        parts = [
+            (r, log, formula_of(own))
+            for r, log, (own,) in weighted_pieces(blocks[0].support, blocks[0].weight, [feature])
+        ]
+        closed = closed_total(parts)
+        if (
+            closed
+            and not closed.value.has(sp.Derivative, sp.meijerg)
+            and not self.face.known.beyond(closed.assumed)
+        ):
+            return shortened(closed.value)
+        return sp.Add(*(unevaluated(*part) for part in parts if part[2] != 0))
+
+    @cached
+    def _means(self) -> dict[sp.Expr, sp.Expr]:
+        return {}
+
+    def mean_in_unknowns(self, feature: sp.Expr) -> sp.Expr:
+        if feature not in self._means:
+            self._means[feature] = self._total(feature) / self.name(Partition())
+        return self._means[feature]
+
+    def definitions(self) -> tuple[sp.Expr, Sequence[sp.Basic]]:
+        return self._total(ONE), [row.relation(self.mean_in_unknowns(row.feature)) for row in self.free]
 
     @cached
     def equations(self) -> tuple[sp.Basic, ...]:
-        layout, targets = self._layout, tuple(expression(row.target) for row in self._free)
-        system = replace(layout.system, features=tuple(layout.vectors), targets=targets)
-        means = mean_equations(system, self._shares(self.name))
-        return tuple(row.relation(mean.lhs) for row, mean in zip(self._free, means))
+        z, relations = self.definitions()
+        return *relations, sp.Eq(self.name(Partition()), z, evaluate=False)
 
     @cached
     def law(self) -> Density:
-        face, shares = self.face, self._shares(self.number)
-        known = self._layout.conditions & _solvable_where(
-            face.system, len(self._equal) == len(self.rows), self.number(self._free[0].origin)
-        )
+        face, known = self.face, self._layout.conditions
+        if self.free:
+            first = self.number(Multiplier(self.free[0].origin))
+            known &= _solvable_where(face.system, len(self._equal) == len(self.rows), first)
         if known.is_impossible:
             raise NoValues(row.origin for row in self.rows)
-        law = Density(face.space, weight_of(self._layout, shares), face.equations, known)
-        if not law.has_total:
+        if not Density(face.space, self._weight(self.number), (), known).has_total:
             raise UnsupportedError(
                 "any maximum has infinite multipliers, and no formula. Give the parameters values."
             )
-        return law
+        return Density(face.space, self._weight(self.number), face.equations, known, [self])
+
+    @property
+    def log_prior(self) -> sp.Expr:
+        return Density(self.face.space, self.face.prior).log_weight
 
     def multipliers(self) -> dict[int, sp.Expr]:
         infinite = {self._equal[k].origin: value for k, value in self.face.runaway.items()}
-        return {row.origin: self.number(row.origin) for row in self._free} | infinite
+        return {row.origin: self.number(Multiplier(row.origin)) for row in self.free} | infinite
+
+    @cached
+    def _layout(self) -> Decomposition:
+        return Decomposition(
+            self.face.space, [row.feature for row in self.free], self.face.prior, self.face.known
+        )
+
+    def mean_under(self, domain: Domain[sp.Expr], rows: Sequence[Row[sp.Expr]], feature: sp.Expr) -> sp.Expr:
+        if not domain.parameters:
+            return super().mean_under(domain, rows, feature)
+        weight = cast(Weighted, domain).weight
+        equations = [Equation(row.feature, expression(row.target)) for row in rows if not row.sense]
+        face = Equations(self.face.space, weight, equations, NOTHING)
+        return UnsolvedDensity(domain, rows, face).number(MeanOf(feature))
+
+    def grids(self, subject: Subject) -> Iterator[Grid]:
+        if not any(gap != 0 for gap in self.face.span.clashes.values()):
+            more = [subject.feature] if isinstance(subject, MeanOf) else []
+            formulas = (*(row.feature for row in self.free), *more)
+            yield from grids_of(self.face.space, self.face.prior, formulas, self.face.known)
+
+    def is_ruled_out(self, points: Points) -> np.ndarray:
+        ruled_out = super().is_ruled_out(points)
+        for part in self.law.conditions.parts:
+            if not part.formula.has(Waiting):
+                ruled_out = ruled_out | ~np.isin(
+                    np.sign(tabulated([part.formula], points)[0]), list(part.signs)
+                )
+        return ruled_out
+
+    def at_an_end(self, subject: Subject, values: Values) -> sp.Expr | None:
+        rows = self.moving_rows(self.symbols)
+        if not rows or len(self.rows) > 1 or rows[0].sense:
+            return None
+        target = expression(rows[0].target).xreplace(dict(zip(self.symbols, values)))
+        return limit_at(subject, replace(self._layout.system, features=tuple(self._layout.vectors)), target)
 
 
 def _solvable_where(system: MomentSystem, is_whole: bool, multiplier: sp.Expr) -> Conditions:
@@ -118,16 +201,12 @@ class Solvable(BooleanFunction):
     """That the equations for a multiplier have a solution. It is true or false once the parameters have values."""
 
     def __new__(cls, first: sp.Basic, *values: sp.Expr) -> sp.Basic:
-        question, *given = (
-            (first, *values) if isinstance(first, Question) else (first.question, *first.values)
-        )
+        question, *given = (first, *values) if isinstance(first, Question) else (first.question, *first.args)
         if sp.Tuple(*given).free_symbols:
             return sp.Basic.__new__(cls, question, *given)
-        try:
-            Waiting(question, *given)
-        except (InfeasibleError, NoMaximumError):
-            return sp.false
-        return sp.true
+        return sp.sympify(
+            question.source.value_or_nan(question.subject, tuple(map(read_number, given))) is not sp.nan
+        )
 
     def _sympystr(self, printer: StrPrinter) -> str:
         return f"Solvable({', '.join(map(printer._print, self.args[1:]))})"

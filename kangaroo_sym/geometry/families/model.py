@@ -14,7 +14,7 @@ from kangaroo_sym.domains.cells.family import CellMembers
 from kangaroo_sym.domains.charts import Chart, Coordinates
 from kangaroo_sym.domains.members import Members
 from kangaroo_sym.domains.principles import ENTROPY
-from kangaroo_sym.domains.waiting import Waiting
+from kangaroo_sym.domains.waiting.function import Waiting
 from kangaroo_sym.errors import InputError, LimitError, PrecisionError, UnsupportedError
 from kangaroo_sym.exact.linear.systems import row_reduce
 from kangaroo_sym.exact.numbers.derived import as_one_number

@@ -20,7 +20,8 @@ from kangaroo_sym.domains.cells.symbolic.waiting import UnsolvedCells
 from kangaroo_sym.domains.cells.system import System, TableRow
 from kangaroo_sym.domains.principles import ENTROPY, Principle
 from kangaroo_sym.domains.protocol import Contradiction, Domain, Fit, NoValues, Row, Where
-from kangaroo_sym.domains.waiting import Waiting
+from kangaroo_sym.domains.waiting.function import Waiting
+from kangaroo_sym.domains.waiting.subjects import Multiplier
 from kangaroo_sym.errors import InfeasibleError
 from kangaroo_sym.exact.forms.shortening import tidy
 from kangaroo_sym.exact.linear.scalars import entrywise, expression, objects
@@ -85,14 +86,20 @@ class SymbolicBlock(SymbolicTables):
         return Fit(law or self._unsolved(principle).law, partial(self._symbolic_multipliers, law))
 
     def _unsolved(self, principle: Principle) -> UnsolvedCells:
-        return UnsolvedCells(self.domain, self.span, principle)
+        is_whole = (self.span.support == self.system.allowed).all()
+        domain = self.domain if is_whole else self.domain.within(self.span.support.reshape(self.system.shape))
+        return UnsolvedCells(domain, self.span, principle)
 
     @quietly
     def _symbolic_multipliers(self, law: FiniteLaw | None) -> dict[int, sp.Expr]:
-        is_regular = not any(row.sense for row in self.rows) and (self.support == self.numeric.support).all()
-        if law is None or not is_regular:
+        if (self.support != self.numeric.support).any():
+            unsolved = UnsolvedCells(self.domain, self.span, ENTROPY, is_interior=False)
+            return {row.origin: unsolved.number(Multiplier(row.origin)) for row in self.rows}
+        if law is None or any(row.sense for row in self.rows):
             unsolved = self._unsolved(ENTROPY)
-            return {row.origin: unsolved.number(row.origin) for row in self.rows}
+            return {
+                row.origin: unsolved.number(Multiplier(row.origin)) for row in unsolved.free
+            } | self.numeric.by_statement({})
         finite = multipliers_of(self.span, ENTROPY, law)
         return {self.system.rows[j].origin: y for j, y in finite.items() if j} | self.numeric.by_statement({})
 

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import itertools
+import operator
+from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,27 +13,30 @@ import sympy as sp
 from flint import fmpq
 
 from kangaroo_sym.caching import cached
-from kangaroo_sym.display.style import Style
 from kangaroo_sym.domains.cells.multipliers import defining_equations
 from kangaroo_sym.domains.cells.shape import linear_equations
 from kangaroo_sym.domains.cells.system import Span, TableRow
-from kangaroo_sym.domains.principles import ENTROPY, Principle
-from kangaroo_sym.domains.protocol import Domain, own_symbol
-from kangaroo_sym.domains.waiting import Unsolved, Waiting, relation_layout
-from kangaroo_sym.errors import LimitError
+from kangaroo_sym.domains.principles import ENTROPY, Principle, Q
+from kangaroo_sym.domains.protocol import Domain
+from kangaroo_sym.domains.waiting.floats import Grid, Points, tabulated
+from kangaroo_sym.domains.waiting.subjects import MeanOf, Objective, Partition, Subject
+from kangaroo_sym.domains.waiting.unsolved import Unsolved
+from kangaroo_sym.errors import LimitError, UnsupportedError
+from kangaroo_sym.exact.forms.logarithms import log_sum
 from kangaroo_sym.exact.forms.shortening import as_cell
-from kangaroo_sym.exact.linear.scalars import exactly, expression, parameters_in
+from kangaroo_sym.exact.linear.scalars import exactly, expression, objects, parameters_in, scalar
 from kangaroo_sym.probability.finite_laws import FiniteLaw, Table, indicator
 from kangaroo_sym.probability.law import Axes
-from kangaroo_sym.probability.space import Space
 
 
 class UnsolvedCells(Unsolved[np.ndarray]):
-    """`span` holds the equations, on the cells that may be positive."""
+    """`span` holds the equations, on the cells that may be positive. The domain may allow more."""
 
-    def __init__(self, domain: Domain[np.ndarray], span: Span, principle: Principle) -> None:
+    def __init__(
+        self, domain: Domain[np.ndarray], span: Span, principle: Principle, is_interior: bool = True
+    ) -> None:
         super().__init__(domain, span.system.rows[1:], principle)
-        self.span, self.system = span, span.system
+        self.span, self.system, self.is_interior = span, span.system, is_interior
 
     @cached
     def law(self) -> WaitingLaw:
@@ -45,33 +51,111 @@ class UnsolvedCells(Unsolved[np.ndarray]):
         rows = self.system.rows
         if not any(row.sense for row in rows) and not self.principle.is_clipped:
             return defining_equations(self.span, self.principle)
-        return tuple(row.relation(self.name(row.feature)) for row in rows)
+        return tuple(row.relation(self.mean_in_unknowns(row.feature)) for row in rows)
 
-    def name(self, subject: np.ndarray | int) -> sp.Expr:
-        if isinstance(subject, int):
-            return super().name(subject)
-        values = np.broadcast_to(exactly(subject), self.system.shape).flat
+    def _on_support(self, table: np.ndarray) -> np.ndarray:
+        return np.broadcast_to(exactly(table), self.system.shape).ravel()[self.span.support]
+
+    @cached
+    def _cells(self) -> list[sp.Symbol]:
+        return [sp.Symbol(f"Q_{i + 1}") for i in np.flatnonzero(self.span.support)]
+
+    @cached
+    def weights(self) -> list[sp.Expr]:
+        """Those of the cells that may be positive."""
+        return list(map(expression, self.system.weights(self.principle is not ENTROPY)[self.span.support]))
+
+    def mean_in_unknowns(self, feature: np.ndarray) -> sp.Expr:
+        return sp.Add(*(expression(v) * cell for v, cell in zip(self._on_support(feature), self._cells) if v))
+
+    @cached
+    def _terms(self) -> dict[sp.Expr, sp.Expr]:
+        """Each cell times Z."""
+        rows = [
+            [y * expression(v) for v in self._on_support(r.feature)]
+            for y, r in zip(self.shares(self.name), self.free)
+        ]
+        return {q: w * sp.exp(sp.Add(*score)) for q, w, *score in zip(self._cells, self.weights, *rows)}
+
+    def unfolded(self, formula: sp.Expr) -> sp.Expr:
+        if self.principle is not ENTROPY or formula.free_symbols.isdisjoint(self._terms):
+            return formula
+        return formula.xreplace(self._terms) / self.name(Partition())
+
+    @cached
+    def unknowns(self) -> dict[sp.Expr, Subject]:
+        if self.principle is ENTROPY:
+            return super().unknowns
+        shape, places = self.system.shape, np.argwhere(self.law.support).tolist()
+        return {
+            q: MeanOf(indicator(shape, tuple(range(len(shape))), tuple(i)))
+            for q, i in zip(self._cells, places)
+        }
+
+    def definitions(self) -> tuple[sp.Expr | None, Sequence[sp.Basic]]:
+        if self.principle is not ENTROPY:
+            return None, self.equations
+        means = (self.unfolded(self.mean_in_unknowns(row.feature)) for row in self.free)
+        return sp.Add(*self._terms.values()), [row.relation(mean) for row, mean in zip(self.free, means)]
+
+    def grids(self, subject: Subject) -> Iterator[Grid]:
+        """There are none where a row that follows from others still asks something of the parameters."""
+        if self.is_interior and self._has_no_gaps:
+            tables = [
+                *(row.feature for row in self.free),
+                *([subject.feature] if isinstance(subject, MeanOf) else []),
+            ]
+            formulas = [self.weights, *(list(map(expression, self._on_support(table))) for table in tables)]
+            yield Grid(partial(_tables_at, formulas), len(self.weights))
+
+    @cached
+    def _has_no_gaps(self) -> bool:
+        return not self.span.gaps()
+
+    def is_ruled_out(self, points: Points) -> np.ndarray:
+        if not self.domain.parameters:
+            return super().is_ruled_out(points)
+        return np.logical_not((tabulated(self.weights, points) >= 0).all(axis=0))
+
+    @cached
+    def _densities(self) -> list[sp.Expr]:
+        """`Q / w` on each cell that may be positive."""
+        return [expression(cell) / w for cell, w in zip(self.law.cells[self.law.support], self.weights)]
+
+    @cached
+    def _stiffnesses(self) -> list[sp.Expr]:
+        bend = self.principle.derivative.diff(Q)
+        slopes = [w / bend.xreplace({Q: density}) for w, density in zip(self.weights, self._densities)]
+        if not self.principle.is_clipped:
+            return slopes
+        return [
+            sp.Piecewise((slope, density > 0), (0, True)) for slope, density in zip(slopes, self._densities)
+        ]
+
+    def stiffness(self, feature: np.ndarray | None) -> sp.Expr:
+        if self.principle is ENTROPY:
+            return super().stiffness(feature)
+        values = itertools.repeat(1) if feature is None else map(expression, self._on_support(feature))
+        return sp.Add(*map(operator.mul, values, self._stiffnesses))
+
+    def scores(self, feature: np.ndarray) -> sp.Expr:
+        centre = self.stiffness(feature) / self.stiffness(None)
+        parts = zip(self._on_support(feature), self._stiffnesses, self._densities)
         return sp.Add(
-            *(expression(value) * sp.Symbol(f"Q_{i + 1}") for i, value in enumerate(values) if value)
+            *((expression(v) - centre) * h * self.principle.derivative.xreplace({Q: d}) for v, h, d in parts)
         )
 
-    def written(self, number: Waiting, style: Style) -> str:
-        """A short system is shown with the number: for the entropy, that of the multipliers alone."""
-        subject, span = number.subject, self.span
-        if len(span.independent) * span.support.size > 64:
-            at = ", ".join(map(style, number.values))
-            return style.pick(
-                f"Implicit({style(subject)} at {at})", rf"\left[{style(subject)}\right]_{{{at}}}"
+    def derivative(self, subject: Subject, parameter: sp.Symbol) -> sp.Expr:
+        if not self.is_interior:
+            raise UnsupportedError(
+                "the statements force cells to 0, so that this multiplier may be infinite."
             )
-        equations, cells = number.equations, {}
-        if self.principle is ENTROPY and own_symbol("Z", self.symbols) in (e.lhs for e in equations):
-            count = len(span.independent) - 1
-            z = {equations[count].lhs: equations[count].rhs}
-            cells = {e.lhs: e.rhs.xreplace(z) for e in equations[count + 1 :]}
-            equations = tuple(sp.Eq(e.lhs.xreplace(z), e.rhs, evaluate=False) for e in equations[:count])
-        written = (relation_layout(equation, style) for equation in equations)
-        where, value = style.pick(", ", r",\ ").join(written), style(subject.xreplace(cells))
-        return style.pick(f"Implicit({value} where {where})", rf"\left[{value} \;\middle|\; {where}\right]")
+        return super().derivative(subject, parameter)
+
+
+def _tables_at(formulas: Sequence[Sequence[sp.Expr]], points: Points) -> list[np.ndarray]:
+    weights, *features = (tabulated(row, points) for row in formulas)
+    return [np.log(weights), *features]
 
 
 class WaitingLaw(FiniteLaw):
@@ -103,7 +187,7 @@ class WaitingLaw(FiniteLaw):
             return expression(fixed)
         if parameters_in(table):
             return super().total(table)
-        return self.unsolved.number(table)
+        return self.unsolved.number(MeanOf(table))
 
     def ratio(self, table: np.ndarray, event: np.ndarray) -> sp.Expr | None:
         value = self.span.fixed_ratio(table, event)
@@ -117,19 +201,34 @@ class WaitingLaw(FiniteLaw):
             cells[index] = self.total(indicator(self.shape, axes, index))
         return Table(cells)
 
-    def layout(self, space: Space, style: Style, finish: Callable[[sp.Expr], sp.Expr]) -> str:
-        """The cells by name, and their equations once."""
-        table = super().layout(space, style, lambda c: c.xreplace({n: n.subject for n in c.atoms(Waiting)}))
-        equations = self.unsolved.equations
-        heading = style("at the optimum under" if equations[0].lhs.has(*space.symbols) else "where")
-        shown = style.shown(len(equations))
-        return style.lines(
-            [
-                table,
-                heading,
-                *(style("...") if k is None else relation_layout(equations[k], style) for k in shown),
-            ]
-        )
+    def mean_log(self, top: FiniteLaw | None, bottom: FiniteLaw, base: object) -> sp.Expr:
+        """By the Legendre identity, where `bottom` is this law, another like it, or has no parameters."""
+        is_own = bottom.identity == self.identity
+        is_known = isinstance(bottom, WaitingLaw) and bottom.unsolved.principle is ENTROPY
+        is_covered = not (self.support & ~bottom.support).any()
+        if self.unsolved.principle is not ENTROPY or not is_covered or (bottom.parameters and not is_known):
+            return super().mean_log(top, bottom, base)
+        if top is not None and is_own:
+            return log_sum([], base)
+        own = self._mean_log(self.unsolved.weights, self.support) - self.unsolved.number(Objective())
+        if is_own:
+            other = own
+        elif isinstance(bottom, WaitingLaw):
+            source = bottom.unsolved
+            score = sp.Add(
+                *(y * self.total(row.feature) for y, row in zip(source.shares(source.number), source.free))
+            )
+            other = (
+                self._mean_log(source.weights, bottom.support) + score - sp.log(source.number(Partition()))
+            )
+        else:
+            other = self._mean_log(list(map(expression, bottom.cells[bottom.support])), bottom.support)
+        return (-other if top is None else own - other) * log_sum([(fmpq(1), sp.E)], base)
+
+    def _mean_log(self, weights: Sequence[sp.Expr], support: np.ndarray) -> sp.Expr:
+        logs = np.full(self.shape, fmpq(0), dtype=object)
+        logs[support] = objects(scalar(log_sum([(fmpq(1), as_cell(weight))])) for weight in weights)
+        return self.total(logs)
 
     def closed_form(self, degree: int) -> FiniteLaw:
         raise LimitError("there is no explicit formula in the parameters. Give them values with subs first.")

@@ -75,7 +75,9 @@ def _witnesses(
     yield from _indicators(pieces)
     alike: dict[sp.Tuple, TermVector] = {}  # pieces that no feature tells apart, such as two tails
     for index in pieces:
-        alike.setdefault(sp.Tuple(*(formula_of(on(vector, index)) for vector in vectors)), {})[index, ONE] = ONE
+        alike.setdefault(sp.Tuple(*(formula_of(on(vector, index)) for vector in vectors)), {})[index, ONE] = (
+            ONE
+        )
     yield from (union for union in alike.values() if 1 < len(union) < len(pieces))
     if 1 < len(pieces) <= _FLATTENED:
         for index, piece in pieces.items():

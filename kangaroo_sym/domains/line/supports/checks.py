@@ -9,7 +9,7 @@ from flint import arb
 
 from kangaroo_sym.domains.line.supports.pieces import Formulas, Piece
 from kangaroo_sym.domains.line.supports.samples import BITS, admissible, balls, places
-from kangaroo_sym.domains.waiting import Waiting
+from kangaroo_sym.domains.waiting.function import Waiting
 from kangaroo_sym.errors import InputError, PrecisionError
 from kangaroo_sym.exact.numbers.ball_numbers import ImplicitNumber
 from kangaroo_sym.exact.numbers.balls import ball, value_at

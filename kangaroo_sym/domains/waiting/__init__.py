@@ -1,0 +1,1 @@
+"""Optima with no formula in their parameters, as SymPy functions of those."""

@@ -1,0 +1,40 @@
+"""The numbers that can be asked of an optimum."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Generic
+
+from kangaroo_sym.domains.protocol import V
+
+
+@dataclass(frozen=True)
+class Multiplier:
+    """That of a statement, under the entropy."""
+
+    origin: int
+
+
+@dataclass(frozen=True, eq=False)
+class MeanOf(Generic[V]):
+    feature: V
+
+
+@dataclass(frozen=True)
+class Objective:
+    """The entropy, relative to the prior."""
+
+
+@dataclass(frozen=True)
+class Partition:
+    """Z."""
+
+
+@dataclass(frozen=True)
+class Activity:
+    """1 where the inequality at this place among the free rows is an equation, and 0 where it has room."""
+
+    position: int
+
+
+Subject = Multiplier | MeanOf | Objective | Partition | Activity
