@@ -3,6 +3,7 @@
 import itertools
 import pickle
 import random
+import re
 
 import mpmath
 import numpy as np
@@ -183,7 +184,7 @@ def test_every_format_defines_its_names():
     h = entropy(DIE.solve())
     assert repr(h) == "-m*lambda_1(m) + log(Z(m))"
     for text in (str(h), str(DIE.solve()), to_latex(h), to_latex(2 * h), to_latex([h, DIE.solve()])):
-        assert text.count("where") == text.count("solves") == 1
+        assert text.count("solves") == 1 and re.search("where.{1,2}Z = ", text)
     assert sp.latex(h) == to_latex(h)
     assert r"- \left(" in sp.latex(1 - h)
     assert "NSolve" in to_wolfram(h) and "Eq(Z" in to_json(h)

@@ -91,8 +91,8 @@ class Question(Atom):
         if any(value.imag or not mpmath.isfinite(value) for value in given):
             return mpmath.nan
         exact = tuple(sp.Rational(sp.Float(value.real, precision=mpmath.mp.prec)) for value in given)
-        digits = mpmath.mp.dps + 3
-        return mpmath.mpmathify(decimal(self.source.value_or_nan(self.subject, exact), digits).evalf(digits))
+        value = self.source.value_or_nan(self.subject, exact)
+        return mpmath.mpmathify(decimal(value, mpmath.mp.dps + 3) if value.is_finite else float(value))
 
 
 def applied(question: Question, *values: object) -> sp.Expr:

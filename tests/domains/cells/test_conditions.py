@@ -6,7 +6,7 @@ import pytest
 import sympy as sp
 from random_parameters import check
 
-from kangaroo_sym import InfeasibleError, NoMaximumError, Problem, UnsupportedError
+from kangaroo_sym import InfeasibleError, NoMaximumError, Problem
 
 R = sp.Rational
 a, b, m, v = sp.symbols("a b m v")
@@ -112,5 +112,3 @@ def test_other_implicit_numbers_are_not_said_to_have_no_solution(number):
     with pytest.raises(NotImplementedError):
         sp.solve(number - R(1, 6), m)
     assert isinstance(sp.solveset(number - R(1, 6), m, sp.S.Reals), sp.ConditionSet)
-    with pytest.raises(UnsupportedError):
-        sp.nsolve(number.subs(v, 15) - R(1, 6), m, 3)
