@@ -125,7 +125,9 @@ def check(seed, points=6):
         tally["solutions"] += 1
         if principle == "entropy" and is_inside:
             for formula, value in zip(multipliers, special.multipliers()):
-                assert close(at(formula, values), value), f"{where}: multiplier {formula}"
+                assert (found := at(formula, values)) is not None and close(found, value), (
+                    f"{where}: multiplier {formula}"
+                )
             tally["multipliers"] += 1
     return tally
 

@@ -11,7 +11,7 @@ from flint import fmpq
 from kangaroo_sym.caching import Lazy, cached
 from kangaroo_sym.domains.cells.design import Design
 from kangaroo_sym.exact.forms.shortening import as_cell, tidy
-from kangaroo_sym.exact.linear.scalars import entrywise, objects
+from kangaroo_sym.exact.linear.scalars import entrywise, is_rational, objects, parameters_in
 
 
 @dataclass
@@ -66,7 +66,10 @@ class Lumps(Lazy):
         cells = entrywise(as_cell, densities)[self.labels]
         if self.cell_weights is None:
             return cells
-        return objects(tidy(cell * as_cell(weight)) for cell, weight in zip(cells, self.cell_weights))
+        products = objects(cell * as_cell(weight) for cell, weight in zip(cells, self.cell_weights))
+        return (
+            products if parameters_in(cells) and is_rational(self.cell_weights) else entrywise(tidy, products)
+        )
 
     def __len__(self) -> int:
         return len(self.firsts)

@@ -53,3 +53,15 @@ def test_measures_of_a_piecewise_solution():
     for measure in (entropy, mutual_information):
         assert float(measure(p).subs(point)) == pytest.approx(float(measure(table)))
     assert kl_divergence([R(1, 4)] * 4, p).subs(point) == sp.oo
+
+
+def test_a_cell_is_right_at_a_value_that_makes_others_infinite():
+    """At b = 0 both statements say that P(x = 1) = 0. Elsewhere the second, less the first, makes it 1."""
+    p = Problem.parse("x: -1, 0, 1\nP(x = 1 | x >= 0) = b\nP(x = 1) - b*P(x = 0) = b").solve()
+    assert [p[2].subs("b", value) for value in (0, 1)] == [0, 1]
+
+
+def test_a_conditional_probability_may_be_certain():
+    """One cell of four is empty, and the others are equal."""
+    p = Problem.parse("a: 0, 1\nb: 0, 1\nP(a = 1 | b = 1) = c").solve()
+    assert [cell.subs("c", 1) for cell in p] == [sp.Rational(1, 3), 0, sp.Rational(1, 3), sp.Rational(1, 3)]

@@ -108,20 +108,17 @@ class SymbolicBlock(SymbolicTables):
         if not self.pivots or self._determined is None:
             return law
         cells = entrywise(expression, law.cells)
-        divisors = set().union(*(vanishing_factors(sp.denom(sp.together(cell))) for cell in cells.flat))
-        cancelled = [
-            p
-            for p in self.pivots
-            if p not in divisors and not is_impossible([sp.Eq(p, 0), *self.assumptions])
-        ]
-        for pivot in cancelled:
-            if not (points := list(roots_of(pivot))):
+        divisors = [vanishing_factors(sp.denom(sp.together(cell))) for cell in cells.flat]
+        for pivot in self.pivots:
+            kept = [k for k, own in enumerate(divisors) if pivot not in own]
+            points = list(roots_of(pivot))
+            if not kept or not points or is_impossible([sp.Eq(pivot, 0), *self.assumptions]):
                 continue
             with suppress(Contradiction, InfeasibleError):
                 there = _cells(Blocks(*self.domain.at(points[0], self.rows)), principle)
                 if there is None:
                     return None
-                if any(tidy(a - b.subs(points[0])) != 0 for a, b in zip(there.flat, cells.flat)):
+                if any(tidy(there.flat[k] - cells.flat[k].subs(points[0])) != 0 for k in kept):
                     cells = _piecewise([there, cells], [sp.Eq(pivot, 0), True])
                     law = Table(cells)
         return law

@@ -12,7 +12,7 @@ from kangaroo_sym import limits
 from kangaroo_sym.domains.cells.lumps import Lumps
 from kangaroo_sym.domains.cells.system import Span
 from kangaroo_sym.domains.principles import ENTROPY, Principle
-from kangaroo_sym.exact.forms.shortening import factored, tidied, tidy
+from kangaroo_sym.exact.forms.shortening import factored, tidy
 from kangaroo_sym.exact.linear.scalars import cleared, entrywise, exactly, expression, is_rational, objects
 from kangaroo_sym.exact.linear.systems import row_reduce, solve
 
@@ -93,8 +93,11 @@ def _two_sided(span: Span, lumps: Lumps) -> np.ndarray | None:
     if len(sides) != 2:
         return None
     (f, v), (g, w) = ((expression(gaps[k]), expression(lumps.weights[k])) for k in sides)
-    growth = factored(-g * w / (f * v))  # f v t**f + g w t**g = 0, so this is t**(f - g)
-    relative = [growth ** tidied(expression(gap) / (f - g)) for gap in gaps]
+    # The two lumps share their total as s to t. In this form it is right also where one of these is 0.
+    s, t = factored(g / (g - f)), factored(f / (f - g))
+    both = v**s * w**t * s**-s * t**-t
+    relative = [sp.S.One] * len(gaps)
+    relative[sides[0]], relative[sides[1]] = s * both / v, t * both / w
     if span.system.rows[span.independent[1]].given is None:
         # Where the two gaps do not differ in sign, a lump whose gap is not 0 is empty.
         for k, gap in zip(sides, (f, g)):
