@@ -166,7 +166,7 @@ def test_bounds_without_a_maximum(run, refusal, file):
 
 
 def test_an_entropy_without_a_formula_is_short(run, file):
-    assert "H = -lambda_1*m + log(Z)" in run("solve", file("face: 1..6\nE(face) = m"))
+    assert "H = log(Z) - lambda_1*m" in run("solve", file("face: 1..6\nE(face) = m"))
 
 
 @pytest.mark.parametrize("name", ["x.pdf", "x.XLSX", "x.csv.gz"])

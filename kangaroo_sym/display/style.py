@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import re
+import itertools
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import sympy as sp
-from flint import fmpz
-from sympy.printing.latex import LatexPrinter, greek_letters_set
 
 from kangaroo_sym.display.glyphs import portable
-from kangaroo_sym.exact.numbers.printing import PlainPrinter
+from kangaroo_sym.display.printers import JournalPrinter, TextPrinter, latex_text
+from kangaroo_sym.exact.numbers.algebraic import Root
 
 if TYPE_CHECKING:  # SymPy has no types, and a class with an untyped base is allowed every attribute
     Printable = object
@@ -21,52 +20,6 @@ else:
 SCREEN_ROWS = 40
 _BEGIN, _END = "\\begin{aligned}\n", "\n\\end{aligned}"
 RULE = r"\hline \rule{0pt}{1.2em}"  # with room below it for a fraction
-
-# These are set in math mode, outside of \text, where pdflatex and MathJax read them alike.
-_SPECIAL = {c: "\\" + c for c in "%&#$_{}"} | {
-    "\\": r"\backslash{}",
-    "~": r"{\sim}",
-    "^": r"\hat{\ }",
-    "<": "{<}",
-    ">": "{>}",
-    "|": "{|}",
-    '"': r'\texttt{"}',
-}
-# A run of text also ends inside what TeX would join: --, '', ``, ,,, !` and ?`.
-_ORDINARY = r'[^%&#$_{}\\~^<>|"]'
-_SPECIAL_OR_RUN = re.compile(rf"{_ORDINARY}(?:(?!(?<=-)-|(?<=')'|(?<=,),|`){_ORDINARY})*|.")
-_MATH_NAME = re.compile(r"([A-Za-z]+)(?:_?(\d+)|_([A-Za-z0-9]+))?")
-
-
-def latex_text(text: str) -> str:
-    """The user's `text` for math mode, to print as typed."""
-    parts = _SPECIAL_OR_RUN.findall(" ".join(text.split()))
-    return "".join(_SPECIAL.get(part) or rf"\text{{{part}}}" for part in parts) or "{}"
-
-
-def latex_name(name: str) -> str:
-    """A symbol's name: `mu`, `Q_1` and `x0` as mathematics, anything else as text."""
-    match = _MATH_NAME.fullmatch(name)
-    if not match:
-        return latex_text(name)
-    stem, subscript = match[1], match[2] or match[3]
-    if len(stem) > 1:
-        stem = sp.latex(sp.Symbol(stem)) if stem.lower() in greek_letters_set else rf"\mathit{{{stem}}}"
-    return f"{stem}_{{{subscript}}}" if subscript else stem
-
-
-class _Latex(LatexPrinter):
-    def _print_Symbol(self, symbol: sp.Symbol, style: str = "plain") -> str:
-        return latex_name(symbol.name)
-
-    def _print_str(self, text: str) -> str:
-        return latex_text(text)
-
-    def _print_Rational(self, number: sp.Rational) -> str:
-        top = fmpz(abs(number.p))  # Python's own `str` refuses integers of over 4,300 digits
-        return ("- " if number.p < 0 else "") + (
-            rf"\frac{{{top}}}{{{fmpz(number.q)}}}" if number.q > 1 else str(top)
-        )
 
 
 def _rows_of(line: str) -> str:
@@ -80,7 +33,8 @@ class Style:
 
     def __init__(self, latex: bool, screen: bool = False) -> None:
         self.latex, self.screen = latex, screen
-        self._printer = _Latex() if latex else PlainPrinter({"full_prec": True})
+        self._printer = JournalPrinter({"mat_delim": "("}) if latex else TextPrinter({"full_prec": True})
+        self.known_as: dict[sp.Expr, sp.Symbol] = {}  # numbers that have been given names
         self._owners: dict[sp.Symbol, Hashable] = {}
         self._blocks: dict[Hashable, Callable[[], list[str]] | None] = {}  # None once written
 
@@ -92,7 +46,18 @@ class Style:
             return value.layout(self)
         if isinstance(value, sp.Basic) and (named := value.atoms(Abbreviated)):
             value = value.xreplace({part: part.in_names(self) for part in sp.ordered(named)})
+        if isinstance(value, sp.Expr) and value.args and (roots := value.atoms(Root)):
+            value = value.xreplace({root: self._root_name(root, value) for root in sp.ordered(roots)})
         return str(self._printer.doprint(value))
+
+    def _root_name(self, root: Root, formula: sp.Expr) -> sp.Symbol:
+        """Inside a formula a root goes by a name."""
+        if root not in self.known_as:
+            taken = {*self._owners, *formula.free_symbols}
+            name = next(r for k in itertools.count(1) if (r := sp.Symbol(f"r_{k}")) not in taken)
+            self.known_as[root] = self.name(name, root)
+            self.define(root, lambda: [self.equation(name, root)])
+        return self.known_as[root]
 
     def name(self, symbol: sp.Symbol, owner: Hashable) -> sp.Symbol:
         """The name under which something is shown: `symbol`, with primes if another has that name."""
@@ -111,9 +76,9 @@ class Style:
     def defined(self, text: str) -> str:
         """`whole`, for what has been written already."""
         lines: list[str] = []
-        while owner := next((owner for owner, block in self._blocks.items() if block), None):
-            block, self._blocks[owner] = self._blocks[owner], None
-            lines += block() if block else []
+        while pending := {owner: block for owner, block in self._blocks.items() if block}:
+            self._blocks |= dict.fromkeys(pending)
+            lines += [line for block in pending.values() for line in block()]
         if not lines:
             return text
         leads = self.pick("where ", r"\text{where }"), self.pick("      ", r"\phantom{\text{where }}")

@@ -183,6 +183,6 @@ class Members(Lazy, Generic[V]):
         return [self.field.expressions(self.cumulants(order)) for order in (2, 3)]
 
     @property
-    def divisors(self) -> tuple[sp.Expr, ...]:
-        """The forms of Z to take out of the metric when that is shown."""
-        return ()
+    def divisor(self) -> sp.Expr | None:
+        """Z in the factors that the metric has, if it is taken out when that is shown."""
+        return None

@@ -29,7 +29,9 @@ class CellTable(Shown):
         return cell if self.observed is None else cell * p.total
 
     def layout(self, style: Style) -> str:
-        space, notes = self.p.space, []
+        space, notes, law = self.p.space, [], self.p.finite_law("a table")
+        naming = law.naming(law.names_in(space)) if self.observed is None else None
+        named = None if naming is None else naming.shown_by(style)
 
         def row(index: tuple[int, ...]) -> list[str]:
             value = self.value(self.p, index)
@@ -38,6 +40,8 @@ class CellTable(Shown):
             else:
                 count = self.value(self.observed, index)
                 first = style(count if count.q < 1000 else decimals(count, self.digits))
+            if named is not None and not value.is_Rational:
+                return [first, style(decimals(value, self.digits)), style(named[index])]
             exact = style(value) if not value.is_Integer and (value.is_Rational or is_readable(value)) else ""
             if len(exact) > _WIDEST_CELL and not value.is_Rational:
                 if self.observed is None:

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
+from kangaroo_sym.caching import cached
 from kangaroo_sym.display.style import Shown, Style
 from kangaroo_sym.errors import InputError, UnsupportedError
 from kangaroo_sym.exact.numbers.reading import read_number
@@ -29,7 +30,22 @@ from kangaroo_sym.inference.problem import Problem
 from kangaroo_sym.inference.region import Bounded, Region
 from kangaroo_sym.inference.result_table import ResultTable
 from kangaroo_sym.probability.distribution import Distribution
+from kangaroo_sym.probability.finite_laws import FiniteLaw
+from kangaroo_sym.probability.naming import Naming
 from kangaroo_sym.probability.space import Space
+
+
+class Cells(list[sp.Expr]):
+    """A distribution's probabilities, for a format that may give them in names."""
+
+    def __init__(self, p: Distribution) -> None:
+        super().__init__(p.probabilities)
+        self.p = p
+
+    @cached
+    def naming(self) -> Naming | None:
+        law = self.p.finite_law("a table")
+        return None if self.p.digits else law.naming(law.names_in(self.p.space))
 
 
 def as_result(value: Any) -> Any:
@@ -57,7 +73,7 @@ def contents(result: Any) -> Any:
     value = _parts(as_result(result))
     if isinstance(value, Mapping):
         return {key: contents(part) for key, part in value.items()}
-    if isinstance(value, list | tuple | sp.Tuple):
+    if isinstance(value, list | tuple | sp.Tuple) and not isinstance(value, Cells):
         return [contents(part) for part in value]
     return value
 
@@ -79,6 +95,8 @@ def _space(space: Space) -> Any:
 @_parts.register
 def _distribution(p: Distribution) -> Any:
     parts: dict[str, Any] = {"traits": p.space, **p.contents}
+    if isinstance(p.law, FiniteLaw):
+        parts["probabilities"] = Cells(p)
     if p.total is not None:
         parts["total"] = p.total
     if not p.proved:

@@ -6,11 +6,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from kangaroo_sym.display.glyphs import portable
-from kangaroo_sym.display.style import Style, latex_text
+from kangaroo_sym.display.printers import latex_text
+from kangaroo_sym.display.style import Style
 from kangaroo_sym.export.contents import as_result
 from kangaroo_sym.export.page import PREAMBLE, fitted
 from kangaroo_sym.export.report import Report
-from kangaroo_sym.geometry.tensors.arrays import FactoredMetric
 
 
 def to_latex(result: Any, *, document: bool = False) -> str:
@@ -48,6 +48,4 @@ def _math(result: Any, style: Style) -> str:
     if isinstance(result, list | tuple):
         left, right = "[]" if isinstance(result, list) else "()"
         return rf"\left{left}" + r",\ ".join(_math(part, style) for part in result) + rf"\right{right}"
-    if isinstance(result, FactoredMetric) and result.partition:
-        return style.lines([style(result), "Z = " + style(result.partition[0])])
     return style(result)

@@ -7,7 +7,7 @@ This one translates from a fixed table, and refuses the rest.
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import sympy as sp
@@ -21,7 +21,7 @@ from kangaroo_sym.errors import UnsupportedError
 from kangaroo_sym.exact.numbers.ball_numbers import BallFormula, ImplicitNumber
 from kangaroo_sym.exact.numbers.functions import function_of
 from kangaroo_sym.exact.numbers.printing import PlainPrinter
-from kangaroo_sym.export.contents import as_result, contents
+from kangaroo_sym.export.contents import Cells, as_result, contents
 from kangaroo_sym.export.report import ZERO_PLACES, proved_decimal
 from kangaroo_sym.inference.ranges import VaryingInterval
 from kangaroo_sym.probability.operators import Mean, P
@@ -50,7 +50,9 @@ def to_wolfram(result: Any, *, digits: int = 15) -> str:
 
 
 def _symbols(tree: Any) -> Iterator[str]:
-    if isinstance(tree, dict | list | tuple):
+    if isinstance(tree, Cells) and tree.naming:
+        yield from _symbols([list(tree.naming.cells.flat), tree.naming.definitions])
+    elif isinstance(tree, dict | list | tuple):
         for part in tree.items() if isinstance(tree, dict) else tree:
             yield from _symbols(part)
     elif isinstance(tree, sp.Basic) and not tree.is_Number:
@@ -91,6 +93,13 @@ class _Wolfram(PlainPrinter):
             inner = indent + "  "
             rules = [f"{inner}{self.tree(as_result(k))} -> {self.tree(v, inner)}" for k, v in value.items()]
             return "<|" + ",".join(rules) + indent + "|>"
+        if isinstance(value, Cells) and value.naming:
+            text = self.tree(list(value.naming.cells.flat))
+            for name, meaning in reversed(value.naming.definitions.items()):
+                text = f"With[{{{self._print(name)} = {self._print(meaning)}}}, {text}]"
+            return text
+        if isinstance(value, list | tuple | sp.Expr) and (held := self._held(value)):
+            return held
         if isinstance(value, list | tuple):
             return "{" + ", ".join(self.tree(part, indent) for part in value) + "}"
         if isinstance(value, str):
@@ -178,14 +187,24 @@ class _Wolfram(PlainPrinter):
             case sp.MatrixBase() | sp.NDimArray():
                 return self.tree(value.tolist())
             case Waiting():
-                return self._waiting(value)
+                return self._held(value) or ""
             case P() | Mean():
                 return self._call("probability" if isinstance(value, P) else "mean", *map(str, value.args))
         raise UnsupportedError(f"{type(value).__name__} has no translation into the Wolfram Language.")
 
-    def _waiting(self, number: Waiting) -> str:
-        """Held, since it can be solved only once its parameters have values."""
+    def _held(self, value: sp.Expr | Sequence[object]) -> str | None:
+        """Formulas in the numbers of one optimum, with its equations once. They wait for values of the parameters."""
+        parts: Sequence[Any] = [value] if isinstance(value, sp.Expr) else value
+        if not all(isinstance(part, sp.Expr) for part in parts):
+            return None
+        numbers = {number for part in parts if not part.is_Atom for number in part.atoms(Waiting)}
+        if len({(number.question.source.identity, number.args) for number in numbers}) != 1:
+            return None
+        number, subjects = next(iter(numbers)), {number: number.subject for number in numbers}
+        written = [part.xreplace(subjects) for part in parts]
         unknowns = sorted(sp.Tuple(*number.equations).free_symbols - number.free_symbols, key=str)
+        if any(part.has_free(*unknowns) for part in parts):
+            return None  # they have symbols of the same names
         cells = [unknown for unknown in unknowns if unknown.name.startswith("Q_")]
         # The statements alone, of which NSolve would give just any solution.
         if cells == unknowns or not all(isinstance(equation, sp.Eq) for equation in number.equations):
@@ -196,7 +215,9 @@ class _Wolfram(PlainPrinter):
         # The equations have other real solutions, with negative cells.
         system = [*number.equations, *(sp.Ge(cell, 0, evaluate=False) for cell in cells)]
         solution = f"NSolve[{self.tree(system)}, {self.tree(unknowns)}, Reals]"
-        return f"Hold[{self._print(number.subject)} /. First[{solution}]]"
+        return (
+            f"Hold[{self.tree(written[0] if isinstance(value, sp.Expr) else written)} /. First[{solution}]]"
+        )
 
     def _region(self, points: sp.Set) -> str:
         point = sp.Symbol("the point")

@@ -16,6 +16,7 @@ from kangaroo_sym.caching import cached
 from kangaroo_sym.display.style import Shown, Style
 from kangaroo_sym.domains.choice import domain_of
 from kangaroo_sym.errors import InputError, UnsupportedError
+from kangaroo_sym.exact.forms.presentation import presented
 from kangaroo_sym.exact.numbers.ball_numbers import decimal, trusted
 from kangaroo_sym.exact.numbers.derived import as_one_number
 from kangaroo_sym.exact.numbers.reading import read_number
@@ -30,6 +31,7 @@ from kangaroo_sym.geometry.tensors.tangent import TangentSpace
 from kangaroo_sym.probability.distribution import Distribution, as_distribution
 from kangaroo_sym.probability.evaluation import Components
 from kangaroo_sym.probability.features import Feature
+from kangaroo_sym.probability.matrices import ShortMatrix
 from kangaroo_sym.probability.space import Space
 
 
@@ -75,13 +77,11 @@ class Family(Geometry, Shown):
         self.space.require_finite("a constraint matrix")
         cells = math.prod(self.space.shape)
         limits.check(self.dimension * cells, limits.CELLS, "entries in the constraint matrix")
-        return sp.ImmutableMatrix(
-            self.dimension, cells, [v for feature in self.features for v in feature.vector]
-        )
+        return ShortMatrix(self.dimension, cells, [v for feature in self.features for v in feature.vector])
 
-    @property
+    @cached
     def partition_function(self) -> sp.Expr:
-        return self._members.partition
+        return presented(self._members.partition)
 
     @property
     def domain(self) -> sp.Basic:
@@ -109,20 +109,20 @@ class Family(Geometry, Shown):
         """The mean of each feature."""
         if at is None:
             return self._model.symbolic_means
-        return tuple(map(_finisher(at), self._point(at).means()))
+        return tuple(map(_finisher(at), map(presented, self._point(at).means())))
 
     def multipliers(self, means: Any = None) -> tuple[sp.Expr, ...]:
         """The multipliers that give these means, or those of a `Distribution`; by default formulas in η."""
         if isinstance(means, Distribution):
             return tuple(map(_finisher(means), self._point(means).coordinates))
         values = self.mean_parameters if means is None else self._means(means)
-        return tuple(map(trusted, self._model.match(values)[1]))
+        return tuple(trusted(presented(y)) for y in self._model.match(values)[1])
 
     def theta(self, at: Any = None) -> tuple[sp.Expr, ...]:
         """The multipliers, after the paper's `λ_0 = 1 - log Z`."""
         point = None if at is None else self._point(at)
         multipliers = self.parameters if point is None else point.coordinates
-        return tuple(map(_finisher(at), (1 - self._model.potential(point), *multipliers)))
+        return tuple(map(_finisher(at), (1 - presented(self._model.potential(point)), *multipliers)))
 
     def eta(self, at: Any = None) -> tuple[sp.Expr, ...]:
         """The means, after the paper's `η_0 = 1`."""
@@ -130,26 +130,26 @@ class Family(Geometry, Shown):
 
     def potential(self, at: Any = None) -> sp.Expr:
         """`ψ = log Z`. Its gradient in θ is η."""
-        return _finisher(at)(self._model.potential(None if at is None else self._point(at)))
+        return _finisher(at)(presented(self._model.potential(None if at is None else self._point(at))))
 
     def dual_potential(self, at: Any = None) -> sp.Expr:
         """`φ = θ·η - ψ`, the negative entropy relative to the prior. Its gradient in η is θ."""
         point = self._model.point_in_means if at is None else self._point(at)
-        return _finisher(at)(self._model.dual_potential(point))
+        return _finisher(at)(presented(self._model.dual_potential(point)))
 
     def tangent_space(self, at: Any = None) -> TangentSpace:
         """The basis vectors `F - E(F)`, with their lengths and angles."""
         means = self.means(at)
         values = sp.ImmutableMatrix([feature.listed for feature in self.features]).T
-        basis = sp.ImmutableMatrix(*values.shape, lambda cell, r: values[cell, r] - means[r])
+        basis = ShortMatrix(*values.shape, lambda cell, r: values[cell, r] - means[r])
         return TangentSpace(basis, partial(self.metric, at), self._members.has_cells)
 
     def metric(self, at: Any = None, *, coordinates: str = "theta") -> sp.ImmutableMatrix:
         """The Fisher metric: in θ the covariance matrix of the features, and in η its inverse."""
         is_dual = _is_dual(coordinates)
         matrix = self._matrix(TensorKind("metric", 0, is_dual), at, _finisher(at))
-        if at is None and not is_dual and self.features and self._members.divisors:
-            return FactoredMetric.over(matrix, self._members.divisors)
+        if at is None and not is_dual and self.features and self._members.divisor is not None:
+            return FactoredMetric.over(matrix, (self.partition_function, self._members.divisor))
         return matrix
 
     def inverse_metric(self, at: Any = None, *, coordinates: str = "theta") -> sp.ImmutableMatrix:

@@ -17,7 +17,7 @@ from kangaroo_sym.errors import InputError, UnsupportedError
 from kangaroo_sym.exact.forms.field import Field
 from kangaroo_sym.exact.forms.fraction import fraction_sum
 from kangaroo_sym.exact.forms.generators import real_derivative
-from kangaroo_sym.exact.forms.normal_form import normal
+from kangaroo_sym.exact.forms.presentation import presented
 from kangaroo_sym.exact.forms.shortening import factored
 from kangaroo_sym.exact.linear.contraction import contract
 from kangaroo_sym.exact.linear.scalars import objects
@@ -96,7 +96,7 @@ def _of_density(source: Any, coordinates: Any, space: Space) -> Information:
         """An entry that is finite for only some parameters has no piece for the others."""
         if (entry := entries[index]).is_Piecewise:
             return sp.Piecewise(*(piece for piece in entry.args if piece.expr is not sp.nan))
-        return factored(entry) if (short := _by_signs(entry)) is None else short
+        return presented(factored(entry))
 
     return symmetric(len(symbols), component), symbols
 
@@ -161,20 +161,6 @@ def _by_terms(law: Density, scores: list[sp.Expr]) -> dict[tuple[int, ...], sp.E
     for (m, (i, a, _)), (n, (j, b, _)) in itertools.product(enumerate(terms), repeat=2):
         entries[i, j] += a * b * found[min(m, n), max(m, n)]
     return entries
-
-
-def _by_signs(formula: sp.Expr) -> sp.Expr | None:
-    """A formula with a root of a parameter's square, shortened for each sign of that parameter."""
-    roots = (p.base for p in formula.atoms(sp.Pow) if not p.exp.is_Integer and p.base.is_Pow)
-    symbols = {base.base for base in roots if base.base.is_Symbol and base.exp.is_even}
-    if not symbols:
-        return None
-    symbol, size = min(symbols, key=str), sp.Dummy(positive=True)
-    cases = (formula.xreplace({symbol: side * size}) for side in (1, -1))
-    above, below = (factored(case) if (short := _by_signs(case)) is None else short for case in cases)
-    if normal(above - below.xreplace({size: -size})) == 0:
-        return above.xreplace({size: symbol})
-    return above.xreplace({size: abs(symbol)}) if normal(above - below) == 0 else None
 
 
 def _require_parameters(symbols: tuple[sp.Symbol, ...], parameters: set[sp.Symbol]) -> None:

@@ -21,6 +21,7 @@ from kangaroo_sym.exact.linear.scalars import entrywise, objects
 from kangaroo_sym.exact.numbers.ball_numbers import trusted
 from kangaroo_sym.exact.numbers.digits import sign
 from kangaroo_sym.exact.numbers.identity import fingerprint
+from kangaroo_sym.exact.sympy_private import plain_matrix
 from kangaroo_sym.geometry.fisher import fisher_information
 from kangaroo_sym.geometry.geodesics.choice import Formula, exponential_map, shortest
 from kangaroo_sym.geometry.geodesics.formula_charts import WrittenChart
@@ -50,6 +51,7 @@ from kangaroo_sym.probability.evaluation import (
     evaluate,
     minors_of,
 )
+from kangaroo_sym.probability.matrices import ShortMatrix
 from kangaroo_sym.probability.space import Space
 
 
@@ -70,7 +72,7 @@ class Metric(Geometry, Shown):
         size = self.dimension = len(self.coordinates)
         if len(rows) != size or any(len(row) != size for row in rows):
             raise InputError(f"a metric in the coordinates {self.coordinates} is a {size} x {size} matrix.")
-        self.matrix = sp.ImmutableMatrix(size, size, entries)
+        self.matrix = ShortMatrix(size, size, entries)
         for i, j in itertools.combinations(range(size), 2):
             if self.matrix[i, j] != self.matrix[j, i] and self._field(self.matrix[i, j]) - self._field(
                 self.matrix[j, i]
@@ -94,7 +96,7 @@ class Metric(Geometry, Shown):
         values = substitutions(self.matrix.free_symbols | set(self.coordinates), arguments, by_name)
         for name in values.keys() & set(self.coordinates):
             raise InputError(f"{name} is a coordinate. Use metric(at) for a point, or change_coordinates.")
-        return Metric(self.matrix.subs(values, simultaneous=True), self.coordinates)
+        return Metric(plain_matrix(self.matrix).subs(values, simultaneous=True), self.coordinates)
 
     def change_coordinates(self, old: Any, new: Any) -> Metric:
         """The metric in the coordinates `new`. `old` gives each present coordinate in terms of those.

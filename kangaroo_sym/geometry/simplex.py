@@ -32,6 +32,7 @@ from kangaroo_sym.numeric.refinable import Refinable
 from kangaroo_sym.probability.distribution import Distribution, as_distribution, as_pair
 from kangaroo_sym.probability.finite_laws import FiniteLaw, Table
 from kangaroo_sym.probability.implicit import ImplicitLaw
+from kangaroo_sym.probability.matrices import ShortMatrix
 
 WRITTEN_ROOTS = 100  # distinct square roots, past which an angle is an implicit number and not a formula
 EXPANSION_ORDER = 100
@@ -70,7 +71,7 @@ def square_root_embedding(p: Any) -> sp.ImmutableMatrix:
     """The column of the square roots of the cells, a point on the unit sphere."""
     p = as_distribution(p)
     cells = p.finite_law("the square-root embedding").cells
-    return sp.ImmutableMatrix([p.finish(_root(cell)) for cell in cells.flat])
+    return ShortMatrix([p.finish(_root(cell)) for cell in cells.flat])
 
 
 def kl_expansion(p: Any, q: Any, order: int = 2) -> sp.Expr:

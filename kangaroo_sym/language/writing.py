@@ -7,7 +7,8 @@ from collections.abc import Callable, Sequence
 
 import sympy as sp
 
-from kangaroo_sym.display.style import Style, latex_name, latex_text
+from kangaroo_sym.display.printers import latex_name, latex_text
+from kangaroo_sym.display.style import Style
 from kangaroo_sym.exact.linear.scalars import Scalar, expression
 from kangaroo_sym.exact.numbers.functions import NAMES
 from kangaroo_sym.language import grammar as g

@@ -15,11 +15,13 @@ from kangaroo_sym import limits
 from kangaroo_sym.caching import Lazy, cached
 from kangaroo_sym.display.style import Shown, Style
 from kangaroo_sym.errors import InputError
+from kangaroo_sym.exact.forms.presentation import presented, settled_by
 from kangaroo_sym.exact.forms.shortening import tidied, tidy
 from kangaroo_sym.exact.linear.scalars import expression
 from kangaroo_sym.exact.numbers.ball_numbers import decimal, trusted
 from kangaroo_sym.exact.numbers.digits import sign
 from kangaroo_sym.exact.numbers.reading import read_number
+from kangaroo_sym.exact.parameters.conditions import Conditions
 from kangaroo_sym.exact.parameters.signs import ParameterValues
 from kangaroo_sym.language.grammar import Parser
 from kangaroo_sym.language.suggestions import suggestion
@@ -29,6 +31,7 @@ from kangaroo_sym.probability.features import Feature
 from kangaroo_sym.probability.finite_laws import FiniteLaw, Table
 from kangaroo_sym.probability.labels import has_labels
 from kangaroo_sym.probability.law import Law
+from kangaroo_sym.probability.matrices import ShortMatrix
 from kangaroo_sym.probability.operators import P, Written, cell_event
 from kangaroo_sym.probability.space import Space
 
@@ -52,6 +55,7 @@ class Distribution(Lazy, Shown):
     digits: int | None = None  # set by evalf: every number that comes out is rounded to these
     total: sp.Expr | None = None  # set by from_counts: the sum of the counts
 
+    assumptions: tuple[sp.Basic, ...] = ()  # what its problem states of the parameters alone
     origin: Origin | None = None  # solves again for `subs`
     origin_parameters: frozenset[sp.Symbol] = frozenset()
 
@@ -104,6 +108,11 @@ class Distribution(Lazy, Shown):
         return self.law.parameters | self.origin_parameters
 
     @property
+    def known(self) -> Conditions:
+        """What is known of the parameters."""
+        return self.law.conditions & self.assumptions
+
+    @property
     def proved(self) -> bool:
         """False if the cells or the density rest on a number whose digits are only confirmed."""
         return self.law.proved
@@ -120,13 +129,13 @@ class Distribution(Lazy, Shown):
         return self.covariance(feature, feature)
 
     def covariance(self, first: Any, second: Any) -> sp.Expr:
-        return self.finish(self._covariance(self._feature(first), self._feature(second)))
+        return self._statistic(self._covariance(self._feature(first), self._feature(second)))
 
     def covariance_matrix(self, *features: Any) -> sp.ImmutableMatrix:
         read = [self._feature(feature) for feature in features]
         pairs = itertools.combinations_with_replacement(range(len(read)), 2)
-        entries = {(i, j): self.finish(self._covariance(read[i], read[j])) for i, j in pairs}
-        return sp.ImmutableMatrix(len(read), len(read), lambda i, j: entries[min(i, j), max(i, j)])
+        entries = {(i, j): self._statistic(self._covariance(read[i], read[j])) for i, j in pairs}
+        return ShortMatrix(len(read), len(read), lambda i, j: entries[min(i, j), max(i, j)])
 
     def correlation(self, first: Any, second: Any) -> sp.Expr:
         f, g = self._feature(first), self._feature(second)
@@ -137,10 +146,10 @@ class Distribution(Lazy, Shown):
             return self.finish(sp.Integer(slope))
         covariance, product = self._covariance(f, g), tidied(variances[0] * variances[1])
         if variances[0] == variances[1]:
-            return self.finish(tidied(covariance / variances[0]))
+            return self._statistic(tidied(covariance / variances[0]))
         if tidy(covariance**2 - product) == 0 and (ratio := tidied(covariance / variances[0])).is_number:
             return self.finish(sp.Integer(sign(ratio)))
-        return self.finish(covariance / sp.sqrt(product))
+        return self._statistic(covariance / sp.sqrt(product))
 
     def marginal(self, *traits: Any) -> Distribution:
         """The distribution of some traits, in the given order."""
@@ -256,8 +265,12 @@ class Distribution(Lazy, Shown):
 
     def finish(self, value: sp.Expr) -> sp.Expr:
         """A computed value as it is handed out: safe to evaluate, and rounded if `evalf` asked for that."""
-        value = self.law.finish(value)
+        value = self.law.finish(settled_by(self.known, value) if self.assumptions else value)
         return trusted(value) if self.digits is None else decimal(value, self.digits)
+
+    def _statistic(self, value: sp.Expr) -> sp.Expr:
+        """`finish`, for a value that may have a shorter form."""
+        return self.finish(presented(value, self.known))
 
     def finite_law(self, what: str) -> FiniteLaw:
         """The law, for a job that needs finitely many cells."""
@@ -267,6 +280,7 @@ class Distribution(Lazy, Shown):
 
     def _derived(self, law: Law, space: Space, step: _Change) -> Distribution:
         result = Distribution.of(law, space, self.digits)
+        result.assumptions = self.assumptions
         if self.origin:
             result.origin = partial(_then, self.origin, step)
             result.origin_parameters = self.origin_parameters
@@ -281,13 +295,13 @@ class Distribution(Lazy, Shown):
         )
         feature = self._feature(source, is_event)
         if not conditions:
-            return self.finish(self.law.mean(feature))
+            return self._statistic(self.law.mean(feature))
         given = self._feature(conditions[0], True)
         chance = self.law.mean(given)
         if chance == 0:
             raise InputError(f"the condition {given} is impossible: its probability is 0.")
         fixed = self.law.conditional_mean(feature, given)
-        return self.finish(tidied(self.law.mean(feature * given) / chance) if fixed is None else fixed)
+        return self._statistic(tidied(self.law.mean(feature * given) / chance) if fixed is None else fixed)
 
     def _covariance(self, f: Feature, g: Feature) -> sp.Expr:
         if self.law.separates(f.axes, g.axes):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from typing import Any, cast
 
 import numpy as np
@@ -15,6 +15,7 @@ from flint import arb
 from kangaroo_sym.errors import LimitError
 from kangaroo_sym.exact.forms.field import Field
 from kangaroo_sym.exact.forms.fraction import Fraction
+from kangaroo_sym.exact.forms.shapes import Shapes
 from kangaroo_sym.exact.forms.shortening import as_cell, tidied
 from kangaroo_sym.exact.linear.contraction import array_inverse, leading_minors
 from kangaroo_sym.exact.linear.scalars import entrywise, exactly, expression, is_rational, scalar_ball
@@ -66,15 +67,16 @@ def evaluate(
 
 def as_components(values: np.ndarray) -> Components:
     """The components of an array of `Fraction`s."""
+    shapes = cache(Shapes)
 
     def component(index: Index) -> sp.Expr:
         value = values[index]
         if not isinstance(value, Fraction):
             return expression(value)
         field = cast(Field, value.field)
-        result = field.expression(value)
         if field.has_symbols:
-            return result
+            return shapes(field)(value)
+        result = field.expression(value)
         is_algebraic = not result.has(sp.Function, sp.NumberSymbol) and len(field.keys) == 1
         return trusted(tidied(result) if is_algebraic else result)
 

@@ -31,6 +31,7 @@ from kangaroo_sym.exact.numbers.identity import Identity, fingerprint
 from kangaroo_sym.numeric.precision import precision, quietly
 from kangaroo_sym.probability.features import Feature, read_axes
 from kangaroo_sym.probability.law import Axes, Law
+from kangaroo_sym.probability.naming import NAMED_CELLS, Naming, Tilt, as_powers, with_repeats_named
 from kangaroo_sym.probability.space import Space
 from kangaroo_sym.probability.table_layout import table_layout
 
@@ -57,6 +58,19 @@ class FiniteLaw(Law):
     @cached
     def identity(self) -> Identity:
         return fingerprint(self.cells)
+
+    @cached
+    def tilt(self) -> Tilt | None:
+        """The law as a member of a family, where that is the shorter way to write its logarithm."""
+        return None
+
+    def naming(self, taken: set[str]) -> Naming | None:
+        """The cells with names, other than those that are `taken`, for what repeats in them."""
+        if self.is_implicit or math.prod(self.shape) > NAMED_CELLS:
+            return None
+        if self.parameters:
+            return with_repeats_named(self.cells, taken)
+        return self.tilt and as_powers(self.tilt, self.support, taken)
 
     @property
     def proved(self) -> bool:
@@ -156,6 +170,9 @@ class FiniteLaw(Law):
         if top is not None and (top is bottom or top.identity == bottom.identity):
             return log_sum([], base)
         is_symbolic = self.parameters or bottom.parameters
+        if not (self.is_implicit or bottom.is_implicit) and (bottom.tilt or (top and top.tilt)):
+            nats = (self._mean_of_log(top) if top else 0) - self._mean_of_log(bottom)
+            return sp.Add(*(term * log_sum([(fmpq(1), sp.E)], base) for term in sp.Add.make_args(nats)))
         if is_symbolic or not (self.is_implicit or bottom.is_implicit):
             pairs = zip(self.cells.ravel()[support], bottom.cells.ravel()[support])
             if is_symbolic and any(
@@ -171,6 +188,15 @@ class FiniteLaw(Law):
             partial(self._mean_log_ball, top is not None, bottom),
         )
         return nats * log_sum([(fmpq(1), sp.E)], base)
+
+    def _mean_of_log(self, law: FiniteLaw) -> sp.Expr:
+        """By the Legendre identity, for a law that has a tilt."""
+        features, multipliers, log_partition, weights = law.tilt or Tilt((), (), sp.S.Zero, law.cells)
+        score = sp.Add(*(y * self.total(feature) for y, feature in zip(multipliers, features) if y != 0))
+        if weights is None:
+            return score - log_partition
+        pairs = zip(self.cells[self.support], weights[self.support])
+        return score - log_partition - log_sum(_log_terms(pairs, False, math.inf) or [])
 
     def _mean_log_ball(self, is_ratio: bool, bottom: FiniteLaw, bits: int) -> arb:
         support = self.support.ravel()
@@ -193,7 +219,14 @@ class FiniteLaw(Law):
         )
 
     def layout(self, space: Space, style: Style, finish: Callable[[sp.Expr], sp.Expr]) -> str:
-        return table_layout(self, space, style, finish)
+        naming = self.naming(self.names_in(space))
+        return table_layout(
+            self, space, style, finish, named=None if naming is None else naming.shown_by(style)
+        )
+
+    def names_in(self, space: Space) -> set[str]:
+        """The names that the user has taken."""
+        return {*space.names, *(symbol.name for symbol in self.parameters)}
 
     def random_variable(self, space: Space, name: str) -> sp.Expr:
         from sympy.stats import FiniteRV
@@ -301,6 +334,17 @@ class Product(FiniteLaw):
                 if some
             ]
         )
+
+    def naming(self, taken: set[str]) -> Naming | None:
+        if self.is_implicit or math.prod(self.shape) > NAMED_CELLS:
+            return None
+        cells, definitions = {}, dict[sp.Symbol, sp.Expr]()
+        for _, law in self.blocks:
+            own = law.naming(taken | {name.name for name in definitions}) or Naming(
+                entrywise(expression, law.cells), {}
+            )
+            cells[id(law)], definitions = own.cells, definitions | own.definitions
+        return Naming(self._outer(lambda law: cells[id(law)]), definitions) if definitions else None
 
     def entropy(self, base: Any) -> sp.Expr:
         return sp.Add(*(law.entropy(base) for _, law in self.blocks))

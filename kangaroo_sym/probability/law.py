@@ -10,9 +10,10 @@ from typing import Any, Self
 
 import sympy as sp
 
-from kangaroo_sym.caching import Lazy
+from kangaroo_sym.caching import Lazy, cached
 from kangaroo_sym.display.style import Style
 from kangaroo_sym.errors import InputError
+from kangaroo_sym.exact.parameters.conditions import NOTHING, Conditions
 from kangaroo_sym.probability.features import Feature
 from kangaroo_sym.probability.space import Space
 
@@ -25,6 +26,11 @@ class Law(Lazy):
     @property
     def proved(self) -> bool:
         raise NotImplementedError
+
+    @cached
+    def conditions(self) -> Conditions:
+        """What is known of the parameters."""
+        return NOTHING
 
     @property
     def valid_where(self) -> sp.Basic:

@@ -14,6 +14,7 @@ from flint import fmpq
 
 from kangaroo_sym.errors import InputError
 from kangaroo_sym.exact.forms.logarithms import infinite_nats, log_sum
+from kangaroo_sym.exact.forms.presentation import presented
 from kangaroo_sym.exact.forms.shortening import as_cell
 from kangaroo_sym.exact.linear.scalars import is_rational
 from kangaroo_sym.exact.numbers.ball_numbers import trusted
@@ -49,7 +50,7 @@ def entropy(p: Any, *traits: Any, given: Any = (), base: Any = None) -> sp.Expr:
     if _is_continuous(p, set(named) & set(known)):
         return -infinite_nats(base)
     named = named or tuple(range(len(p.space.traits)))
-    return p.finish(_entropy(p, named + known, base) - _entropy(p, known, base))
+    return _finish(p, p, _entropy(p, named + known, base) - _entropy(p, known, base))
 
 
 def cross_entropy(p: Any, q: Any, *, base: Any = None) -> sp.Expr:
@@ -86,7 +87,7 @@ def mutual_information(
     if p.law.screens(a, b, known) or _factorises(p, a, b, known):
         return log_sum([], base)
     apart = _entropy(p, a + known, base) + _entropy(p, b + known, base)
-    return p.finish(apart - _entropy(p, a + b + known, base) - _entropy(p, known, base))
+    return _finish(p, p, apart - _entropy(p, a + b + known, base) - _entropy(p, known, base))
 
 
 def _is_continuous(p: Distribution, axes: set[int]) -> bool:
@@ -114,4 +115,7 @@ def _entropy(p: Distribution, axes: tuple[int, ...], base: Any) -> sp.Expr:
 
 
 def _finish(p: Distribution, q: Distribution, value: sp.Expr) -> sp.Expr:
+    """Without parameters a sum of logarithms stays in its canonical form, whatever the base."""
+    if p.law.parameters or q.law.parameters:
+        value = presented(value, p.known & q.known)
     return (p if p.digits else q).finish(value)

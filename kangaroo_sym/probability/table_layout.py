@@ -11,6 +11,8 @@ import numpy as np
 import sympy as sp
 
 from kangaroo_sym.display.style import Style
+from kangaroo_sym.exact.forms.presentation import presented
+from kangaroo_sym.exact.forms.shapes import size
 from kangaroo_sym.exact.linear.scalars import expression
 from kangaroo_sym.exact.numbers.algebraic import Root
 from kangaroo_sym.probability.space import Space
@@ -20,16 +22,28 @@ WIDEST_TABLE = 8  # columns; a wider table is shown as rows
 
 
 def table_layout(
-    law: Any, space: Space, style: Style, finish: Callable[[sp.Expr], sp.Expr], total: sp.Expr = sp.S.One
+    law: Any,
+    space: Space,
+    style: Style,
+    finish: Callable[[sp.Expr], sp.Expr],
+    total: sp.Expr = sp.S.One,
+    named: np.ndarray | None = None,
 ) -> str:
     """The cells of a finite law, or weights that sum to `total`.
 
-    Roots and piecewise formulas are too large for a cell, and go below.
+    `named` has the cells in short names. Otherwise roots and piecewise formulas are too large for a cell, and go below.
     """
     notes: list[str] = []
 
-    def value(cell: Any, index: tuple[int, ...] | None = None) -> str:
+    def value(cell: Any, index: tuple[int, ...] | None = None, margin: Any = None) -> str:
         cell = finish(expression(cell))
+        if named is not None and not cell.is_Number and not cell.has(sp.Float) and (index or margin):
+            if index is not None:
+                return style(named[index]) + (
+                    style.relation("=") + cell.as_digits(style.latex) if isinstance(cell, Root) else ""
+                )
+            if cell.free_symbols and size(short := presented(sp.Add(*named[margin]))) < size(cell):
+                return style(short)
         if index is None or not (cell.has(Root, sp.Piecewise)):
             return cell.as_digits(style.latex) if isinstance(cell, Root) else style(cell)
         name = style(sp.Symbol(f"Q_{np.ravel_multi_index(index, space.shape) + 1}"))
@@ -51,8 +65,8 @@ def _two_way(law: Any, space: Space, style: Style, value: Callable[..., str], to
             rows.append([style("...")] * len(rows[0]))
         else:
             cells = [value(law.cell((i, j)), (i, j)) for j in columns]
-            rows.append([style(label(down.values[i])), *cells, value(right.cell((i,)))])
-    rows.append(["", *(value(bottom.cell((j,))) for j in columns), value(total)])
+            rows.append([style(label(down.values[i])), *cells, value(right.cell((i,)), margin=np.s_[i, :])])
+    rows.append(["", *(value(bottom.cell((j,)), margin=np.s_[:, j]) for j in columns), value(total)])
     return style.grid(rows, margins=True)
 
 

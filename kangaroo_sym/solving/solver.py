@@ -16,10 +16,12 @@ from kangaroo_sym.domains.principles import ENTROPY, Principle
 from kangaroo_sym.domains.protocol import Contradiction, Domain, Fit, Row, V, parameters_of
 from kangaroo_sym.domains.waiting.function import Question
 from kangaroo_sym.errors import InfeasibleError, InputError, NoMaximumError, UnsupportedError
+from kangaroo_sym.exact.forms.presentation import presented
 from kangaroo_sym.exact.linear.scalars import Scalar, scalar
 from kangaroo_sym.exact.numbers.ball_numbers import decimal, trusted
 from kangaroo_sym.exact.numbers.reading import read_number, rounding
 from kangaroo_sym.exact.parameters.clauses import is_impossible, simplified
+from kangaroo_sym.exact.parameters.conditions import NOTHING
 from kangaroo_sym.exact.parameters.signs import ParameterValues, roots_of
 from kangaroo_sym.language.nodes import Known, Moment, Number, compared
 from kangaroo_sym.probability.distribution import Distribution
@@ -202,11 +204,17 @@ class Solver(Lazy, Generic[V]):
     def distribution(self, principle: Principle) -> Distribution:
         result = Distribution.of(self.fit(principle).law, self.feasible.domain.space)
         if self.parameters:
+            result.assumptions = self._assumptions
             result.origin, result.origin_parameters = (
                 partial(self._again, principle),
                 frozenset(self.parameters),
             )
         return result
+
+    @property
+    def _assumptions(self) -> tuple[sp.Basic, ...]:
+        """What is stated of the parameters alone and, if anything is, what the other statements plainly ask."""
+        return (*self.assumed.values(), self.feasible.blocks.necessary()) if self.assumed else ()
 
     def _again(self, principle: Principle, values: ParameterValues) -> Distribution:
         """Solving again is right on the boundary too, where a formula is 0/0."""
@@ -222,8 +230,10 @@ class Solver(Lazy, Generic[V]):
 
     def multipliers(self) -> tuple[sp.Expr, ...]:
         """One for each statement. It is 0 for an inequality that is slack, and for an assumption."""
-        found = self.fit(ENTROPY).multipliers()
-        return tuple(trusted(found.get(origin, sp.S.Zero)) for origin in range(len(self.statements)))
+        found, known = self.fit(ENTROPY).multipliers(), NOTHING & self._assumptions
+        return tuple(
+            trusted(presented(found.get(origin, sp.S.Zero), known)) for origin in range(len(self.statements))
+        )
 
 
 def match_means(domain: Domain[V], features: Sequence[Feature], means: Sequence[object]) -> Solver[V]:

@@ -136,7 +136,7 @@ def test_the_sphere():
     assert sphere.scalar_curvature() == sphere.scalar_curvature((1, 0)) == 2
     assert sphere.christoffel().components() == {
         (0, 1, 1): -sin(theta) * cos(theta),
-        (1, 0, 1): cos(theta) / sin(theta),
+        (1, 0, 1): sp.cot(theta),
     }
     assert str(sphere.riemann(lowered=True)) == "R_1212 = sin(theta)**2"
     assert sphere.ricci() == sphere.matrix

@@ -23,6 +23,7 @@ from kangaroo_sym.exact.forms.assembly import Assembler
 from kangaroo_sym.exact.forms.field import Field
 from kangaroo_sym.exact.forms.fraction import FACTORED_DEGREE, REMEDY
 from kangaroo_sym.exact.forms.products import log_of_product
+from kangaroo_sym.exact.forms.shapes import Shapes
 from kangaroo_sym.exact.forms.shortening import as_cell, tidy
 from kangaroo_sym.exact.linear.scalars import (
     entrywise,
@@ -105,8 +106,8 @@ class CellMembers(Columns):
         return Table(cells) if self.symbols else WrittenMember(cells, self, given, total)
 
     @cached
-    def divisors(self) -> tuple[sp.Expr, ...]:
-        return self.partition, self.field.expression(self.field(self.partition))
+    def divisor(self) -> sp.Expr:
+        return Shapes(self.field).product(self.field(self.partition))
 
     @property
     def is_closed(self) -> bool:

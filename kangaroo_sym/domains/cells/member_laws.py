@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import cast
 
@@ -12,10 +12,9 @@ import sympy as sp
 from flint import arb
 
 from kangaroo_sym.caching import cached
-from kangaroo_sym.display.exponentials import Writer
-from kangaroo_sym.display.style import Style
 from kangaroo_sym.domains.cells.columns import Columns
 from kangaroo_sym.exact.forms.field import Field
+from kangaroo_sym.exact.forms.presentation import presented
 from kangaroo_sym.exact.linear.contraction import contract
 from kangaroo_sym.exact.linear.scalars import entrywise, exactly, expression, objects, scalar_ball
 from kangaroo_sym.exact.numbers.ball_numbers import ImplicitNumber
@@ -26,7 +25,7 @@ from kangaroo_sym.numeric.precision import precision
 from kangaroo_sym.probability.evaluation import evaluate
 from kangaroo_sym.probability.finite_laws import FiniteLaw, Table, summed
 from kangaroo_sym.probability.implicit import ImplicitLaw
-from kangaroo_sym.probability.space import Space
+from kangaroo_sym.probability.naming import Naming, Tilt, unused
 
 
 class WrittenMember(Table):
@@ -70,21 +69,25 @@ class WrittenMember(Table):
         field = Field([*weights.flat, self.total_weight])
         return Table(field.expressions(entrywise(field, weights) * (1 / field(self.total_weight))))
 
-    def layout(self, space: Space, style: Style, finish: Callable[[sp.Expr], sp.Expr]) -> str:
-        """With symbols, the sum that every cell is divided by is named `Z`, and long multipliers by their names."""
-        if not self.parameters or not self.total_weight.is_Add or "Z" in map(str, self.parameters):
-            return super().layout(space, style, finish)
-        symbols = self.family.parameters
+    @cached
+    def tilt(self) -> Tilt | None:
+        if not self.total_weight.is_Add or any(x.is_infinite for x in self.multipliers):
+            return None
+        weights = None if self.family.measure is None else self.family.base
+        return Tilt(self.family.features, self.multipliers, sp.log(self.total_weight), weights)
+
+    def naming(self, taken: set[str]) -> Naming | None:
+        """The sum that every cell is divided by is named `Z`, and long multipliers by their names."""
+        if not self.total_weight.is_Add:
+            return None
+        symbols, z = self.family.parameters, sp.Symbol(unused("Z", taken))
         long = {x: value for x, value in zip(symbols, self.multipliers) if sp.count_ops(value) > 8}
         if long and not self.parameters & set(symbols):
             law = self.family.law([x if x in long else value for x, value in zip(symbols, self.multipliers)])
-            shown, names = law.layout(space, style, finish), long
-        else:
-            z = sp.Symbol("Z")
-            table = Table(entrywise(lambda cell: expression(cell) * self.total_weight / z, self.cells))
-            shown, names = table.layout(space, style, finish), {z: self.total_weight}
-        write = Writer(style, style.latex)
-        return style.lines([shown, *(style(x) + style.relation("=") + write(v) for x, v in names.items())])
+            short = cast(FiniteLaw, law).naming(taken)
+            return short and Naming(short.cells, long | short.definitions)
+        cells = entrywise(lambda cell: expression(cell) * self.total_weight / z, self.cells)
+        return Naming(cells, {z: presented(self.total_weight)})
 
 
 class Tilted(ImplicitLaw):

@@ -33,6 +33,7 @@ from kangaroo_sym.domains.waiting.function import Waiting
 from kangaroo_sym.domains.waiting.subjects import MeanOf, Objective, Partition, Subject
 from kangaroo_sym.errors import InfeasibleError, InputError, UnsupportedError
 from kangaroo_sym.exact.forms.logarithms import log_sum
+from kangaroo_sym.exact.forms.presentation import presented
 from kangaroo_sym.exact.forms.primes import canonical_logs
 from kangaroo_sym.exact.forms.shortening import shortened, with_powers_joined
 from kangaroo_sym.exact.numbers.derived import as_one_number
@@ -115,6 +116,7 @@ class Density(Law):
         density = with_powers_joined(
             self.conditions.resolved(rounded_off(sp.Mul(*map(density_formula, self.blocks))))
         )
+        density = presented(density, self.conditions)
         whole = {x: sp.floor(x) for block in self.blocks if block.support.discrete for x in block.variables}
         plain = self.weight / sp.Mul(*(block.total for block in self.blocks))
         if not sp.Tuple(plain, density).has(sp.Sum):

@@ -28,6 +28,11 @@ def density_formula(block: Factor) -> sp.Expr:
     if block.weight.has(sp.Piecewise) and not any(region.parameters for region, _, _ in block.parts):
         cases = [(_case(block, region, terms), region.event) for region, terms in block.pieces]
         return sp.Piecewise(*cases, (0, True))
+    if block.weight.has(sp.Piecewise) and block.indicator == 1 and not piece.discrete:
+        ends = [block.conditions.chosen(region.high) for region, _ in block.pieces[:-1]]
+        if not sp.Tuple(*ends).has(sp.Max, sp.Min):
+            events = [*(piece.x < end for end in ends), True]
+            return sp.Piecewise(*((_case(block, *own), event) for own, event in zip(block.pieces, events)))
     if (
         is_implicit
         and len(block.parts) == 1

@@ -18,7 +18,9 @@ from kangaroo_sym import limits
 from kangaroo_sym.exact.forms.assembly import Assembler
 from kangaroo_sym.exact.forms.fraction import Fraction, RewriteRule, Ring, fraction_sum
 from kangaroo_sym.exact.forms.generators import (
+    BesselOrders,
     Generator,
+    in_exponentials,
     is_compound,
     is_plain,
     logarithmic_derivative,
@@ -49,7 +51,8 @@ class Field(Ring):
         self._units: dict[Generator, fmpq] = {}
         self._parts: dict[sp.Expr, Any] = {}
         given = sp.Tuple(*expressions)
-        self._lowered = recurrences(given)
+        self._lowered = recurrences(given) | in_exponentials(given)
+        self._bessels = BesselOrders(given)
         for expression in given:
             self._survey(expression)
         slopes: dict[Generator, list[sp.Expr]] = {}
@@ -101,8 +104,46 @@ class Field(Ring):
             else:
                 direction, written = self._sum(factor)
                 coefficient *= fmpq(direction) ** power
-                sums.append(written if power == 1 else sp.Pow(written, power, evaluate=not self._is_plain))
-        return self._product(rational(coefficient), self._monomial(tuple(monomial)) + sums)
+                sums.append((written, power))
+        return self.product_of(rational(coefficient), tuple(monomial), sums)
+
+    def product_of(
+        self,
+        coefficient: sp.Rational,
+        powers: tuple[int, ...],
+        parts: Sequence[tuple[sp.Expr, int]],
+        are_sums: bool = True,
+    ) -> sp.Expr:
+        """A monomial times powers of other parts, which may be known to be distinct sums."""
+        is_plain = self._is_plain and are_sums
+        factors = [
+            *self._monomial(powers),
+            *(p if n == 1 else sp.Pow(p, n, evaluate=not is_plain) for p, n in parts),
+        ]
+        if is_plain:
+            return self._assembler.product(coefficient, factors)
+        return sp.Mul(coefficient, *factors)
+
+    def sum_of(self, terms: Sequence[sp.Expr], are_monomials: bool = True) -> sp.Expr:
+        return self._assembler.sum(terms) if self._is_plain and are_monomials else sp.Add(*terms)
+
+    def exponent(self, index: int, power: int | fmpq) -> sp.Expr:
+        """That of a power of an exponential."""
+        return self.keys[index][1] * rational(self._units[self.keys[index]] * power)
+
+    def part(self, index: int, power: int) -> sp.Expr:
+        """A power of a generator or, for an exponential, its exponent."""
+        if (name := ("power", index, power)) not in self._written:
+            is_exp = self.keys[index][0] is sp.E
+            self._written[name] = self.exponent(index, power) if is_exp else self.generator(index, power)
+        return self._written[name]
+
+    def direction(self, polynomial: fmpq_mpoly) -> int:
+        """The sign with which a sum is written. It is `1 - p` and not `p - 1`, but `exp(x) - 1`."""
+        coefficients = polynomial.coeffs()
+        if all(base.is_Symbol for (base, _), degree in zip(self.keys, polynomial.degrees()) if degree):
+            return -1 if coefficients[-1] < 0 and not any(polynomial.monomial(len(polynomial) - 1)) else 1
+        return -1 if 2 * sum(c < 0 for c in coefficients) > len(coefficients) else 1
 
     def expressions(self, fractions: np.ndarray) -> np.ndarray:
         found = {id(fraction): fraction for fraction in fractions.flat}
@@ -114,6 +155,8 @@ class Field(Ring):
         if expression.is_Rational or expression in self._parts:
             return
         other = (sp.E, expression.exp) if expression in self._whole else self._lowered.get(expression)
+        if isinstance(expression, sp.besseli | sp.besselk):
+            other = self._bessels.step(expression)
         parts = parts_of(expression) if other is None else [(other, fmpq(1))]
         self._parts[expression] = parts
         for part, power in parts:
@@ -145,14 +188,19 @@ class Field(Ring):
             enumerate(self.keys), key=lambda k: -len(k[1][0].atoms(sp.Pow))
         ):
             unit = self._units[base, exponent]
-            if exponent == 1 and is_compound(base) and not self(base).bottom:
-                roots.append((index, int(unit.q), self(base).top))
+            if exponent == 1 and is_compound(base):
+                roots.append(RewriteRule(index, int(unit.q), self(base)))
             elif exponent == 1 and unit == 1 and base.func in _PAIRS:
                 sine, sign = _PAIRS[base.func]
                 if self._units.get(partner := (sine(*base.args), exponent)) == 1:
                     other = self._index[partner]
-                    cosines.append((index, 2, 1 + sign * self.factors[other] ** 2))
-                    sines.append((other, 2, sign * (self.factors[index] ** 2 - 1)))
+                    cosines.append(
+                        RewriteRule(index, 2, Fraction(self, 1 + sign * self.factors[other] ** 2, {}))
+                    )
+                    sines.append(
+                        RewriteRule(other, 2, Fraction(self, sign * (self.factors[index] ** 2 - 1), {}))
+                    )
+        self.has_radicals = bool(roots)
         if cosines:
             return [roots + cosines, roots + sines]
         return [roots] if roots else []
@@ -164,42 +212,16 @@ class Field(Ring):
             for index, power in enumerate(powers):
                 if power:
                     is_exp = self.keys[index][0] is sp.E
-                    (exponent if is_exp else factors).append(self._power(index, int(power)))
+                    (exponent if is_exp else factors).append(self.part(index, int(power)))
             if exponent:
                 factors.append(self._assembler.exp(exponent) if self._is_plain else sp.exp(sp.Add(*exponent)))
             self._written[powers] = factors
         return factors
 
-    def _power(self, index: int, power: int) -> sp.Expr:
-        """A power of a generator or, for an exponential, its exponent."""
-        if (name := ("power", index, power)) not in self._written:
-            key = self.keys[index]
-            is_exp = key[0] is sp.E
-            self._written[name] = (
-                key[1] * rational(self._units[key] * power) if is_exp else self.generator(index, power)
-            )
-        return self._written[name]
-
-    def _product(self, coefficient: sp.Rational, factors: list[sp.Expr]) -> sp.Expr:
-        if self._is_plain:
-            return self._assembler.product(coefficient, factors)
-        return sp.Mul(coefficient, *factors)
-
     def _sum(self, polynomial: fmpq_mpoly) -> tuple[int, sp.Expr]:
-        """A sign and a sum. It is `1 - p` and not `p - 1`, but `exp(x) - 1`."""
+        """A sign and a sum."""
         if (name := str(polynomial)) not in self._written:
-            terms = list(polynomial.terms())
-            used = [key for key, degree in zip(self.keys, polynomial.degrees()) if degree]
-            if all(base.is_Symbol for base, _ in used):
-                direction = -1 if terms[-1][1] < 0 and not any(terms[-1][0]) else 1
-            else:
-                direction = -1 if 2 * sum(c < 0 for _, c in terms) > len(terms) else 1
-            written = [
-                self._product(sp.Rational(int(c.p) * direction, int(c.q)), self._monomial(m))
-                for m, c in terms
-            ]
-            self._written[name] = (
-                direction,
-                (self._assembler.sum(written) if self._is_plain else sp.Add(*written)),
-            )
+            direction = self.direction(polynomial)
+            terms = [self.product_of(rational(c * direction), powers, ()) for powers, c in polynomial.terms()]
+            self._written[name] = direction, self.sum_of(terms)
         return self._written[name]

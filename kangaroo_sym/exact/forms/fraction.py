@@ -5,21 +5,31 @@ from __future__ import annotations
 import itertools
 import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import reduce
-from typing import Any
+from typing import Any, NamedTuple
 
 from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx
 from flint.utils.flint_exceptions import DomainError
 
 from kangaroo_sym import limits
+from kangaroo_sym.errors import LimitError
 
 FACTORED_DEGREE = 600  # of a polynomial that is factored
 FACTORED_TERMS = 3_000
 PRODUCT_TERMS = 100  # times the limit on terms: the work in one product or quotient
 REMEDY = "Ask for the value at a point instead, with at=..., which needs no general formula."
 
-RewriteRule = tuple[int, int, fmpq_mpoly]  # (generator, power, what that power equals)
+_CONJUGATES = 3  # roots that are cleared from one factor: each doubles its degree
+
+
+class RewriteRule(NamedTuple):
+    """A power of a generator, and what it equals."""
+
+    generator: int
+    power: int
+    value: Fraction
 
 
 class Ring:
@@ -32,6 +42,8 @@ class Ring:
         self._factor_index = {str(factor): index for index, factor in self.factors.items()}
         self._numbers = itertools.count(len(self.factors))
         self.rules: list[list[RewriteRule]] = []
+        self.has_radicals = False
+        self._inverses: dict[tuple[int, int], Fraction] = {}
         self.slopes: list[list[tuple[int, Fraction]]] = []  # of the generators, along each coordinate
 
     def factored(self, polynomial: fmpq_mpoly) -> tuple[fmpq, list[tuple[fmpq_mpoly, int]]]:
@@ -81,13 +93,45 @@ class Ring:
                 polynomial = self.multiply(polynomial, part)
         return polynomial
 
-    def rewritten(self, polynomial: fmpq_mpoly, rules: list[RewriteRule]) -> fmpq_mpoly:
-        """The polynomial with no power left that one of the rules replaces."""
-        for index, power, value in rules:
-            if polynomial.degrees()[index] >= power:
-                lower, rest = divmod(polynomial, self.factors[index] ** power)
-                polynomial = rest + self.multiply(self.rewritten(lower, [(index, power, value)]), value)
-        return polynomial
+    def rewritten(self, polynomial: fmpq_mpoly, rules: Sequence[RewriteRule]) -> Fraction:
+        """The polynomial with no power left in its numerator that one of the rules replaces."""
+        result = Fraction(self, polynomial, {})
+        for rule in rules:
+            result = self._without(rule, result.top) * Fraction(self, self.ring.constant(1), result.bottom)
+        return result
+
+    def _without(self, rule: RewriteRule, polynomial: fmpq_mpoly) -> Fraction:
+        if polynomial.degrees()[rule.generator] < rule.power:
+            return Fraction(self, polynomial, {})
+        lower, rest = divmod(polynomial, self.factors[rule.generator] ** rule.power)
+        return self._without(rule, lower) * rule.value + Fraction(self, rest, {})
+
+    def rational_inverse(self, index: int, which: int) -> Fraction:
+        """One over a factor, with the generators of one set of rules cleared from below where that is cheap."""
+        if (index, which) not in self._inverses:
+            self._inverses[index, which] = plain = Fraction(self, self.ring.constant(1), {index: 1})
+            with suppress(LimitError, ZeroDivisionError):
+                self._inverses[index, which] = self._cleared(self.factors[index], self.rules[which]) or plain
+        return self._inverses[index, which]
+
+    def _cleared(self, factor: fmpq_mpoly, rules: Sequence[RewriteRule]) -> Fraction | None:
+        """By its conjugates. The norm is 0, and there is no inverse, for a factor such as `x + sqrt(x**2)`."""
+        top, norm, count = Fraction(self, self.ring.constant(1), {}), self.rewritten(factor, rules), 0
+        for index, power, _ in rules:
+            if degree := int(norm.top.degrees()[index]):
+                x, count = self.factors[index], count + 1
+                if (
+                    count > _CONJUGATES
+                    or len(norm.top) > FACTORED_DEGREE
+                    or (power > 2 and len(norm.top) > 1)
+                ):
+                    return None
+                mirrored = [-x if other == x else other for other in self.ring.gens()]
+                conjugate = x ** (power - degree) if len(norm.top) == 1 else norm.top.compose(*mirrored)
+                top *= Fraction(self, conjugate, {})
+                below = Fraction(self, self.ring.constant(1), norm.bottom)
+                norm = self.rewritten(self.multiply(norm.top, conjugate), rules) * below
+        return top / norm
 
 
 class Fraction:
@@ -144,7 +188,7 @@ class Fraction:
 
     def __bool__(self) -> bool:
         rules = self.field.rules
-        return not (self.field.rewritten(self.top, rules[0]) if rules else self.top).is_zero()
+        return not (self.field.rewritten(self.top, rules[0]) if rules else self).top.is_zero()
 
     def diff(self, axis: int) -> Fraction:
         """The derivative along one of the field's coordinates."""
@@ -164,15 +208,35 @@ class Fraction:
 
     def cancelled(self) -> Fraction:
         """In lowest terms, and in the shortest form that the identities between the generators give."""
-        field, lowest = self.field, self._lowest()
+        field, lowest = self.field, self.lowest()
+        if not field.rules or lowest.top.is_zero():
+            return lowest
         forms = [lowest]
-        for rules in field.rules:
+        if field.has_radicals:
+            forms += lowest.standard_forms()
+        else:
             below = field.times_factors(field.ring.constant(1), lowest.bottom.items())
-            top, bottom = (self._lifted(field.rewritten(part, rules)) for part in (lowest.top, below))
-            forms.append((top / bottom)._lowest())
-        return min(forms, key=Fraction._size) if len(forms) > 1 else lowest
+            forms += [
+                (field.rewritten(lowest.top, r) / field.rewritten(below, r)).lowest() for r in field.rules
+            ]
+        return min(forms, key=Fraction._size)
 
-    def _lowest(self) -> Fraction:
+    def standard_forms(self) -> Iterator[Fraction]:
+        """For each set of rules, the form with none of its generators below. Equal fractions have the same one."""
+        field = self.field
+        for which, rules in enumerate(field.rules):
+            with suppress(LimitError):
+                form = field.rewritten(self.top, rules)
+                for index, power in self.bottom.items():
+                    for _ in range(power):
+                        form *= field.rational_inverse(index, which)
+                        form = field.rewritten(form.top, rules) * Fraction(
+                            field, field.ring.constant(1), form.bottom
+                        )
+                    form = form.lowest()
+                yield form.lowest()
+
+    def lowest(self) -> Fraction:
         top, bottom = self.top, {}
         for index, power in self.bottom.items():
             factor = self.field.factors[index]

@@ -9,6 +9,7 @@ from typing import Any
 import sympy as sp
 from flint import fmpq
 from sympy.core.relational import Relational
+from sympy.functions.elementary.hyperbolic import HyperbolicFunction
 
 from kangaroo_sym.exact.numbers.ball_numbers import BallFormula
 
@@ -120,3 +121,47 @@ def recurrences(formula: sp.Basic) -> dict[sp.Expr, sp.Expr]:
                     *((z + k) ** (-n - 1) for k in range(steps))
                 )
     return found
+
+
+def in_exponentials(formula: sp.Basic) -> dict[sp.Expr, sp.Expr]:
+    """Hyperbolic functions that are related to an exponential or a logarithm, or to others of another argument."""
+    waves = [wave for wave in formula.atoms(HyperbolicFunction) if wave.free_symbols or wave.has(sp.log)]
+    if not waves:
+        return {}
+    arguments: dict[sp.Expr, set[sp.Expr | None]] = {}
+    for part in (*waves, *formula.atoms(sp.exp)):
+        for term in sp.Add.make_args(sp.expand_mul(part.args[0])):
+            arguments.setdefault(term.as_coeff_Mul()[1], set()).add(
+                None if isinstance(part, sp.exp) else part.args[0]
+            )
+    shared = {argument for own in arguments.values() if len(own) > 1 for argument in own}
+    return {
+        wave: wave.rewrite(sp.exp, deep=False) for wave in waves if wave.args[0] in shared or wave.has(sp.log)
+    }
+
+
+class BesselOrders:
+    """Modified Bessel functions of one argument, in terms of two neighbouring orders that a formula has or needs."""
+
+    def __init__(self, formula: sp.Basic) -> None:
+        self._upper: dict[tuple[object, ...], sp.Expr] = {}
+        for part in sorted(
+            formula.atoms(sp.besseli, sp.besselk), key=lambda part: part.order.as_coeff_Add()[0]
+        ):
+            upper = self._upper.setdefault(self._kind(part), part.order if part.order != 0 else sp.S.One)
+            if part.order == upper + 1 and not formula.has(part.func(upper - 1, part.argument)):
+                self._upper[self._kind(part)] = part.order
+
+    @staticmethod
+    def _kind(part: sp.Expr) -> tuple[object, ...]:
+        shift, rest = part.order.as_coeff_Add()
+        return part.func, part.argument, rest, shift % 1
+
+    def step(self, part: sp.Expr) -> sp.Expr | None:
+        """The function in terms of the next two orders towards those, unless it is one of them."""
+        order, z = part.args
+        distance = order - self._upper.get(self._kind(part), order)
+        if distance in (0, -1) or abs(distance) > _STEPS:
+            return None
+        way, sign = (1 if distance > 0 else -1), (1 if isinstance(part, sp.besselk) else -1)
+        return part.func(order - 2 * way, z) + way * sign * 2 * (order - way) / z * part.func(order - way, z)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import sympy as sp
 from flint import fmpq
+from sympy.functions.elementary.hyperbolic import HyperbolicFunction
 
 from kangaroo_sym.errors import LimitError
 from kangaroo_sym.exact.forms.field import Field
@@ -49,7 +50,7 @@ def tidied(value: Scalar) -> sp.Expr:
 
 def factored(value: sp.Expr) -> sp.Expr:
     """`value` cancelled and factored, modulo the relations among its parts, unless that would take too long."""
-    if not value.has(sp.Add) or value.has(sp.oo, -sp.oo, sp.nan, sp.zoo):
+    if not value.has(sp.Add, HyperbolicFunction) or value.has(sp.oo, -sp.oo, sp.nan, sp.zoo):
         return value
     try:
         field = Field([value], terms=_TERMS)

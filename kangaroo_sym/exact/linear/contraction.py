@@ -76,3 +76,17 @@ def leading_minors(matrix: np.ndarray) -> np.ndarray:
         matrix = lowest(matrix[1:, 1:] - np.outer(matrix[1:, 0], matrix[0, 1:] * (fmpq(1) / pivot)))
         minors.append(_cancelled(minors[-1] * matrix[0, 0]))
     return objects(minors + minors[-1:] * (len(matrix) - 1))
+
+
+def determinant(matrix: np.ndarray) -> np.ndarray:
+    """As an array without axes."""
+    if is_rational(matrix) or _holds(arb, matrix):
+        return objects([(flint_matrix if is_rational(matrix) else _ball_matrix)(matrix).det()]).reshape(())
+    product = matrix[0, 0] * 0 + 1
+    while (
+        len(matrix) and (row := next((i for i, value in enumerate(matrix[:, 0]) if value), None)) is not None
+    ):
+        pivot, others = matrix[row], np.delete(matrix, row, axis=0)
+        product = _cancelled(product * pivot[0] * (-1) ** row)
+        matrix = lowest(others[:, 1:] - np.outer(others[:, 0], pivot[1:] * pivot[0] ** -1))
+    return objects([product * 0 if len(matrix) else product]).reshape(())

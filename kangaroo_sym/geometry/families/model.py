@@ -16,6 +16,7 @@ from kangaroo_sym.domains.members import Members
 from kangaroo_sym.domains.principles import ENTROPY
 from kangaroo_sym.domains.waiting.function import Waiting
 from kangaroo_sym.errors import InputError, LimitError, PrecisionError, UnsupportedError
+from kangaroo_sym.exact.forms.shapes import Shapes
 from kangaroo_sym.exact.linear.systems import row_reduce
 from kangaroo_sym.exact.numbers.derived import as_one_number
 from kangaroo_sym.exact.numbers.identity import Identity
@@ -80,7 +81,7 @@ class Model(Lazy):
 
     @cached
     def symbolic_means(self) -> Coordinates:
-        return tuple(map(self.members.field.expression, self.members.cumulants(1)))
+        return tuple(map(Shapes(self.members.field), self.members.cumulants(1)))
 
     @cached
     def point_in_means(self) -> Point | None:

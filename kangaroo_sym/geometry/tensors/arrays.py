@@ -3,15 +3,22 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
 import sympy as sp
 
+from kangaroo_sym.caching import cached
 from kangaroo_sym.display.exponentials import Writer
+from kangaroo_sym.display.printers import latex_matrix
 from kangaroo_sym.display.style import Shown, Style
+from kangaroo_sym.exact.forms.presentation import presented
+from kangaroo_sym.exact.forms.shapes import size
+from kangaroo_sym.exact.forms.shortening import factored
 from kangaroo_sym.exact.sympy_private import plain_matrix
 from kangaroo_sym.probability.evaluation import Components, Index
+from kangaroo_sym.probability.matrices import ShortMatrix
+from kangaroo_sym.probability.naming import unused
 
 
 class TensorArray(sp.ImmutableDenseNDimArray):
@@ -20,6 +27,7 @@ class TensorArray(sp.ImmutableDenseNDimArray):
     letter: ClassVar[tuple[str, str]]  # as text and in LaTeX
     order: ClassVar[int]
     upper: ClassVar[int] = 0
+    coordinates: Sequence[sp.Symbol] = ()  # LaTeX has them for indices
 
     @staticmethod
     def representative(index: Index) -> tuple[Index, int]:
@@ -27,8 +35,11 @@ class TensorArray(sp.ImmutableDenseNDimArray):
         raise NotImplementedError
 
     @classmethod
-    def of(cls, size: int, component: Components) -> TensorArray:
-        return cls(filled(size, cls.order, cls.representative, component), (size,) * cls.order)
+    def of(cls, coordinates: Sequence[sp.Symbol], component: Components) -> TensorArray:
+        count = len(coordinates)
+        tensor = cls(filled(count, cls.order, cls.representative, component), (count,) * cls.order)
+        tensor.coordinates = coordinates
+        return tensor
 
     def components(self) -> dict[Index, sp.Expr]:
         """The distinct non-zero components."""
@@ -42,16 +53,18 @@ class TensorArray(sp.ImmutableDenseNDimArray):
     def evalf(self, *arguments: Any, **options: Any) -> TensorArray:
         """Each component's `evalf`, which SymPy's matrices have and its arrays lack."""
         values = {value: value.evalf(*arguments, **options) for value in set(self._array)}
-        return self.applyfunc(values.__getitem__)
+        rounded = self.applyfunc(values.__getitem__)
+        rounded.coordinates = self.coordinates
+        return rounded
 
     n = evalf
 
     def _shown(self) -> Any:
         """Slices and products keep the class but not the symmetries, and show as plain arrays."""
-        size = int(self.shape[0]) if self.shape else 0
-        if self.shape == (size,) * self.order:
-            values = dict(zip(itertools.product(range(size), repeat=self.order), self._array))
-            if list(self._array) == filled(size, self.order, self.representative, values.__getitem__):
+        count = int(self.shape[0]) if self.shape else 0
+        if self.shape == (count,) * self.order:
+            values = dict(zip(itertools.product(range(count), repeat=self.order), self._array))
+            if list(self._array) == filled(count, self.order, self.representative, values.__getitem__):
                 return _Components(self)
         return sp.ImmutableDenseNDimArray(self._array, self.shape)
 
@@ -116,12 +129,17 @@ class _Components(Shown):
     def layout(self, style: Style) -> str:
         tensor, components = self.tensor, list(self.tensor.components().items())
         letter, comma = style.pick(*tensor.letter), "," if tensor.shape[0] > 9 else ""
-        write = Writer(style, style.latex)
+        write, names = Writer(style, style.latex), [str(i + 1) for i in range(tensor.shape[0])]
+        is_numbered = all(
+            x.name.rstrip("0123456789") + k == x.name for x, k in zip(tensor.coordinates, names)
+        )
+        if style.latex and not is_numbered:
+            names = list(map(style, tensor.coordinates))
+            comma = r"\," if any("math" in name or "text" in name for name in names) else " "
 
         def line(index: Index, value: sp.Expr) -> str:
             up, down = (
-                comma.join(str(i + 1) for i in part)
-                for part in (index[: tensor.upper], index[tensor.upper :])
+                comma.join(names[i] for i in part) for part in (index[: tensor.upper], index[tensor.upper :])
             )
             name = (style.pick(f"^{up}", f"^{{{up}}}{{}}") if up else "") + style.pick(
                 f"_{down}", f"_{{{down}}}"
@@ -132,8 +150,8 @@ class _Components(Shown):
         return style.lines(lines or [letter + style.relation("=") + "0"])
 
 
-class FactoredMetric(sp.ImmutableDenseMatrix):
-    """A SymPy matrix that shows `1/Z^2` once, in front. What is computed from it shows as usual."""
+class FactoredMetric(ShortMatrix):
+    """A matrix that shows `1/Z^2` once, in front, where that is shorter. What is computed from it shows as usual."""
 
     partition: tuple[sp.Expr, sp.Expr] | None = None  # Z, and Z in the factors that the entries have
 
@@ -146,34 +164,41 @@ class FactoredMetric(sp.ImmutableDenseMatrix):
     def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
         return FactoredMetric.over, (plain_matrix(self), self.partition)
 
-    def __hash__(self) -> int:
-        return hash(plain_matrix(self))
-
-    def _numerators(self, write: Writer) -> list[list[str]]:
-        assert self.partition is not None
-        square = self.partition[1] ** 2
-        texts = {entry: write(_times(entry, square)) for entry in set(self)}
-        return [[texts[entry] for entry in row] for row in self.tolist()]
-
-    def _latex(self, printer: Any) -> str:
+    @cached
+    def _numerators(self) -> dict[sp.Expr, sp.Expr] | None:
+        """Each entry times Z^2."""
         if self.partition is None:
-            return str(printer._print(plain_matrix(self)))
-        body = " \\\\\n".join(map(" & ".join, self._numerators(Writer(printer._print, True))))
-        return rf"\frac{{1}}{{Z^{{2}}}} \left(\begin{{array}}{{{'c' * self.cols}}}{body}\end{{array}}\right)"
+            return None
+        square, numerators = self.partition[1] ** 2, {}
+        for entry in set(self):
+            product = _times(entry, square)
+            is_whole = not any(f.is_Pow and f.exp.is_negative for f in sp.Mul.make_args(product))
+            numerators[entry] = (
+                product if is_whole and not entry.is_Add else presented(factored(entry * square))
+            )
+        if len(numerators) > 3:
+            return numerators
+        sizes = [sum(map(size, own)) for own in (numerators, numerators.values())]
+        return numerators if sizes[0] > sizes[1] + size(self.partition[0]) + 2 else None
+
+    def layout(self, style: Style) -> str:
+        if self.partition is None or (numerators := self._numerators) is None:
+            return super().layout(style)
+        write, total = Writer(style, style.latex), self.partition[0]
+        z = style.name(sp.Symbol(unused("Z", map(str, total.free_symbols))), total)
+        style.define(total, lambda: [style(z) + style.relation("=") + write(total)])
+        if style.latex and self.shape == (1, 1):
+            return rf"\frac{{{write(numerators[self[0]])}}}{{{style(z**2)}}}"
+        rows = [[write(numerators[entry]) for entry in row] for row in self.tolist()]
+        if style.latex:
+            return rf"\frac{{1}}{{{style(z**2)}}} {latex_matrix(rows)}"
+        return f"1/{z}**2 * Matrix([\n" + ",\n".join(f"[{', '.join(row)}]" for row in rows) + "])"
 
     def _sympystr(self, printer: Any) -> str:
-        if self.partition is None:
-            return str(printer._print(plain_matrix(self)))
-        write = Writer(printer._print, False)
-        body = ",\n".join(f"[{', '.join(row)}]" for row in self._numerators(write))
-        return f"1/Z**2 * Matrix([\n{body}])\nwhere Z = {write(self.partition[0])}"
-
-    def _repr_latex_(self) -> str:
-        definition = rf", \qquad Z = {Writer(sp.latex, True)(self.partition[0])}" if self.partition else ""
-        return rf"$\displaystyle {sp.latex(self)}{definition}$"
+        return str(self) if self._numerators else super()._sympystr(printer)
 
     def __str__(self) -> str:
-        return str(sp.sstr(self) if self.partition else plain_matrix(self))
+        return Style(latex=False).whole(self) if self._numerators else super().__str__()
 
 
 def filled(
@@ -193,7 +218,7 @@ def filled(
 
 
 def symmetric(size: int, component: Components) -> sp.ImmutableMatrix:
-    return sp.ImmutableMatrix(size, size, filled(size, 2, AmariChentsov.representative, component))
+    return ShortMatrix(size, size, filled(size, 2, AmariChentsov.representative, component))
 
 
 def _direction(i: int, j: int) -> int:

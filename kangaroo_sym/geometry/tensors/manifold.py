@@ -95,7 +95,7 @@ class Geometry(Lazy):
         finish: Callable[[sp.Expr], sp.Expr] = unchanged,
     ) -> TensorArray:
         limits.check(self.dimension**kind.order, COMPONENTS, "components in one tensor")
-        return kind.of(self.dimension, self._sparse(quantity, at, finish))
+        return kind.of(self._names, self._sparse(quantity, at, finish))
 
     def _matrix(
         self, quantity: TensorKind, at: Any, finish: Callable[[sp.Expr], sp.Expr] = unchanged

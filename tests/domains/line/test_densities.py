@@ -168,7 +168,7 @@ def test_statistics_of_the_exponential_density():
     assert p.mean("x | x > 1") == p.given("x > 1").mean("x") == m + 1
     assert [p.probability("x > t").subs({m: 1, t: value}) for value in (-1, 2)] == [1, exp(-2)]
     assert p.probability("x = 1") == 0
-    assert kl_divergence(p, p.subs(m=s)) == log(s) - log(m) + m / s - 1
+    assert kl_divergence(p, p.subs(m=s)) == log(s / m) + m / s - 1
 
 
 def test_statistics_of_series():

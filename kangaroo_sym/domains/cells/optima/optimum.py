@@ -17,8 +17,12 @@ from kangaroo_sym.domains.cells.optima.dual import Dual
 from kangaroo_sym.domains.cells.system import Span
 from kangaroo_sym.domains.principles import ENTROPY, Principle
 from kangaroo_sym.errors import LimitError
-from kangaroo_sym.exact.linear.scalars import exactly, expression
+from kangaroo_sym.exact.forms.products import log_of_product
+from kangaroo_sym.exact.forms.shapes import size
+from kangaroo_sym.exact.forms.shortening import as_cell, tidied
+from kangaroo_sym.exact.linear.scalars import Scalar, exactly, expression, is_rational
 from kangaroo_sym.exact.linear.systems import solve
+from kangaroo_sym.exact.numbers.algebraic import Root
 from kangaroo_sym.exact.numbers.digits import sign
 from kangaroo_sym.exact.numbers.identity import Identity, fingerprint
 from kangaroo_sym.numeric.precision import quietly
@@ -26,6 +30,7 @@ from kangaroo_sym.probability.features import read_axes
 from kangaroo_sym.probability.finite_laws import FiniteLaw, Table, indicator, summed
 from kangaroo_sym.probability.implicit import ImplicitLaw
 from kangaroo_sym.probability.law import Axes
+from kangaroo_sym.probability.naming import Tilt
 
 # Whether a closed form is sought unasked depends on the number of lumps, never on a clock.
 ALGEBRAIC_LUMPS, ALGEBRAIC_DEGREE, ALGEBRAIC_EFFORT = 12, 10, 2e6
@@ -47,7 +52,9 @@ class Optimum(Lazy):
         return ImplicitOptimum(self) if cells is None else self.table(cells)
 
     def table(self, cells: np.ndarray) -> Table:
-        return Table(self.span.design.padded(cells, fmpq(0)).reshape(self.span.system.shape))
+        table = self.span.design.padded(cells, fmpq(0)).reshape(self.span.system.shape)
+        is_tilted = self.principle is ENTROPY and not is_rational(cells)
+        return AlgebraicOptimum(table, self.span) if is_tilted else Table(table)
 
     def lumps(self, most: int) -> Lumps | None:
         return Lumps.of(self.span.design, self.dual.weights, most)
@@ -107,6 +114,45 @@ class Optimum(Lazy):
             return 0
         enclosure = self._ball(self.span.independent.index(row), 64)
         return sign(self.multipliers[row]) if enclosure.contains(0) else 1 if enclosure > 0 else -1
+
+
+class AlgebraicOptimum(Table):
+    """The entropy's optimum under the equations of `span`."""
+
+    def __init__(self, cells: np.ndarray, span: Span) -> None:
+        super().__init__(cells)
+        self.span = span
+
+    @cached
+    @quietly
+    def tilt(self) -> Tilt | None:
+        """Only if more cells hold roots than the multipliers and Z do."""
+        system, rows = self.span.system, self.span.independent[1:]
+        if len({cell for cell in self.cells.flat if _has_a_root(cell)}) <= len(rows) + 1:
+            return None
+        found = multipliers_of(self.span, ENTROPY, self)
+        logs = [found[j].as_independent(sp.log, as_Add=False) for j in rows]
+        if not all(multiple == 0 or isinstance(log, sp.log) for multiple, log in logs):
+            return None
+        features, weights = [system.rows[j].feature for j in rows], system.weights().reshape(self.shape)
+        first = min(
+            map(tuple, np.argwhere(self.support)), key=lambda index: size(expression(self.cells[index]))
+        )
+        values = (np.broadcast_to(exactly(feature), self.shape)[first] for feature in features)
+        powers = [
+            (as_cell(log.args[0]), as_cell(tidied(c * expression(value))))
+            for (c, log), value in zip(logs, values)
+            if c != 0
+        ]
+        log_partition = log_of_product([*powers, (weights[first], 1), (self.cells[first], -1)])
+        return Tilt(
+            features, [found[j] for j in rows], log_partition, None if system.prior is None else weights
+        )
+
+
+def _has_a_root(cell: Scalar) -> bool:
+    roots = (power for power in expression(cell).atoms(sp.Pow) if power.exp is sp.S.Half)
+    return isinstance(cell, Root) or any(root.free_symbols for root in roots)
 
 
 class ImplicitOptimum(ImplicitLaw):

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-import math
-
 import numpy as np
 import sympy as sp
 from flint import fmpq
 
-from kangaroo_sym import limits
 from kangaroo_sym.domains.cells.lumps import Lumps
+from kangaroo_sym.domains.cells.symbolic.radicals import radical_densities
 from kangaroo_sym.domains.cells.system import Span
-from kangaroo_sym.domains.principles import ENTROPY, Principle
-from kangaroo_sym.exact.forms.shortening import factored, tidy
+from kangaroo_sym.domains.principles import ENTROPY, Power, Principle, Q
+from kangaroo_sym.exact.forms.presentation import presented
+from kangaroo_sym.exact.forms.shortening import factored, tidied, tidy
 from kangaroo_sym.exact.linear.scalars import cleared, entrywise, exactly, expression, is_rational, objects
 from kangaroo_sym.exact.linear.systems import row_reduce, solve
 
@@ -22,68 +21,76 @@ def explicit_densities(span: Span, lumps: Lumps, principle: Principle) -> np.nda
     free = len(lumps) - span.design.size
     if free == 0:
         return entrywise(tidy, solve(lumps.matrix, span.targets) / lumps.weights)
-    if principle is not ENTROPY:
-        return None
-    found = _quadratic(span, lumps) if free == 1 and is_rational(lumps.matrix) else None
-    if found is None and span.design.size == 2:
+    matrix, targets = _without_scales(lumps.matrix, span.targets)
+    found = (
+        _quadratic(matrix, lumps.weights, targets, principle) if free == 1 and is_rational(matrix) else None
+    )
+    if found is None and span.design.size == 2 and principle is ENTROPY:
         found = _two_sided(span, lumps)
-        return _linear_factor(span, lumps) if found is None else found
-    return found
+    return radical_densities(matrix, lumps.weights, targets, principle) if found is None else found
 
 
-def _quadratic(span: Span, lumps: Lumps) -> np.ndarray | None:
+def _without_scales(matrix: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The same equations with no parameter in their features, if parameters only scale and mix them."""
+    if is_rational(matrix):
+        return matrix, targets
+    pivots, reduced = row_reduce(matrix)
+    if not is_rational(reduced):
+        return matrix, targets
+    means = solve(matrix[:, pivots], targets)
+    return np.vstack([exactly(matrix[:1]), exactly(reduced[1:])]), objects([targets[0], *means[1:]])
+
+
+def _quadratic(
+    matrix: np.ndarray, weights: np.ndarray, targets: np.ndarray, principle: Principle
+) -> np.ndarray | None:
     """With one free lump `x`, stationarity is one polynomial equation. It is solved if its degree is 1 or 2.
 
-    The cells move along a direction `u`, and `prod(Q / w)**u` rises through 1 at the optimum. So with
-    `g(x)` its numerator minus its denominator, the root that is wanted is the one where `g` rises.
+    The cells move along a direction `u`, and `prod(Q / w)**u` rises through 1 at the entropy's optimum. So with
+    `g(x)` its numerator minus its denominator, the root that is wanted is the one where `g` rises. For a higher power
+    than squares `g` is the slope itself, and the optimum may be where a cell is 0.
     """
-    pivots, combinations = row_reduce(lumps.matrix)
-    spare = next(k for k in range(len(lumps)) if k not in pivots)
-    direction, start = np.full(len(lumps), fmpq(1), dtype=object), np.full(len(lumps), fmpq(0), dtype=object)
-    direction[pivots], start[pivots] = -combinations[:, spare], solve(lumps.matrix[:, pivots], span.targets)
-    powers = [int(u * math.lcm(*(int(v.q) for v in direction))) for u in direction]
-    if sum(map(abs, powers)) > 12:
+    is_power = isinstance(principle, Power) and principle.exponent > 1 and principle.exponent.q == 1
+    pivots, combinations = row_reduce(matrix)
+    spare = next(k for k in range(len(weights)) if k not in pivots)
+    direction, start = np.full((2, len(weights)), fmpq(0), dtype=object)
+    direction[pivots], direction[spare] = -combinations[:, spare], fmpq(1)
+    start[pivots], powers = solve(matrix[:, pivots], targets), list(map(int, cleared(direction)[0]))
+    if not (is_power or principle is ENTROPY) or sum(map(abs, powers)) > 12:
         return None
     x = sp.Dummy()
     densities = [
-        (expression(a) + expression(u) * x) / expression(w)
-        for a, u, w in zip(start, direction, lumps.weights)
+        (expression(a) + expression(u) * x) / expression(w) for a, u, w in zip(start, direction, weights)
     ]
-    sides = [
-        sp.Mul(*(d ** (side * n) for d, n in zip(densities, powers) if side * n > 0)) for side in (1, -1)
-    ]
-    coefficients = [factored(c) for c in sp.Poly(sp.expand(sides[0] - sides[1]), x).all_coeffs()]
+    if is_power:
+        g = sp.Add(*(n * principle.derivative.subs(Q, d) for d, n in zip(densities, powers)))
+    else:
+        above, below = (
+            sp.Mul(*(d ** (side * n) for d, n in zip(densities, powers) if side * n > 0)) for side in (1, -1)
+        )
+        g = above - below
+    coefficients = [factored(c) for c in sp.Poly(sp.expand(g), x).all_coeffs()]
     if len(coefficients) == 2:
-        return objects(tidy(d.subs(x, -coefficients[1] / coefficients[0])) for d in densities)
-    if len(coefficients) != 3 or not coefficients[0].is_number:
+        inside = [tidied(d.subs(x, -coefficients[1] / coefficients[0])) for d in densities]
+    elif len(coefficients) == 3 and coefficients[0].is_number:
+        a, b, c = coefficients
+        content, radicand = sp.expand(b * b - 4 * a * c).as_content_primitive()
+        inside = [
+            presented(sp.expand_mul(d.subs(x, (sp.sqrt(content) * sp.sqrt(radicand) - b) / (2 * a))))
+            for d in densities
+        ]
+    else:
         return None
-    a, b, c = coefficients
-    content, radicand = sp.expand(b * b - 4 * a * c).as_content_primitive()
-    root = (-b + sp.sqrt(content) * sp.sqrt(radicand)) / (2 * a)
-    return objects(sp.expand_mul(d.subs(x, root)) for d in densities)
-
-
-def _linear_factor(span: Span, lumps: Lumps) -> np.ndarray | None:
-    """One statement whose polynomial in `t = exp(multiplier)` has a linear factor with the parameters in it.
-
-    That is so for a binomial prior. The optimum's `t` moves with the parameters, so it is that factor's root.
-    """
-    values = exactly(lumps.matrix[1])
-    if not is_rational(values) or not is_rational(lumps.weights):
-        return None
-    steps = cleared(values - values.min())[0]
-    steps = steps // math.gcd(*steps)
-    if steps.max() > limits.DEGREE:
-        return None
-    t = sp.Dummy()
-    terms = [expression(weight) * t**step for weight, step in zip(lumps.weights, steps)]
-    equation = sp.Add(*(expression(value - span.targets[1]) * term for value, term in zip(values, terms)))
-    moving = [f for f, _ in sp.factor_list(sp.numer(sp.together(equation)), t)[1] if f.free_symbols > {t}]
-    if len(moving) != 1 or sp.degree(moving[0], t) != 1:
-        return None
-    slope, constant = sp.Poly(moving[0], t).all_coeffs()
-    total = factored(sp.Add(*terms))
-    return objects(factored((t**step / total).subs(t, -constant / slope)) for step in steps)
+    if not is_power:
+        return objects(inside)
+    ends = [(expression(-a / u), n) for a, u, n in zip(start, direction, powers) if n]
+    edges = [
+        ([tidied(d.subs(x, end)) for d in densities], factored(n * g.subs(x, end)) >= 0) for end, n in ends
+    ]
+    cases = [(cells, sp.And(is_held, *(cell >= 0 for cell in cells))) for cells, is_held in edges]
+    return objects(
+        sp.Piecewise(*((cells[k], case) for cells, case in cases), (d, True)) for k, d in enumerate(inside)
+    )
 
 
 def _two_sided(span: Span, lumps: Lumps) -> np.ndarray | None:
@@ -92,7 +99,8 @@ def _two_sided(span: Span, lumps: Lumps) -> np.ndarray | None:
     sides = [k for k, gap in enumerate(gaps) if gap]
     if len(sides) != 2:
         return None
-    (f, v), (g, w) = ((expression(gaps[k]), expression(lumps.weights[k])) for k in sides)
+    weights, unit = cleared(lumps.weights) if is_rational(lumps.weights) else (lumps.weights, 1)
+    (f, v), (g, w) = ((expression(gaps[k]), expression(weights[k])) for k in sides)
     # The two lumps share their total as s to t. In this form it is right also where one of these is 0.
     s, t = factored(g / (g - f)), factored(f / (f - g))
     both = v**s * w**t * s**-s * t**-t
@@ -102,5 +110,6 @@ def _two_sided(span: Span, lumps: Lumps) -> np.ndarray | None:
         # Where the two gaps do not differ in sign, a lump whose gap is not 0 is empty.
         for k, gap in zip(sides, (f, g)):
             relative[k] = sp.Piecewise((relative[k], f * g < 0), (1, sp.Eq(gap, 0)), (0, True))
-    total = sp.Add(*(r * expression(weight) for r, weight in zip(relative, lumps.weights)))
-    return objects(r / total for r in relative)
+        both = v * relative[sides[0]] + w * relative[sides[1]]
+    total = both + sp.Add(*(expression(weight) for k, weight in enumerate(weights) if k not in sides))
+    return objects(expression(unit) * r / total for r in relative)

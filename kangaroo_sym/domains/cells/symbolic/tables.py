@@ -13,6 +13,7 @@ from kangaroo_sym import limits
 from kangaroo_sym.caching import cached
 from kangaroo_sym.domains.cells.blocks import CellBlock
 from kangaroo_sym.domains.cells.lumps import Lumps
+from kangaroo_sym.domains.cells.optima.optimum import AlgebraicOptimum
 from kangaroo_sym.domains.cells.shape import Shape, linearised
 from kangaroo_sym.domains.cells.symbolic.formulas import explicit_densities
 from kangaroo_sym.domains.cells.symbolic.piecewise import least_squares_densities
@@ -96,7 +97,8 @@ class SymbolicTables(CellBlock):
             densities = least_squares_densities(span, lumps)
         if lumps is None or densities is None:
             return None
-        return Table(span.design.padded(lumps.cells(densities), fmpq(0)).reshape(system.shape))
+        cells = span.design.padded(lumps.cells(densities), fmpq(0)).reshape(system.shape)
+        return AlgebraicOptimum(cells, span) if principle is ENTROPY else Table(cells)
 
     @cached
     def pivots(self) -> list[sp.Expr]:

@@ -230,5 +230,8 @@ class WaitingLaw(FiniteLaw):
         logs[support] = objects(scalar(log_sum([(fmpq(1), as_cell(weight))])) for weight in weights)
         return self.total(logs)
 
+    def naming(self, taken: set[str]) -> None:
+        """Its numbers bring their own names."""
+
     def closed_form(self, degree: int) -> FiniteLaw:
         raise LimitError("there is no explicit formula in the parameters. Give them values with subs first.")

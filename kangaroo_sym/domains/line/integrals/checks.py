@@ -26,7 +26,7 @@ from kangaroo_sym.errors import PrecisionError, UnsupportedError
 from kangaroo_sym.exact.numbers.balls import value_at
 from kangaroo_sym.exact.numbers.programs import Program
 from kangaroo_sym.exact.parameters.conditions import Conditions
-from kangaroo_sym.exact.parameters.signs import ParameterValues
+from kangaroo_sym.exact.parameters.signs import ParameterValues, real_where
 from kangaroo_sym.numeric.precision import precision
 
 _Claim = tuple[Support, Terms, Formulas]  # a region, the logarithm of the weight on it, and some factors
@@ -83,6 +83,7 @@ def _confirm(
         return all(a.overlaps(value_at(b, balls(point))) for a, b in zip(found, claims))
 
     variables = {x for region, _, _ in parts for x in region.variables}
+    known &= real_where(sp.Tuple(*formulas), variables)  # a family's multipliers may be any formulas
     for point in points_for(known, (*formulas, *ends, *claims), variables):
         with precision(_BITS):
             if agrees(_quickly, point):

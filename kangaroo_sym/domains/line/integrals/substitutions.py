@@ -11,6 +11,7 @@ from dataclasses import replace
 
 import sympy as sp
 
+from kangaroo_sym.domains.line.integrals.gases import GASES
 from kangaroo_sym.domains.line.integrals.table import (
     INTEGRALS,
     POSITIVE_INTEGRALS,
@@ -120,6 +121,15 @@ def _frames(region: Support, exponent: Terms) -> Iterator[list[Frame]]:
             yield [(replace(region, low=-region.high, high=sp.oo), {x: -x}, ZERO)]
         return
     yield [(region, {}, ZERO)]
+    ways = (
+        (_exponential_frames, _centred_frames) if region.is_line else (_centred_frames, _exponential_frames)
+    )
+    for way in ways:
+        yield from way(region, exponent)
+
+
+def _centred_frames(region: Piece, exponent: Terms) -> Iterator[list[Frame]]:
+    x = region.x
     for centre in dict.fromkeys(_centres(region, exponent)):
         above, below = region.compare(centre, region.low), region.compare(centre, region.high)
         frames: list[Frame] = []
@@ -153,6 +163,10 @@ def _frames(region: Support, exponent: Terms) -> Iterator[list[Frame]]:
             )
         if frames:
             yield frames
+
+
+def _exponential_frames(region: Piece, exponent: Terms) -> Iterator[list[Frame]]:
+    x = region.x
     rates = {e.args[0].diff(x) for term in exponent for e in term.atoms(sp.exp) if e.has(x)}
     for rate in sorted(rates, key=sp.default_sort_key):
         if not rate.has(x) and (side := region.known.sign(rate)):
@@ -242,7 +256,7 @@ def _look_up(piece: Piece, exponent: Terms) -> Closed | None:
     if piece.is_far and all(settled(c).is_number for c in exponent.values()) and exponent.keys() - {ONE}:
         return None
     scale = exponential(exponent.pop(ONE, ZERO))
-    entries = SUMS if piece.discrete else POSITIVE_INTEGRALS if piece.x == Y else INTEGRALS
+    entries = SUMS if piece.discrete else POSITIVE_INTEGRALS + GASES if piece.x == Y else INTEGRALS
     for entry in (*entries, _polynomial_weight):
         if found := entry(exponent, piece):
             return replace(
