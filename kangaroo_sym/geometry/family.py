@@ -149,7 +149,7 @@ class Family(Geometry, Shown):
         is_dual = _is_dual(coordinates)
         matrix = self._matrix(TensorKind("metric", 0, is_dual), at, _finisher(at))
         if at is None and not is_dual and self.features and self._members.divisor is not None:
-            return FactoredMetric.over(matrix, (self.partition_function, self._members.divisor))
+            return FactoredMetric.over(matrix, (self._members.partition, self._members.divisor))
         return matrix
 
     def inverse_metric(self, at: Any = None, *, coordinates: str = "theta") -> sp.ImmutableMatrix:

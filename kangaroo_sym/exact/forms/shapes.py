@@ -208,8 +208,8 @@ class Shapes:
 
     def _squares(self, polynomial: fmpq_mpoly) -> Iterator[Sum]:
         """`a x^2 + b x + c` as `a (x + b/2a)^2` and a rest that has fewer terms than `c`."""
-        for k in self._symbols if 3 < len(polynomial) <= _REGROUPED_TERMS else ():
-            if polynomial.degrees()[k] == 2:
+        for k, degree in enumerate(polynomial.degrees() if 3 < len(polynomial) <= _REGROUPED_TERMS else ()):
+            if degree == 2 and k not in self._exponentials:
                 slope = polynomial.derivative(k)
                 square, remainder = divmod(slope**2, 2 * slope.derivative(k))
                 if remainder.is_zero() and 0 < len(rest := polynomial - square) <= len(polynomial) - 3:
@@ -246,7 +246,7 @@ class Shapes:
         for coefficient, monomial, factors in ways:
             factors = self._regrouped(factors)
             plain = self._product(coefficient, monomial, factors)
-            terms.append(plain)
+            terms += [plain, *self._reflected(coefficient, monomial, factors)]
             for term, is_natural in self._hyperbolic(coefficient, monomial, factors):
                 terms.insert(0 if is_natural and term.size <= plain.size else len(terms), term)
         return terms
@@ -258,6 +258,26 @@ class Shapes:
             coefficient *= fmpq(direction) ** n
             parts.append((self._polynomial(factor * direction), n))
         return self._with_ratios(coefficient, powers, parts)
+
+    def _reflected(self, coefficient: fmpq, powers: Powers, factors: Factors) -> Iterator[Term]:
+        """`1/(exp(-x) - 1)` for `exp(x)/(1 - exp(x))`."""
+        for index, (factor, n) in enumerate(factors):
+            shift = [int(d) if k in self._exponentials else 0 for k, d in enumerate(factor.degrees())]
+            if (
+                n < 0
+                and len(factor) == 2
+                and any(shift)
+                and all(powers[k] == -n * d for k, d in enumerate(shift) if d)
+            ):
+                rest = tuple(power + n * d for power, d in zip(powers, shift))
+                others = self._product(coefficient, rest, factors[:index] + factors[index + 1 :])
+                terms = [
+                    self._term(c, tuple(int(k) - d for k, d in zip(own, shift))) for own, c in factor.terms()
+                ]
+                whole = _sum(terms)
+                side = -1 if terms[-1].coefficient < 0 else 1
+                parts = [*others.parts, (whole if side > 0 else _negated(whole), n)]
+                yield self._term(others.coefficient * side ** abs(n), others.powers, parts)
 
     def _with_ratios(self, coefficient: fmpq, powers: Powers, parts: list[tuple[Sum | Call, int]]) -> Term:
         """`sinh / cosh` is `tanh`, and so on."""

@@ -179,12 +179,12 @@ class FactoredMetric(ShortMatrix):
         if len(numerators) > 3:
             return numerators
         sizes = [sum(map(size, own)) for own in (numerators, numerators.values())]
-        return numerators if sizes[0] > sizes[1] + size(self.partition[0]) + 2 else None
+        return numerators if sizes[0] > sizes[1] + size(presented(self.partition[0])) + 2 else None
 
     def layout(self, style: Style) -> str:
         if self.partition is None or (numerators := self._numerators) is None:
             return super().layout(style)
-        write, total = Writer(style, style.latex), self.partition[0]
+        write, total = Writer(style, style.latex), presented(self.partition[0])
         z = style.name(sp.Symbol(unused("Z", map(str, total.free_symbols))), total)
         style.define(total, lambda: [style(z) + style.relation("=") + write(total)])
         if style.latex and self.shape == (1, 1):

@@ -54,6 +54,8 @@ def _lerch(z: sp.Expr, s: sp.Expr, v: sp.Expr) -> sp.Expr | None:
         return (_polylog(s, z) - sp.Add(*(z**k * sp.Integer(k) ** -s for k in range(1, v)))) / z**v
     if z == 1:
         return sp.zeta(s, v, evaluate=False)
+    if z == -1 and s == 1:
+        return (sp.digamma((v + 1) / 2) - sp.digamma(v / 2)) / 2
     if z == -1 and settled(s).is_number and settled(s) != 1:
         return 2**-s * (sp.zeta(s, v / 2, evaluate=False) - sp.zeta(s, (v + 1) / 2, evaluate=False))
     return None
