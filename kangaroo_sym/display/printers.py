@@ -8,6 +8,8 @@ from collections.abc import Sequence
 import sympy as sp
 from flint import fmpz
 from sympy.core.function import AppliedUndef
+from sympy.functions.elementary.hyperbolic import HyperbolicFunction, InverseHyperbolicFunction
+from sympy.functions.elementary.trigonometric import TrigonometricFunction
 from sympy.printing.latex import LatexPrinter, greek_letters_set, other_symbols, tex_greek_dictionary
 
 from kangaroo_sym.exact.numbers.printing import PlainPrinter
@@ -35,6 +37,7 @@ _LETTERS = {
 _ACCENT = re.compile(
     "(bar|hat|d?dot|tilde|vec|prime|check|breve)$"
 )  # SymPy has more, which end ordinary words
+_IN_FRONT = (sp.log, HyperbolicFunction, InverseHyperbolicFunction, TrigonometricFunction)
 _WIDE_ROW = r" \\[8pt]"
 
 
@@ -101,7 +104,24 @@ class JournalPrinter(LatexPrinter):
         return _plus_first(super()._as_ordered_terms(formula, order))
 
     def _print_Piecewise(self, cases: sp.Piecewise) -> str:
-        return str(super()._print_Piecewise(_rising(cases)))
+        text = str(super()._print_Piecewise(_rising(cases)))
+        if r"\frac" in text and text.count(r"\begin") == 1:
+            text = text.replace("{cases} ", r"{cases} \displaystyle ", 1).replace(
+                "\\\\", _WIDE_ROW + r"\displaystyle "
+            )
+        return text
+
+    def _print_Mul(self, product: sp.Mul) -> str:
+        """A fraction stands in front of a function, and not around it."""
+        coefficient, rest = product.args[0], product.args[1:]
+        if (
+            coefficient.is_Rational
+            and coefficient.q > 1
+            and len(rest) == 1
+            and isinstance(rest[0], _IN_FRONT)
+        ):
+            return f"{self._print(coefficient)} {self._print(rest[0])}"
+        return str(super()._print_Mul(product))
 
     def _print_MatrixBase(self, matrix: sp.MatrixBase) -> str:
         rows = [list(map(self._print, row)) for row in matrix.tolist()]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import re
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +19,8 @@ else:
     from sympy.printing.defaults import Printable
 
 SCREEN_ROWS = 40
+TALL = r"\rule{0pt}{1.9em}"  # room below a rule for a fraction of formulas
+_FORMULA_FRACTION = re.compile(r"\\frac(?!\{\d+\}\{\d+\})")
 _BEGIN, _END = "\\begin{aligned}\n", "\n\\end{aligned}"
 RULE = r"\hline \rule{0pt}{1.2em}"  # with room below it for a fraction
 
@@ -127,8 +130,14 @@ class Style:
             return "\n".join("  ".join(map(str.ljust, row, sizes)).rstrip() for row in rows)
         columns = "l" * labels + "|" + "c" * (width - labels - margins) + "|c" * margins
         ruled = {1, len(rows) - 1} if margins else {1}
-        body = [(RULE if k in ruled else "") + "{}" + " & ".join(row) for k, row in enumerate(rows)]
-        return f"\\begin{{array}}{{{columns}}}\n" + " \\\\[3pt]\n".join(body) + "\n\\end{array}"
+        gap, room = " \\\\[3pt]\n", ""
+        if any(_FORMULA_FRACTION.search(cell) for row in rows for cell in row):
+            rows = [[rf"\displaystyle {cell}" if r"\frac" in cell else cell for cell in row] for row in rows]
+            gap, room = " \\\\[10pt]\n", TALL
+        # After the end of a line, TeX would take a bracket or a star for an option.
+        lines = (("" if row[0].startswith("-") else "{}") + " & ".join(row) for row in rows)
+        body = [(RULE + room if k in ruled else "") + line for k, line in enumerate(lines)]
+        return f"\\begin{{array}}{{{columns}}}\n" + gap.join(body) + "\n\\end{array}"
 
 
 class Abbreviated(sp.Expr):

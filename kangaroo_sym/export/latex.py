@@ -16,7 +16,7 @@ from kangaroo_sym.export.report import Report
 def to_latex(result: Any, *, document: bool = False) -> str:
     r"""Mathematics to paste between dollar signs or, as a `document`, a whole file that fits its pages.
 
-    It needs amsmath and amssymb. Unlike `sympy.latex`, it sets any name or label as it was typed.
+    It needs amsmath and amssymb. For a plain formula, unlike `sympy.latex`, it sets any name as it was typed.
 
     >>> from sympy import Symbol
     >>> print(to_latex(Symbol("50%") / 2))
@@ -42,7 +42,8 @@ def _math(result: Any, style: Style) -> str:
     if isinstance(result, Mapping):
         lines = []
         for key, value in result.items():
-            name, math = _math(key, style) + r"\colon\;", _math(value, style)
+            own = Style(latex=True)  # each entry defines its own names
+            name, math = _math(key, own) + r"\colon\;", own.defined(_math(value, own))
             lines += [name, math] if math.startswith(r"\begin") else [name + math]
         return style.lines(lines or [r"\{\}"])
     if isinstance(result, list | tuple):

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from itertools import islice, product
 from textwrap import wrap
 
-from kangaroo_sym.display.style import RULE, Style
+from kangaroo_sym.display.style import RULE, TALL, Style
 
 LINE = 88  # characters across the page
 SQUEEZED = 115  # characters that are still legible when shrunk to one line
@@ -109,7 +109,7 @@ def _grid(piece: str) -> _Grid | None:
     if not found:
         return None
     rows: list[list[list[str]]] = [[[]]]
-    for part in _pieces(found[3].replace(RULE, "")):
+    for part in _pieces(found[3].replace(RULE, "").replace(TALL, "")):
         if part.startswith("\\\\"):
             rows.append([[]])
         elif part == "&":

@@ -145,11 +145,9 @@ class Shapes:
         candidates = [_sum([term]) for term in self._products(fraction)]
         if len(fraction.top) > 1 or candidates[0].size > 3:
             splits = self._splits(fraction)
-            # On a tie, `a/b - 1` goes before `(a - b)/b`.
+            # On a tie, `a/b - 1` goes before `(a - b)/b`, and `1/a + 1/b` before `(a + b)/(a b)`.
             plain = [
-                whole
-                for whole in splits
-                if any(not term.parts and not any(term.powers) for term in whole.terms)
+                w for w in splits if any(map(_is_constant, w.terms)) or all(map(_is_reciprocal, w.terms))
             ]
             candidates = [*plain, *candidates, *splits] if fraction.bottom else [*candidates, *splits]
         return _smallest(candidates)
@@ -431,6 +429,14 @@ def _grouped(polynomial: fmpq_mpoly, key: Callable[[Powers], Hashable]) -> list[
     for powers, coefficient in polynomial.terms():
         groups.setdefault(key(powers), {})[powers] = coefficient
     return list(groups.values())
+
+
+def _is_constant(term: Term) -> bool:
+    return not term.parts and not any(term.powers)
+
+
+def _is_reciprocal(term: Term) -> bool:
+    return max(term.powers) <= 0 and all(n < 0 for _, n in term.parts)
 
 
 def _is_flat(whole: Sum) -> bool:

@@ -179,7 +179,7 @@ class FactoredMetric(ShortMatrix):
         if len(numerators) > 3:
             return numerators
         sizes = [sum(map(size, own)) for own in (numerators, numerators.values())]
-        return numerators if sizes[0] > sizes[1] + size(presented(self.partition[0])) + 2 else None
+        return numerators if sizes[0] > sizes[1] + min(size(presented(self.partition[0])), 4) + 2 else None
 
     def layout(self, style: Style) -> str:
         if self.partition is None or (numerators := self._numerators) is None:

@@ -11,7 +11,7 @@ from kangaroo_sym.domains.cells.symbolic.radicals import radical_densities
 from kangaroo_sym.domains.cells.system import Span
 from kangaroo_sym.domains.principles import ENTROPY, Power, Principle, Q
 from kangaroo_sym.exact.forms.presentation import presented
-from kangaroo_sym.exact.forms.shortening import factored, tidied, tidy
+from kangaroo_sym.exact.forms.shortening import factored, tidied, tidy, with_powers_joined
 from kangaroo_sym.exact.linear.scalars import cleared, entrywise, exactly, expression, is_rational, objects
 from kangaroo_sym.exact.linear.systems import row_reduce, solve
 
@@ -105,7 +105,7 @@ def _two_sided(span: Span, lumps: Lumps) -> np.ndarray | None:
     s, t = factored(g / (g - f)), factored(f / (f - g))
     both = v**s * w**t * s**-s * t**-t
     relative = [sp.S.One] * len(gaps)
-    relative[sides[0]], relative[sides[1]] = s * both / v, t * both / w
+    relative[sides[0]], relative[sides[1]] = map(with_powers_joined, (s * both / v, t * both / w))
     if span.system.rows[span.independent[1]].given is None:
         # Where the two gaps do not differ in sign, a lump whose gap is not 0 is empty.
         for k, gap in zip(sides, (f, g)):
