@@ -5,6 +5,7 @@ from __future__ import annotations
 import importlib
 import inspect
 from collections.abc import Callable
+from types import FrameType
 from typing import Any
 
 import sympy as sp
@@ -72,3 +73,25 @@ def caller(*passed: str) -> tuple[str, str]:
 def is_outermost(printer: Printer) -> bool:
     """Whether what is being printed is the whole, and no part of something else."""
     return bool(printer._print_level == 1)
+
+
+def _frame_of(module: str, function: str) -> FrameType | None:
+    """The outermost call of a function that is running."""
+    frame, found = inspect.currentframe(), None
+    while frame:
+        found = (
+            frame if (frame.f_globals.get("__name__"), frame.f_code.co_name) == (module, function) else found
+        )
+        frame = frame.f_back
+    return found
+
+
+def limit_in_progress() -> sp.Expr | None:
+    """The formula whose limit SymPy is seeking, if it is."""
+    frame = _frame_of("sympy.series.limits", "doit")
+    return frame.f_locals["self"].args[0] if frame else None
+
+
+def is_finding_a_root() -> bool:
+    """Whether the caller runs under mpmath's `findroot`, as it does in `nsolve`."""
+    return _frame_of("mpmath.calculus.optimization", "findroot") is not None

@@ -306,7 +306,7 @@ class Distribution(Lazy, Shown):
     def _covariance(self, f: Feature, g: Feature) -> sp.Expr:
         if self.law.separates(f.axes, g.axes):
             return sp.S.Zero if self.law.has_mean(f) and self.law.has_mean(g) else sp.nan
-        return tidied(self.law.mean(f * g) - self.law.mean(f) * self.law.mean(g))
+        return self.law.covariance(f, g)
 
 
 def as_distribution(value: Any, space: Space | None = None) -> Distribution:

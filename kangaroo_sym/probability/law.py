@@ -13,6 +13,7 @@ import sympy as sp
 from kangaroo_sym.caching import Lazy, cached
 from kangaroo_sym.display.style import Style
 from kangaroo_sym.errors import InputError
+from kangaroo_sym.exact.forms.shortening import tidied
 from kangaroo_sym.exact.parameters.conditions import NOTHING, Conditions
 from kangaroo_sym.probability.features import Feature
 from kangaroo_sym.probability.space import Space
@@ -39,6 +40,9 @@ class Law(Lazy):
 
     def mean(self, feature: Feature) -> sp.Expr:
         raise NotImplementedError
+
+    def covariance(self, f: Feature, g: Feature) -> sp.Expr:
+        return tidied(self.mean(f * g) - self.mean(f) * self.mean(g))
 
     def has_mean(self, feature: Feature) -> bool:
         return not self.mean(feature).is_infinite

@@ -10,7 +10,17 @@ import numpy as np
 import pytest
 import sympy as sp
 
-from kangaroo_sym import Distribution, Problem, Space, entropy, kl_divergence, to_json, to_latex, to_wolfram
+from kangaroo_sym import (
+    Distribution,
+    InfeasibleError,
+    Problem,
+    Space,
+    entropy,
+    kl_divergence,
+    to_json,
+    to_latex,
+    to_wolfram,
+)
 
 R = sp.Rational
 m, s, y = sp.symbols("m s y")
@@ -87,7 +97,7 @@ def test_the_series_of_the_die():
     d = sp.Symbol("d")
     multiplier, h = (f.subs(m, d + R(7, 2)) for f in (DIE.multipliers()[0], entropy(DIE.solve())))
     assert sp.series(multiplier, d, 0, 5).removeO() == 12 * d / 35 + 5328 * d**3 / 214375
-    assert sp.series(h, d, 0, 6).removeO() == sp.log(2) + sp.log(3) - 6 * d**2 / 35 - 1332 * d**4 / 214375
+    assert sp.series(h, d, 0, 6).removeO() == sp.log(6) - 6 * d**2 / 35 - 1332 * d**4 / 214375
     assert entropy(DIE.solve()).diff(m) == -DIE.multipliers()[0]
 
 
@@ -189,3 +199,41 @@ def test_every_format_defines_its_names():
     assert r"- \left(" in sp.latex(1 - h)
     assert "NSolve" in to_wolfram(h) and "Eq(Z" in to_json(h)
     assert pickle.loads(pickle.dumps(h)) == h
+
+
+def test_limits_that_need_more_than_values():
+    (multiplier,), p = DIE.multipliers(), DIE.solve()
+    for top in (sp.log(6), sp.log(2) + sp.log(3)):
+        assert sp.limit((entropy(p) - top) / (m - R(7, 2)) ** 2, m, R(7, 2)) == R(-6, 35)
+    for formula in (p[0] ** (1 / multiplier), 1 / entropy(p)):
+        with pytest.raises(NotImplementedError):
+            sp.limit(formula, m, 6, "-")
+
+
+def test_solve_beside_an_inequality_and_among_spurious_roots():
+    capped = problem("k: 1..6; E(k) = m; P(k = 6) <= 1/4").multipliers()[0]
+    expected = 1.5 + 0.75 * np.average(range(1, 6), weights=np.exp(np.arange(1, 6)))
+    assert [float(root) for root in sp.solve(capped - 1, m)] == [pytest.approx(expected, rel=1e-14)]
+    assert sp.solve(sp.exp(2 * DIE.multipliers()[0]) - 4, m) == [R(sum(k * 2**k for k in range(1, 7)), 126)]
+    assert sp.solve(problem("k: 0..oo; E(k^2) = m").multipliers()[0] - 1, m) == []
+
+
+def test_nsolve_finds_its_way_back_into_the_range():
+    (multiplier,) = DIE.multipliers()
+    assert abs(sp.nsolve(multiplier - 1, m, 4) - mean_at("k: 1..6; E(k) = m", 1)) < 1e-13
+    with pytest.raises((InfeasibleError, ValueError)):
+        sp.nsolve(entropy(DIE.solve()) + 1, m, 5)
+
+
+def test_a_variance_does_not_cancel():
+    """Near 1 the density is that of an exponential, whose variance is its mean's square."""
+    variance = sp.lambdify(m, problem("x: [0, 1]; E(x) = m").solve().variance("x"))
+    assert variance(1 - 2.0**-20) == pytest.approx(2.0**-40, rel=1e-12, abs=0)
+
+
+def test_the_entropy_where_cells_are_empty():
+    principle = sp.Lambda(q, sp.exp(q))
+    known = problem("k: 1..6; E(k) = 19/4").solve(principle)
+    found = entropy(DIE.solve(principle))
+    assert known[0] == 0 and abs(found.subs(m, R(19, 4)) - entropy(known)) < 1e-30
+    assert sp.lambdify(m, found)(4.75) == pytest.approx(float(entropy(known)), rel=1e-12)

@@ -31,7 +31,7 @@ from kangaroo_sym.domains.line.supports.terms import ONE, formula_of, log_terms,
 from kangaroo_sym.domains.line.writing import density_formula, rounded_off, support_layout
 from kangaroo_sym.domains.waiting.function import Waiting
 from kangaroo_sym.domains.waiting.subjects import MeanOf, Objective, Partition, Subject
-from kangaroo_sym.errors import InfeasibleError, InputError, UnsupportedError
+from kangaroo_sym.errors import InfeasibleError, InputError, KangarooError, UnsupportedError
 from kangaroo_sym.exact.forms.logarithms import log_sum
 from kangaroo_sym.exact.forms.presentation import presented
 from kangaroo_sym.exact.forms.primes import canonical_logs
@@ -57,6 +57,8 @@ class Optimum(Protocol):
     def log_prior(self) -> sp.Expr: ...
 
     def number(self, subject: Subject) -> sp.Expr: ...
+
+    def covariance(self, f: sp.Expr, g: sp.Expr) -> sp.Expr: ...
 
 
 class Density(Law):
@@ -94,7 +96,17 @@ class Density(Law):
     @cached
     def conditions(self) -> Conditions:
         """Where this is a density."""
-        return self.known & (condition for block in self.blocks for condition in block.conditions)
+        found = self.known & (condition for block in self.blocks for condition in block.conditions)
+        if self.waiting or not any(other.has(sp.Integral) for other in found.others):
+            return found
+        # The conditions for convergence may settle a sign of the weight that was in doubt without them.
+        parts = tuple(part for part in found.parts if part.formula.is_rational_function())
+        with suppress(KangarooError):
+            blocks = Density(self.space, self.weight, (), Conditions(parts)).blocks
+            plain = Conditions(parts) & (condition for block in blocks for condition in block.conditions)
+            if not plain.others and all(_is_about_a_sign(other) for other in self.known.others):
+                return plain & self.known.parts
+        return found
 
     @property
     def proved(self) -> bool:
@@ -155,6 +167,13 @@ class Density(Law):
 
     def mean(self, feature: Feature) -> sp.Expr:
         return self.expect(feature.expression)
+
+    def covariance(self, f: Feature, g: Feature) -> sp.Expr:
+        pair = sp.Tuple(*(rename(one.expression, self.space) for one in (f, g)))
+        for optimum in self.waiting:
+            if pair.free_symbols <= {*optimum.symbols, *optimum.variables}:
+                return optimum.covariance(*pair)
+        return super().covariance(f, g)
 
     def expect(self, formula: sp.Expr) -> sp.Expr:
         """The mean of a formula in the traits."""
@@ -426,6 +445,11 @@ class Density(Law):
         gap = style.pick(" ", r"\ ")
         lines.append(style("for") + gap + ("," + gap).join(supports))
         return style.lines(lines)
+
+
+def _is_about_a_sign(condition: sp.Basic) -> bool:
+    """Whether it says that the negative part of a weight has no mass."""
+    return isinstance(condition, sp.Eq) and isinstance(condition.lhs, sp.Integral) and condition.rhs == 0
 
 
 def _sides(block: Factor, formula: sp.Expr) -> list[int]:

@@ -10,7 +10,7 @@ from kangaroo_sym.domains.line.supports.pieces import Piece
 from kangaroo_sym.domains.line.supports.system import MomentSystem, blocks_of
 from kangaroo_sym.domains.line.supports.terms import logarithm
 from kangaroo_sym.domains.line.supports.zeros import within, zeros
-from kangaroo_sym.domains.waiting.subjects import MeanOf, Multiplier, Objective, Subject
+from kangaroo_sym.domains.waiting.subjects import MeanOf, Multiplier, Objective, Subject, features_of
 from kangaroo_sym.exact.numbers.digits import sign
 
 
@@ -38,8 +38,9 @@ def limit_at(subject: Subject, system: MomentSystem, target: sp.Expr) -> sp.Expr
     if isinstance(subject, Objective):  # the mass gathers on ever less room
         return -sp.oo
     x, is_bounded = pieces[0][0].x, all(piece.is_bounded for piece, _ in pieces)
-    if isinstance(subject, MeanOf) and is_bounded and len(places) == 1 and subject.feature.is_polynomial(x):
-        return subject.feature.subs(x, places.pop())
+    features = features_of(subject)
+    if features and is_bounded and len(places) == 1 and all(feature.is_polynomial(x) for feature in features):
+        return features[0].subs(x, places.pop()) if isinstance(subject, MeanOf) else sp.S.Zero
     return None
 
 

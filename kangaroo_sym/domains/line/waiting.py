@@ -37,7 +37,7 @@ from kangaroo_sym.domains.principles import ENTROPY
 from kangaroo_sym.domains.protocol import Domain, NoValues, Row
 from kangaroo_sym.domains.waiting.floats import Grid, Points, tabulated
 from kangaroo_sym.domains.waiting.function import Question, Values, Waiting
-from kangaroo_sym.domains.waiting.subjects import MeanOf, Multiplier, Partition, Subject
+from kangaroo_sym.domains.waiting.subjects import Multiplier, Partition, Subject, features_of
 from kangaroo_sym.domains.waiting.unsolved import Unsolved
 from kangaroo_sym.errors import UnsupportedError
 from kangaroo_sym.exact.forms.shortening import shortened
@@ -141,18 +141,15 @@ class UnsolvedDensity(Unsolved[sp.Expr]):
             self.face.space, [row.feature for row in self.free], self.face.prior, self.face.known
         )
 
-    def mean_under(self, domain: Domain[sp.Expr], rows: Sequence[Row[sp.Expr]], feature: sp.Expr) -> sp.Expr:
-        if not domain.parameters:
-            return super().mean_under(domain, rows, feature)
-        weight = cast(Weighted, domain).weight
+    def of_another(self, domain: Domain[sp.Expr], rows: Sequence[Row[sp.Expr]]) -> UnsolvedDensity:
         equations = [Equation(row.feature, expression(row.target)) for row in rows if not row.sense]
-        face = Equations(self.face.space, weight, equations, NOTHING)
-        return UnsolvedDensity(domain, rows, face).number(MeanOf(feature))
+        return UnsolvedDensity(
+            domain, rows, Equations(self.face.space, cast(Weighted, domain).weight, equations, NOTHING)
+        )
 
     def grids(self, subject: Subject) -> Iterator[Grid]:
         if not any(gap != 0 for gap in self.face.span.clashes.values()):
-            more = [subject.feature] if isinstance(subject, MeanOf) else []
-            formulas = (*(row.feature for row in self.free), *more)
+            formulas = (*(row.feature for row in self.free), *features_of(subject))
             yield from grids_of(self.face.space, self.face.prior, formulas, self.face.known)
 
     def is_ruled_out(self, points: Points) -> np.ndarray:

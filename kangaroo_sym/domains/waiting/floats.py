@@ -17,7 +17,15 @@ from flint import arb
 
 from kangaroo_sym.domains.principles import ENTROPY, Principle, Q
 from kangaroo_sym.domains.protocol import Row, V
-from kangaroo_sym.domains.waiting.subjects import Activity, MeanOf, Multiplier, Objective, Subject
+from kangaroo_sym.domains.waiting.subjects import (
+    Activity,
+    Covariance,
+    MeanOf,
+    Multiplier,
+    Objective,
+    Shannon,
+    Subject,
+)
 from kangaroo_sym.exact.linear.scalars import expression, objects, scalar_ball
 from kangaroo_sym.exact.numbers.programs import Program
 from kangaroo_sym.numeric.batches import Batch, Estimate, Minimum, minimise_all, taken
@@ -170,6 +178,17 @@ class _OnGrid(Generic[V]):
                 )
             case MeanOf():
                 return found.mean(features[-1])
+            case Covariance():
+                first, second = (feature - found.mean(feature).value for feature in features[-2:])
+                blur = np.finfo(first.dtype).eps * (
+                    np.abs(features[-2] * second) + np.abs(features[-1] * first)
+                )
+                value, error = found.mean(first * second)
+                return Estimate(value, error + found.mean(blur).value)
+            case Shannon():
+                masses = found.state.masses
+                value, error = found.mean(np.where(masses > 0, -np.log(masses), 0))
+                return Estimate(value, error + 4 * np.finfo(masses.dtype).eps)
             case Activity(position):
                 return Estimate(zero + (position in multipliers), zero)
             case Objective():

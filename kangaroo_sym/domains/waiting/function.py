@@ -23,9 +23,10 @@ from kangaroo_sym.display.style import Abbreviated, Style
 from kangaroo_sym.domains.waiting.subjects import Multiplier, Subject
 from kangaroo_sym.domains.waiting.taylor import Taylor
 from kangaroo_sym.exact.numbers.ball_numbers import decimal
+from kangaroo_sym.exact.numbers.hazards import is_hidden_zero
 from kangaroo_sym.exact.numbers.identity import Identity, Implicit, fingerprint
 from kangaroo_sym.exact.numbers.reading import read_number
-from kangaroo_sym.exact.sympy_private import is_outermost
+from kangaroo_sym.exact.sympy_private import is_finding_a_root, is_outermost, limit_in_progress
 
 Values = tuple[sp.Expr, ...]  # one for each parameter
 _LEADING_ORDERS = 8  # among which a leading term is sought
@@ -49,6 +50,8 @@ class Source(Protocol):
     def answer(self, subject: Subject, values: Values) -> sp.Expr: ...
 
     def value_or_nan(self, subject: Subject, values: Values) -> sp.Expr: ...
+
+    def value_nearby(self, subject: Subject, values: Values) -> sp.Expr: ...
 
     def floats(self, subject: Subject, values: Sequence[np.ndarray]) -> np.ndarray: ...
 
@@ -91,7 +94,9 @@ class Question(Atom):
         if any(value.imag or not mpmath.isfinite(value) for value in given):
             return mpmath.nan
         exact = tuple(sp.Rational(sp.Float(value.real, precision=mpmath.mp.prec)) for value in given)
-        value = self.source.value_or_nan(self.subject, exact)
+        value = (self.source.value_nearby if is_finding_a_root() else self.source.value_or_nan)(
+            self.subject, exact
+        )
         return mpmath.mpmathify(decimal(value, mpmath.mp.dps + 3) if value.is_finite else float(value))
 
 
@@ -111,6 +116,8 @@ class Waiting(sp.Function, Implicit, Abbreviated):
     is_number = False
 
     def __new__(cls, *values: object) -> sp.Expr:
+        if any(isinstance(value, sp.Expr) and value.has(sp.I, sp.nan, sp.zoo) for value in values):
+            return sp.nan  # as for the complex candidates that `solve` tries
         exact = tuple(value if value is sp.oo or value is -sp.oo else read_number(value) for value in values)
         if all(value.is_number for value in exact):
             return cls.question.source.answer(cls.question.subject, exact)
@@ -148,22 +155,28 @@ class Waiting(sp.Function, Implicit, Abbreviated):
         return self.question.source.inverse(self.question.subject)
 
     def _eval_nseries(self, x: sp.Symbol, n: int, logx: sp.Expr | None, cdir: int = 0) -> sp.Expr:
-        coefficients = Taylor(x)(self, max(int(sp.ceiling(n)), 2))
+        coefficients = self._coefficients(Taylor(x), max(int(sp.ceiling(n)), 2))
         return sp.Add(*(c * x**k for k, c in enumerate(coefficients))) + sp.Order(x**n, x)
 
     def _eval_as_leading_term(self, x: sp.Symbol, logx: sp.Expr | None = None, cdir: int = 0) -> sp.Expr:
-        """At an end of its range a function has no Taylor series. SymPy then takes its value there for its limit."""
         taylor = Taylor(x)
+        for count in range(2, _LEADING_ORDERS):
+            for k, coefficient in enumerate(self._coefficients(taylor, count)):
+                if coefficient != 0:
+                    return coefficient * x**k
+        raise NotImplementedError(f"the leading term of {self.formula} here is not known.")
+
+    def _coefficients(self, taylor: Taylor, count: int) -> list[sp.Expr]:
+        """At an end of its range there are none. After a PoleError, `limit` goes by the values of the parts there."""
         try:
-            for count in range(2, _LEADING_ORDERS):
-                for k, coefficient in enumerate(taylor(self, count)):
-                    if coefficient != 0:
-                        return coefficient * x**k
+            return list(map(_as_constant, taylor(self, count)))
         except PoleError:
-            moving = [symbol for symbol, value in self._at.items() if value.has(x)]
-            if self.question.source.is_continuous(self.question.subject, moving):
+            formula, moving = limit_in_progress(), [s for s, value in self._at.items() if value.has(taylor.x)]
+            if formula is None or (
+                _is_termwise(formula) and self.question.source.is_continuous(self.question.subject, moving)
+            ):
                 raise
-        raise NotImplementedError(f"the limit of {self.formula} here is not known.")
+        raise NotImplementedError(f"the limit of this formula in {self.formula} is not known.")
 
     def _eval_evalf(self, prec: int) -> None:
         return None
@@ -212,6 +225,30 @@ class Waiting(sp.Function, Implicit, Abbreviated):
 
 
 _FUNCTIONS: WeakValueDictionary[str, type[Waiting]] = WeakValueDictionary()
+
+
+def _as_constant(value: sp.Expr) -> sp.Expr:
+    """`log(6)` and not `log(2) + log(3)`. In a limit it is spelt as in the formula, so that it cancels."""
+    if not value.is_number or value.is_Rational:
+        return value
+    formula = limit_in_progress() or sp.S.Zero
+    sums = (sp.Add(*(term for term in part.args if term.is_number)) for part in formula.atoms(sp.Add))
+    for constant in (*sums, *(part for part in formula.atoms(sp.Function) if part.is_number)):
+        for spelt in (constant, -constant):
+            if spelt.is_finite and is_hidden_zero(value - spelt):
+                return spelt
+    is_sum = all(isinstance(term, sp.log) and term.args[0].is_Integer for term in sp.Add.make_args(value))
+    return sp.logcombine(value) if is_sum else value
+
+
+def _is_termwise(formula: sp.Expr) -> bool:
+    """Whether a limit follows from those of the implicit functions in it, or else is left standing."""
+    if isinstance(formula, Waiting) or not formula.has(Waiting):
+        return True
+    is_polynomial = (
+        formula.is_Add or formula.is_Mul or (formula.is_Pow and formula.exp.is_Integer and formula.exp > 0)
+    )
+    return bool(is_polynomial) and all(map(_is_termwise, formula.args))
 
 
 def with_values(relation: sp.Basic, values: dict[sp.Symbol, sp.Expr]) -> sp.Basic:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Generic
+from typing import Any, Generic
 
 from kangaroo_sym.domains.protocol import V
 
@@ -18,6 +18,19 @@ class Multiplier:
 @dataclass(frozen=True, eq=False)
 class MeanOf(Generic[V]):
     feature: V
+
+
+@dataclass(frozen=True, eq=False)
+class Covariance(Generic[V]):
+    """It is a number of its own, since in floats a difference of means would cancel."""
+
+    first: V
+    second: V
+
+
+@dataclass(frozen=True)
+class Shannon:
+    """The entropy of cells, under any principle and prior."""
 
 
 @dataclass(frozen=True)
@@ -37,4 +50,10 @@ class Activity:
     position: int
 
 
-Subject = Multiplier | MeanOf | Objective | Partition | Activity
+Subject = Multiplier | MeanOf | Covariance | Shannon | Objective | Partition | Activity
+
+
+def features_of(subject: Subject) -> list[Any]:
+    if isinstance(subject, Covariance):
+        return [subject.first, subject.second]
+    return [subject.feature] if isinstance(subject, MeanOf) else []

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import Generic, cast
+from typing import Generic
 
 import numpy as np
 import sympy as sp
@@ -17,8 +17,18 @@ from kangaroo_sym.domains.principles import ENTROPY, Principle
 from kangaroo_sym.domains.protocol import Contradiction, Domain, Fit, Row, V, own_symbol, parameters_of
 from kangaroo_sym.domains.waiting.floats import Grid, Points, estimated
 from kangaroo_sym.domains.waiting.function import Question, Values, Waiting, applied, with_values
-from kangaroo_sym.domains.waiting.subjects import Activity, MeanOf, Multiplier, Objective, Partition, Subject
-from kangaroo_sym.errors import InfeasibleError, NoMaximumError
+from kangaroo_sym.domains.waiting.subjects import (
+    Activity,
+    Covariance,
+    MeanOf,
+    Multiplier,
+    Objective,
+    Partition,
+    Shannon,
+    Subject,
+)
+from kangaroo_sym.errors import InfeasibleError, NoMaximumError, UnsupportedError
+from kangaroo_sym.exact.forms.presentation import presented
 from kangaroo_sym.exact.forms.shortening import tidied
 from kangaroo_sym.exact.linear.scalars import expression, symbols_of
 from kangaroo_sym.exact.numbers.ball_numbers import trusted
@@ -27,6 +37,8 @@ from kangaroo_sym.exact.numbers.digits import nearest_float, sign
 from kangaroo_sym.exact.numbers.identity import Identity, fingerprint
 from kangaroo_sym.probability.evaluation import for_exp
 from kangaroo_sym.probability.law import Law
+
+_RETREATS = 24
 
 
 class Unsolved(Lazy, Generic[V]):
@@ -68,6 +80,22 @@ class Unsolved(Lazy, Generic[V]):
     def mean(self, feature: V) -> sp.Expr:
         return self.domain.mean(self.law, feature)
 
+    def covariance(self, f: V, g: V) -> sp.Expr:
+        plain = self.mean(f * g) - self.mean(f) * self.mean(g)
+        return self.number(Covariance(f, g)) if plain.has(Waiting) else plain
+
+    @property
+    def shannon(self) -> sp.Expr:
+        """The entropy, in terms of other numbers."""
+        raise NotImplementedError
+
+    def _parts(self, subject: Covariance[V] | Shannon) -> sp.Expr:
+        if isinstance(subject, Shannon):
+            return self.shannon
+        return self.mean(subject.first * subject.second) - self.mean(subject.first) * self.mean(
+            subject.second
+        )
+
     def shares(self, multiplier: Callable[[Multiplier], sp.Expr]) -> list[sp.Expr]:
         """Each free row's part of its statement's multiplier. The sign of that tells which end of a range is active."""
         shares = []
@@ -90,6 +118,9 @@ class Unsolved(Lazy, Generic[V]):
                 return own_symbol(f"active_{self.free[position].origin + 1}", self.symbols)
             case MeanOf(feature):
                 return self.mean_in_unknowns(feature)
+            case Covariance() | Shannon():
+                parts = self._parts(subject).replace(sp.Piecewise, lambda first, *others: first.expr)
+                return parts.xreplace({part: part.subject for part in parts.atoms(Waiting)})
             case Partition():
                 return own_symbol("Z", self.symbols)
         terms = (self._pushed(row) * expression(row.target) for row in self.free)
@@ -117,11 +148,18 @@ class Unsolved(Lazy, Generic[V]):
         """Z, if there is one, and the relations for the other unknowns."""
         raise NotImplementedError
 
+    def _in_names(self, subject: Subject) -> sp.Expr:
+        """Without rows there is nothing to solve for, and Z is a formula."""
+        formula = self.unfolded(self.name(subject))
+        if self.free or self.principle is not ENTROPY:
+            return formula
+        return presented(formula.xreplace({self.name(Partition()): self.definitions()[0]}))
+
     def formula(self, subject: Subject) -> sp.Expr:
         """A subject in terms of the numbers that have names."""
         if isinstance(subject, Activity):
             return self.number(subject)
-        formula = self.unfolded(self.name(subject))
+        formula = self._in_names(subject)
         named = formula.free_symbols & self.unknowns.keys()
         return formula.xreplace({name: self.number(self.unknowns[name]) for name in named})
 
@@ -129,8 +167,9 @@ class Unsolved(Lazy, Generic[V]):
         """The same in plain names, which the style is to define."""
         key = self.identity, values
         names = {name: style.name(name, key) for name in self.unknowns} | dict(zip(self.symbols, values))
-        style.define(key, partial(self._block, names, values, style))
-        formula = self.unfolded(self.name(subject)).xreplace(names)
+        if self.free or self.principle is not ENTROPY:
+            style.define(key, partial(self._block, names, values, style))
+        formula = self._in_names(subject).xreplace(names)
         return sp.Function(formula.name)(*values) if isinstance(subject, Multiplier | Activity) else formula
 
     def _block(self, names: dict[sp.Expr, sp.Expr], values: Values, style: Style) -> list[str]:
@@ -163,7 +202,7 @@ class Unsolved(Lazy, Generic[V]):
         if found := self._latest.get(values):
             return found
         try:
-            if any(value.is_infinite for value in values):
+            if any(value.is_infinite for value in values) and not self._has_finite_targets(given):
                 raise Contradiction(())
             blocks = Blocks(*self.domain.at(given, self.rows))
             fit = blocks.fit(self.principle)
@@ -179,16 +218,26 @@ class Unsolved(Lazy, Generic[V]):
         self._latest[values] = blocks, fit
         return blocks, fit
 
+    def _has_finite_targets(self, given: dict[sp.Symbol, sp.Expr]) -> bool:
+        targets = (expression(row.target).xreplace(given) for row in self.rows)
+        return self.moving_rows(self.symbols) is not None and all(target.is_finite for target in targets)
+
     def answer(self, subject: Subject, values: Values) -> sp.Expr:
         """At an end of the parameter's range that is not itself possible, the limit."""
         if isinstance(subject, Multiplier) and (known := self._inverted(subject, values)) is not None:
             return known
         try:
             value = trusted(self._value(subject, values))
-        except InfeasibleError:
-            if (limit := self.at_an_end(subject, values)) is None:
-                raise
-            return limit
+        except (InfeasibleError, NoMaximumError):
+            if self.inverts:  # no value of the parameter has this multiplier
+                return sp.nan
+            if (limit := self.at_an_end(subject, values)) is not None:
+                return limit
+            if any(value.is_infinite for value in values):
+                raise UnsupportedError(
+                    f"the limit of {self.formula(subject)} at infinity is not known."
+                ) from None
+            raise
         if self.inverts and isinstance(subject, MeanOf):
             self.inverts._tilts[fingerprint(subject.feature, value)] = values[0]
         return value
@@ -215,6 +264,10 @@ class Unsolved(Lazy, Generic[V]):
         match subject:
             case Multiplier(origin):
                 return fit.multipliers().get(origin, sp.S.Zero)
+            case Shannon():
+                return fit.law.entropy(None)
+            case Covariance():
+                return as_one_number(tidied(self._parts(subject).xreplace(dict(zip(self.symbols, values)))))
             case MeanOf(feature):
                 if self.domain.parameters_in(feature):
                     feature = self.domain.at(dict(zip(self.symbols, values)), [Row(feature, 0)])[1][0].feature
@@ -242,6 +295,18 @@ class Unsolved(Lazy, Generic[V]):
             return sp.nan if fit.multipliers().get(row.origin, 0) == 0 else sp.S.One
         others = Blocks(blocks.domain, [other for other in blocks.rows if other is not row])
         return sp.S.One if has_room(others.fit(self.principle).law) else sp.nan
+
+    def value_nearby(self, subject: Subject, values: Values) -> sp.Expr:
+        """Where there is no optimum, the value part of the way back to the last point that had one.
+
+        That sends a search for a root back into the range, and is never a root that is not one.
+        """
+        last = next(iter(self._latest), values)
+        for _ in range(_RETREATS):
+            if (value := self.value_or_nan(subject, values)).is_finite:
+                return value
+            values = tuple((3 * a + b) / 4 for a, b in zip(values, last))
+        raise InfeasibleError("the search for a root has left the values at which the statements can hold.")
 
     def value_or_nan(self, subject: Subject, values: Values) -> sp.Expr:
         try:
@@ -278,6 +343,8 @@ class Unsolved(Lazy, Generic[V]):
 
     def _response(self, f: V, g: V) -> sp.Expr:
         """How the mean of `f` moves as `g` is added to the scores. Under the entropy it is their covariance."""
+        if self.principle is ENTROPY:
+            return self.covariance(f, g)
         return self.stiffness(f * g) - self.stiffness(f) * self.stiffness(g) / self.stiffness(None)
 
     @cached
@@ -334,6 +401,8 @@ class Unsolved(Lazy, Generic[V]):
     def derivative(self, subject: Subject, parameter: sp.Symbol) -> sp.Expr:
         if isinstance(subject, Activity):
             return sp.S.Zero
+        if isinstance(subject, Covariance | Shannon):
+            return self._parts(subject).diff(parameter)
         if isinstance(subject, Objective):  # the envelope theorem
             pushes = (
                 y * expression(row.target).diff(parameter) for y, row in zip(self._multipliers, self.free)
@@ -367,7 +436,7 @@ class Unsolved(Lazy, Generic[V]):
         rows = self.moving_rows(moving)
         if rows is not None and isinstance(subject, Multiplier):
             return [row.origin for row in rows] == [subject.origin]
-        return rows is not None and isinstance(subject, MeanOf | Objective)
+        return rows is not None and isinstance(subject, MeanOf | Covariance | Shannon | Objective)
 
     def inverse(self, subject: Subject) -> Callable[[sp.Expr], sp.Expr] | None:
         """The value of the only parameter at which a multiplier has a given value, if there is just one.
@@ -383,12 +452,13 @@ class Unsolved(Lazy, Generic[V]):
     def _parameter_at(self, moving: Row[V], multiplier: sp.Expr) -> sp.Expr:
         """With its multiplier given, a statement only tilts the prior under which the others are solved."""
         others = [row for row in self.rows if row is not moving]
-        mean = self.mean_under(self.domain.tilted(moving.feature, multiplier), others, moving.feature)
-        if isinstance(mean, Waiting):
-            cast(Unsolved, mean.question.source).inverts = self
+        tilt = sp.Dummy("lambda")
+        tilted = self.of_another(self.domain.tilted(moving.feature, tilt), others)
+        tilted.inverts = self
+        mean = applied(Question(tilted, MeanOf(moving.feature)), multiplier)
         target, (parameter,) = expression(moving.target), self.symbols
         return trusted((mean - target.subs(parameter, 0)) / target.diff(parameter))
 
-    def mean_under(self, domain: Domain[V], rows: Sequence[Row[V]], feature: V) -> sp.Expr:
-        """A mean at another optimum, in a form that is right at every value of its parameters."""
-        return domain.mean(Blocks(domain, rows).fit(ENTROPY).law, feature)
+    def of_another(self, domain: Domain[V], rows: Sequence[Row[V]]) -> Unsolved[V]:
+        """The entropy's optimum under some of the rows, for another prior with the same zeros."""
+        raise NotImplementedError

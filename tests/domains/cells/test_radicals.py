@@ -24,6 +24,8 @@ CUBES = sp.Lambda(q, q**3)
         ("x: 0, 1; y: 0..2; P(x = 1) = {a}; P(y = 0) = 1/3; P(y = 1) = 1/3", "logarithms"),
         ("k: 0..4; E(k) = 4*{a}; prior: [1, 2, 3, 2, 1]", "entropy"),
         ("k: 0..6; E(({b} + 1)*k + 3) = 3 + 6*{a}; prior: binomial(6, k)", "entropy"),
+        ("k: 0..2; E(k) = 2*{a}; prior: {b}^k", "entropy"),
+        ("x: 0, 1; y: 0, 1; P(x = 1) = {a}; P(y = 1) = 1/3; prior: [3*{b}, 1, 1, 1]", "entropy"),
         ("k: 0..2; E(-({b} + 1)*k) = -2*{a}", "entropy"),
         ("x: 0, 1; y: 0, 1; P(x = 1) = {a}; P(y = 1) = {b}; prior: [2, 1, 1, 2]", "entropy"),
     ],

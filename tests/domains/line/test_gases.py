@@ -52,3 +52,9 @@ def test_the_relativistic_gas_in_its_energy():
 def test_those_that_diverge(weight):
     with pytest.raises((NoMaximumError, InputError)):
         Problem(Space(x=sp.Interval(0, sp.oo)), prior=weight).solve()
+
+
+def test_plancks_law_needs_only_a_positive_temperature():
+    assert Problem(Space(x=sp.Interval(0, sp.oo)), prior=x**3 / (exp(x / a) - 1)).conditions == (a > 0)
+    wien = 1 / (x**5 * (exp(a / x) - 1))
+    assert Problem(Space(x=sp.Interval(0, sp.oo)), prior=wien).solve().density == 15 * a**4 / sp.pi**4 * wien

@@ -12,7 +12,15 @@ from kangaroo_sym.domains.cells.system import Span
 from kangaroo_sym.domains.principles import ENTROPY, Power, Principle, Q
 from kangaroo_sym.exact.forms.presentation import presented
 from kangaroo_sym.exact.forms.shortening import factored, tidied, tidy, with_powers_joined
-from kangaroo_sym.exact.linear.scalars import cleared, entrywise, exactly, expression, is_rational, objects
+from kangaroo_sym.exact.linear.scalars import (
+    cleared,
+    entrywise,
+    exactly,
+    expression,
+    is_rational,
+    objects,
+    parameters_in,
+)
 from kangaroo_sym.exact.linear.systems import row_reduce, solve
 
 
@@ -65,14 +73,26 @@ def _quadratic(
     if is_power:
         g = sp.Add(*(n * principle.derivative.subs(Q, d) for d, n in zip(densities, powers)))
     else:
+        sides = [
+            [
+                (d * expression(w), expression(w), side * n)
+                for d, w, n in zip(densities, weights, powers)
+                if side * n > 0
+            ]
+            for side in (1, -1)
+        ]
         above, below = (
-            sp.Mul(*(d ** (side * n) for d, n in zip(densities, powers) if side * n > 0)) for side in (1, -1)
+            sp.Mul(*(q**n for q, _, n in own), *(w**n for _, w, n in other))
+            for own, other in (sides, sides[::-1])
         )
         g = above - below
     coefficients = [factored(c) for c in sp.Poly(sp.expand(g), x).all_coeffs()]
+    if parameters_in(weights):  # a square that divides them all changes no sign
+        square = sp.Mul(*(base ** (n - n % 2) for base, n in sp.factor_list(sp.gcd_list(coefficients))[1]))
+        coefficients = [factored(c / square) for c in coefficients]
     if len(coefficients) == 2:
         inside = [tidied(d.subs(x, -coefficients[1] / coefficients[0])) for d in densities]
-    elif len(coefficients) == 3 and coefficients[0].is_number:
+    elif len(coefficients) == 3:
         a, b, c = coefficients
         content, radicand = sp.expand(b * b - 4 * a * c).as_content_primitive()
         inside = [

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import itertools
 import operator
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, Protocol, cast
 
 import numpy as np
 import sympy as sp
@@ -15,18 +15,23 @@ from flint import fmpq
 from kangaroo_sym.caching import cached
 from kangaroo_sym.domains.cells.multipliers import defining_equations
 from kangaroo_sym.domains.cells.shape import linear_equations
-from kangaroo_sym.domains.cells.system import Span, TableRow
+from kangaroo_sym.domains.cells.system import Span, System, TableRow
 from kangaroo_sym.domains.principles import ENTROPY, Principle, Q
 from kangaroo_sym.domains.protocol import Domain
 from kangaroo_sym.domains.waiting.floats import Grid, Points, tabulated
-from kangaroo_sym.domains.waiting.subjects import MeanOf, Objective, Partition, Subject
+from kangaroo_sym.domains.waiting.subjects import MeanOf, Objective, Partition, Shannon, Subject, features_of
 from kangaroo_sym.domains.waiting.unsolved import Unsolved
 from kangaroo_sym.errors import LimitError, UnsupportedError
 from kangaroo_sym.exact.forms.logarithms import log_sum
 from kangaroo_sym.exact.forms.shortening import as_cell
 from kangaroo_sym.exact.linear.scalars import exactly, expression, objects, parameters_in, scalar
+from kangaroo_sym.probability.features import Feature
 from kangaroo_sym.probability.finite_laws import FiniteLaw, Table, indicator
 from kangaroo_sym.probability.law import Axes
+
+
+class Tabular(Protocol):
+    def system(self, rows: Iterable[TableRow]) -> System: ...
 
 
 class UnsolvedCells(Unsolved[np.ndarray]):
@@ -80,7 +85,16 @@ class UnsolvedCells(Unsolved[np.ndarray]):
     def unfolded(self, formula: sp.Expr) -> sp.Expr:
         if self.principle is not ENTROPY or formula.free_symbols.isdisjoint(self._terms):
             return formula
-        return formula.xreplace(self._terms) / self.name(Partition())
+        cells, rest = sp.sift(sp.Add.make_args(formula), self._is_linear, binary=True)
+        return sp.Add(*cells).xreplace(self._terms) / self.name(Partition()) + sp.Add(
+            *map(self._within, rest)
+        )
+
+    def _is_linear(self, term: sp.Expr) -> bool:
+        return term.as_independent(*self._terms.keys() & term.free_symbols, as_Add=False)[1] in self._terms
+
+    def _within(self, term: sp.Expr) -> sp.Expr:
+        return term.func(*map(self.unfolded, term.args)) if term.args else term
 
     @cached
     def unknowns(self) -> dict[sp.Expr, Subject]:
@@ -103,7 +117,7 @@ class UnsolvedCells(Unsolved[np.ndarray]):
         if self.is_interior and self._has_no_gaps:
             tables = [
                 *(row.feature for row in self.free),
-                *([subject.feature] if isinstance(subject, MeanOf) else []),
+                *features_of(subject),
             ]
             formulas = [self.weights, *(list(map(expression, self._on_support(table))) for table in tables)]
             yield Grid(partial(_tables_at, formulas), len(self.weights))
@@ -145,6 +159,21 @@ class UnsolvedCells(Unsolved[np.ndarray]):
             *((expression(v) - centre) * h * self.principle.derivative.xreplace({Q: d}) for v, h, d in parts)
         )
 
+    @cached
+    def shannon(self) -> sp.Expr:
+        if self.principle is ENTROPY:
+            return self.number(Objective()) - self.law.mean_of_logs(self.weights, self.law.support)
+        cells = map(expression, self.law.cells[self.law.support])
+        if not self.principle.is_clipped:
+            return sp.Add(*(-q * sp.log(q) for q in cells))
+        return sp.Add(*(sp.Piecewise((-q * sp.log(q), q > 0), (0, True)) for q in cells))
+
+    def of_another(self, domain: Domain[np.ndarray], rows: Sequence[TableRow]) -> UnsolvedCells:
+        return UnsolvedCells(domain, cast(Tabular, domain).system(rows).equations(), ENTROPY)
+
+    def inverse(self, subject: Subject) -> Callable[[sp.Expr], sp.Expr] | None:
+        return super().inverse(subject) if self.is_interior else None
+
     def derivative(self, subject: Subject, parameter: sp.Symbol) -> sp.Expr:
         if not self.is_interior:
             raise UnsupportedError(
@@ -185,7 +214,7 @@ class WaitingLaw(FiniteLaw):
         fixed = self._linear.fixed([table])[0]
         if fixed is not None:
             return expression(fixed)
-        if parameters_in(table):
+        if not parameters_in(table) <= self.parameters:
             return super().total(table)
         return self.unsolved.number(MeanOf(table))
 
@@ -201,6 +230,14 @@ class WaitingLaw(FiniteLaw):
             cells[index] = self.total(indicator(self.shape, axes, index))
         return Table(cells)
 
+    def covariance(self, f: Feature, g: Feature) -> sp.Expr:
+        is_own = parameters_in(f.table) | parameters_in(g.table) <= self.parameters
+        return self.unsolved.covariance(f.table, g.table) if is_own else super().covariance(f, g)
+
+    def entropy(self, base: object) -> sp.Expr:
+        is_plain = self.unsolved.principle is ENTROPY and set(self.unsolved.weights) == {1}
+        return self.unsolved.number(Objective() if is_plain else Shannon()) * log_sum([(fmpq(1), sp.E)], base)
+
     def mean_log(self, top: FiniteLaw | None, bottom: FiniteLaw, base: object) -> sp.Expr:
         """By the Legendre identity, where `bottom` is this law, another like it, or has no parameters."""
         is_own = bottom.identity == self.identity
@@ -210,7 +247,7 @@ class WaitingLaw(FiniteLaw):
             return super().mean_log(top, bottom, base)
         if top is not None and is_own:
             return log_sum([], base)
-        own = self._mean_log(self.unsolved.weights, self.support) - self.unsolved.number(Objective())
+        own = self.mean_of_logs(self.unsolved.weights, self.support) - self.unsolved.number(Objective())
         if is_own:
             other = own
         elif isinstance(bottom, WaitingLaw):
@@ -219,13 +256,13 @@ class WaitingLaw(FiniteLaw):
                 *(y * self.total(row.feature) for y, row in zip(source.shares(source.number), source.free))
             )
             other = (
-                self._mean_log(source.weights, bottom.support) + score - sp.log(source.number(Partition()))
+                self.mean_of_logs(source.weights, bottom.support) + score - sp.log(source.number(Partition()))
             )
         else:
-            other = self._mean_log(list(map(expression, bottom.cells[bottom.support])), bottom.support)
+            other = self.mean_of_logs(list(map(expression, bottom.cells[bottom.support])), bottom.support)
         return (-other if top is None else own - other) * log_sum([(fmpq(1), sp.E)], base)
 
-    def _mean_log(self, weights: Sequence[sp.Expr], support: np.ndarray) -> sp.Expr:
+    def mean_of_logs(self, weights: Sequence[sp.Expr], support: np.ndarray) -> sp.Expr:
         logs = np.full(self.shape, fmpq(0), dtype=object)
         logs[support] = objects(scalar(log_sum([(fmpq(1), as_cell(weight))])) for weight in weights)
         return self.total(logs)

@@ -29,7 +29,7 @@ def bose_fermi(exponent: Terms, piece: Piece) -> Closed | None:
     u = next(shape for rate, shape in rates if rate != 0)
     (base, p), gap = u.as_base_exp(), rates[0][0] - rates[1][0]
     side = piece.known.sign(gap) or (-1 if gap.could_extract_minus_sign() else 1)
-    if base != Y or piece.known.sign(p) != 1 or any(rate != 0 and own != u for rate, own in rates):
+    if base != Y or not piece.known.sign(p) or any(rate != 0 and own != u for rate, own in rates):
         return None
     if not exponent.keys() <= {logs[0], sp.log(Y), u}:
         return None
@@ -43,7 +43,10 @@ def bose_fermi(exponent: Terms, piece: Piece) -> Closed | None:
     if None in sums:
         return None
     value = (
-        sp.gamma(s) * raised(b, -s) / (p * leading**n) * sp.Add(*(c * own for c, own in zip(counts, sums)))
+        sp.gamma(s)
+        * raised(b, -s)
+        / (piece.known.sign(p) * p * leading**n)
+        * sp.Add(*(c * own for c, own in zip(counts, sums)))
     )
     return Closed(value, (a, s - n if z == 1 else s), (), (b,) if z == 1 else (b, 1 - z))
 
@@ -52,6 +55,8 @@ def _lerch(z: sp.Expr, s: sp.Expr, v: sp.Expr) -> sp.Expr | None:
     """The sum of `z^k / (k + v)^s` from `k = 0`, where zeta or a polylogarithm gives it."""
     if v in range(1, _HIGHEST + 1):
         return (_polylog(s, z) - sp.Add(*(z**k * sp.Integer(k) ** -s for k in range(1, v)))) / z**v
+    if z == 1 and 2 * v == 1:
+        return (2**s - 1) * sp.zeta(s)
     if z == 1:
         return sp.zeta(s, v, evaluate=False)
     if z == -1 and s == 1:
@@ -64,7 +69,7 @@ def _lerch(z: sp.Expr, s: sp.Expr, v: sp.Expr) -> sp.Expr | None:
 def _polylog(s: sp.Expr, z: sp.Expr) -> sp.Expr:
     if s == 1:
         return -sp.log(1 - z)
-    if z == -1 and s.is_number:  # SymPy's is Dirichlet's eta, which has no balls
+    if z == -1:  # SymPy's is Dirichlet's eta, which has no balls
         return (2 ** (1 - s) - 1) * sp.zeta(s)
     if z == 1:
         return sp.zeta(s)
