@@ -4,9 +4,9 @@ import time
 
 import mpmath
 from harness import Case, Peer
-from sympy import Interval, S, oo
+from sympy import Interval, S, Symbol, oo, stats
 
-from kangaroo_sym import Problem, Space, entropy
+from kangaroo_sym import Problem, Space, chernoff_information, entropy, renyi_divergence
 
 HALF, UNIT = Interval(0, oo), Interval(0, 1)
 
@@ -77,4 +77,19 @@ CASES = [
     ),
     Case("Entropy of the truncated normal, 300 digits", long_entropy),
     Case("Ring of 12 normal traits, 30 digits", ring(12)),
+]
+
+NORMALS = stats.Normal("X", 0, 1), stats.Normal("Y", Symbol("d"), 1)
+CASES += [
+    Case(
+        "Rényi divergence of two normals, in symbols",
+        lambda: renyi_divergence(*NORMALS, Symbol("alpha")),
+        1,
+    ),
+    Case("Chernoff information of two normals, in symbols", lambda: chernoff_information(*NORMALS), 1),
+    Case(
+        "Chernoff information of a normal and a Laplace density, 20 digits",
+        lambda: chernoff_information(NORMALS[0], stats.Laplace("Y", 0, 1)).evalf(20),
+        1,
+    ),
 ]

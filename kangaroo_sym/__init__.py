@@ -35,6 +35,7 @@ from kangaroo_sym.probability.measures import (
     mutual_information,
 )
 from kangaroo_sym.probability.operators import Mean, P
+from kangaroo_sym.probability.overlaps import chernoff_information, renyi_divergence, renyi_entropy
 from kangaroo_sym.probability.space import Space
 from kangaroo_sym.tables.reading import read_table
 
@@ -56,6 +57,7 @@ __all__ = [
     "Space",
     "UnsupportedError",
     "bhattacharyya_angle",
+    "chernoff_information",
     "cross_entropy",
     "enclose",
     "entropy",
@@ -67,6 +69,8 @@ __all__ = [
     "kl_expansion",
     "mutual_information",
     "read_table",
+    "renyi_divergence",
+    "renyi_entropy",
     "square_root_embedding",
     "to_json",
     "to_latex",

@@ -33,6 +33,7 @@ from kangaroo_sym.probability.evaluation import Components
 from kangaroo_sym.probability.features import Feature
 from kangaroo_sym.probability.matrices import ShortMatrix
 from kangaroo_sym.probability.space import Space
+from kangaroo_sym.probability.stats_variables import is_variable
 
 
 class Family(Geometry, Shown):
@@ -271,7 +272,7 @@ class Family(Geometry, Shown):
         return self._model.components(quantity, point, *arguments)
 
     def _point(self, at: Any) -> Point:
-        if isinstance(at, Distribution):
+        if isinstance(at, Distribution) or is_variable(at):
             return self._model.point_of(as_distribution(at, self.space))
         return self._model.point_at(
             self._numbers(at, "a point that is not a Distribution", self._members.has_cells)

@@ -27,6 +27,7 @@ from kangaroo_sym.language.suggestions import suggestion
 from kangaroo_sym.probability.distribution import Distribution
 from kangaroo_sym.probability.evaluation import as_components
 from kangaroo_sym.probability.space import Space
+from kangaroo_sym.probability.stats_variables import is_variable
 
 _HALF_LINE = sp.Interval(0, sp.oo)
 Information = tuple[sp.ImmutableMatrix, tuple[sp.Symbol, ...]]
@@ -34,6 +35,7 @@ Information = tuple[sp.ImmutableMatrix, tuple[sp.Symbol, ...]]
 
 def fisher_information(source: Any, coordinates: Any, space: Space | None) -> Information:
     """The matrix, and the coordinates as symbols."""
+    source = Distribution(source, space) if is_variable(source) else source
     if isinstance(source, Distribution):
         space = source.space
     elif space is not None and not isinstance(space, Space):

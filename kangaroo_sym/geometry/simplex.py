@@ -18,6 +18,7 @@ from kangaroo_sym import limits
 from kangaroo_sym.caching import Lazy, cached
 from kangaroo_sym.display.style import Shown, Style
 from kangaroo_sym.errors import InputError
+from kangaroo_sym.exact.forms.presentation import presented
 from kangaroo_sym.exact.forms.shortening import as_cell, tidy
 from kangaroo_sym.exact.linear.scalars import entrywise, expression, is_rational, objects
 from kangaroo_sym.exact.numbers.algebraic import square_root
@@ -45,8 +46,16 @@ def bhattacharyya_angle(p: Any, q: Any) -> sp.Expr:
     >>> bhattacharyya_angle([1, 0], [0.5, 0.5])
     pi/4
     """
-    path = Geodesic(p, q, "the Bhattacharyya angle")
-    return path.finish(path.angle)
+    return _multiple_of_angle(1, p, q)
+
+
+def _multiple_of_angle(multiple: int, p: Any, q: Any) -> sp.Expr:
+    p, q = as_pair(p, q)
+    if isinstance(p.law, FiniteLaw):
+        path = Geodesic(p, q, "an angle")
+        return path.finish(multiple * path.angle)
+    log = presented(p.law.log_overlap(q.law, sp.S.Half), p.known & q.known)
+    return (p if p.digits else q).finish(multiple * sp.acos(presented(sp.exp(log))))
 
 
 def fisher_distance(p: Any, q: Any) -> sp.Expr:
@@ -55,7 +64,7 @@ def fisher_distance(p: Any, q: Any) -> sp.Expr:
     >>> fisher_distance([0, 0, 1, 0], [0.25, 0.25, 0.25, 0.25])
     2*pi/3
     """
-    return Geodesic(p, q, "fisher_distance").length()
+    return _multiple_of_angle(2, p, q)
 
 
 def geodesic(p: Any, q: Any) -> Geodesic:

@@ -48,6 +48,8 @@ def checked_call(function: Any, *arguments: sp.Expr) -> sp.Expr:
         result = power(*arguments) if function is sp.Pow else function(*arguments)
     except (ValueError, TypeError, ZeroDivisionError, sp.PrecisionExhausted) as error:
         raise InputError(f"{function.__name__}{arguments} has no real value.") from error
+    if function is sp.beta:  # SymPy writes some as Catalan numbers, which its own `lambdify` cannot evaluate
+        result = result.rewrite(sp.catalan, sp.gamma)
     is_simple = result.is_Pow and len(result.base.args) == 2 and len(result.free_symbols) == 1
     check_power(result, _LARGEST_SIMPLE_POWER if is_simple and result.base.is_polynomial() else LARGEST_POWER)
     return result

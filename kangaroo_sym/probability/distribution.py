@@ -6,7 +6,7 @@ import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import sympy as sp
@@ -32,8 +32,9 @@ from kangaroo_sym.probability.finite_laws import FiniteLaw, Table
 from kangaroo_sym.probability.labels import has_labels
 from kangaroo_sym.probability.law import Law
 from kangaroo_sym.probability.matrices import ShortMatrix
-from kangaroo_sym.probability.operators import P, Written, cell_event
+from kangaroo_sym.probability.operators import P, Written, cell_event, symbols_in
 from kangaroo_sym.probability.space import Space
+from kangaroo_sym.probability.stats_variables import formula_on, is_variable, shared_space
 
 USUAL_DEGREE = 24
 Origin = Callable[[ParameterValues], "Distribution"]
@@ -43,7 +44,8 @@ _Change = Callable[
 
 
 class Distribution(Lazy, Shown):
-    """A probability distribution on a space. The values may be flat or nested, or a NumPy array.
+    """A probability distribution on a space. The values may be flat or nested, a NumPy array, a formula in the
+    traits, or a `sympy.stats` variable.
 
     >>> p = Distribution([[0.1, 0.2], [0.3, 0.4]], Space(hand=["right", "left"], eyes=["blue", "green"]))
     >>> p.probability("blue | left"), p.marginal("hand").probabilities
@@ -56,13 +58,27 @@ class Distribution(Lazy, Shown):
     total: sp.Expr | None = None  # set by from_counts: the sum of the counts
 
     assumptions: tuple[sp.Basic, ...] = ()  # what its problem states of the parameters alone
+    law_of_density: ClassVar[Callable[[Space, sp.Expr], Law]]  # set by the layer that can integrate
     origin: Origin | None = None  # solves again for `subs`
     origin_parameters: frozenset[sp.Symbol] = frozenset()
 
     def __init__(self, values: Any, space: Space | None = None) -> None:
-        cells, errors, self.space = reading.read_cells(
-            _values(values), space or (values.space if isinstance(values, Distribution) else None)
-        )
+        if is_variable(values):
+            values, space = formula_on(values, space)
+        elif isinstance(values, Distribution):
+            values, space = next(iter(values.contents.values())), space or values.space
+        if _is_formula(values):
+            if not isinstance(space, Space):
+                raise InputError(
+                    "a formula needs its space, as in Distribution('exp(-x)', Space(x=Interval(0, oo)))."
+                )
+            space = space.knowing(symbols_in(values))
+            feature = Feature.read(space, values)
+            if not space.is_finite:
+                self.law, self.space = Distribution.law_of_density(space, feature.expression), space
+                return
+            values = feature.vector
+        cells, errors, self.space = reading.read_cells(values, space)
         self.law = Table(reading.probabilities(cells, errors))
 
     @classmethod
@@ -313,7 +329,7 @@ def as_distribution(value: Any, space: Space | None = None) -> Distribution:
     """A distribution, or plain values read as one. With `space`, it must be on that space or on none."""
     result = value
     if not isinstance(value, Distribution):
-        result = Distribution(value, space if has_labels(value) else None)
+        result = Distribution(value, space if _needs_a_space(value) else None)
     if space is None or result.space == space:
         return result
     if space.size == result.space.size == math.inf and result.space.names == space.names:
@@ -331,8 +347,12 @@ def as_distribution(value: Any, space: Space | None = None) -> Distribution:
 
 def as_pair(p: Any, q: Any) -> tuple[Distribution, Distribution]:
     """Two distributions on one space. Plain values take the space of the other."""
-    p = as_distribution(p, q.space if isinstance(q, Distribution) and has_labels(p) else None)
-    q = as_distribution(q, p.space if has_labels(q) else None)
+    if is_variable(p) and is_variable(q):
+        p = Distribution(p, shared_space(p, q))
+    elif is_variable(q) and not isinstance(p, Distribution) and _needs_a_space(p):
+        q = Distribution(q)
+    p = as_distribution(p, q.space if isinstance(q, Distribution) and _needs_a_space(p) else None)
+    q = as_distribution(q, p.space if _needs_a_space(q) else None)
     if p.space.is_anonymous and (not q.space.is_anonymous or len(p.space.shape) == 1):
         return as_distribution(p, q.space), q
     return p, as_distribution(q, p.space)
@@ -378,8 +398,13 @@ def _given(event: Feature, p: Distribution, values: ParameterValues) -> Distribu
     return p.given(event.at(values))
 
 
-def _values(values: Any) -> Any:
-    return values.probabilities if isinstance(values, Distribution) else values
+def _is_formula(value: object) -> bool:
+    return isinstance(value, str | sp.Expr) and not isinstance(value, sp.MatrixBase)
+
+
+def _needs_a_space(value: object) -> bool:
+    """Whether it is read against a space, and not by position."""
+    return has_labels(value) or _is_formula(value)
 
 
 def _same_cells(bare: Space, space: Space) -> bool:

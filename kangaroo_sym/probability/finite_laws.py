@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
 import math
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial, reduce
 from typing import Any
@@ -14,7 +16,7 @@ from flint import arb, fmpq
 from kangaroo_sym.caching import cached
 from kangaroo_sym.display.style import Style
 from kangaroo_sym.errors import InfeasibleError, InputError, UnsupportedError
-from kangaroo_sym.exact.forms.logarithms import infinite_nats, log_sum
+from kangaroo_sym.exact.forms.logarithms import infinite_nats, log_sum, power
 from kangaroo_sym.exact.forms.shortening import as_cell, tidy, weighted_sum
 from kangaroo_sym.exact.linear.scalars import (
     entrywise,
@@ -189,6 +191,70 @@ class FiniteLaw(Law):
         )
         return nats * log_sum([(fmpq(1), sp.E)], base)
 
+    def _pairs(self, other: FiniteLaw | None, support: np.ndarray) -> Counter[tuple[sp.Expr, sp.Expr]]:
+        bottoms = itertools.repeat(sp.S.One) if other is None else map(expression, other.cells[support])
+        return Counter(zip(map(expression, self.cells[support]), bottoms))
+
+    def log_overlap(self, other: FiniteLaw | None, order: sp.Expr, between: bool = False) -> sp.Expr:
+        both = self.support if other is None else self.support & other.support
+        is_covered, is_same = (
+            (both == self.support).all(),
+            other is not None and other.identity == self.identity,
+        )
+        if is_same or (order == 0 and other is not None and (both == other.support).all()):
+            return sp.S.Zero
+        if not is_covered and order.is_number and sign(order - 1) > 0:
+            return sp.oo
+        laws = [self] if other is None else [self, other]
+        is_symbolic = bool(order.free_symbols) or any(law.parameters for law in laws)
+        if not both.any():
+            log = -sp.oo
+        elif (
+            not is_symbolic
+            and order != 0
+            and (any(law.is_implicit for law in laws) or both.sum() > _most_written(order))
+        ):
+            log = ImplicitNumber(
+                fingerprint("overlap", laws, order), partial(self._log_overlap_ball, other, order)
+            )
+        elif between and both.sum() > _most_written(order):
+            raise UnsupportedError("there are too many cells for a formula.")
+        else:
+            total = sp.Add(
+                *(n * power(p, order) * power(q, 1 - order) for (p, q), n in self._pairs(other, both).items())
+            )
+            log = log_sum([(fmpq(1), as_cell(total))])
+        return (
+            log if is_covered or between or order.is_number else sp.Piecewise((log, order < 1), (sp.oo, True))
+        )
+
+    def log_overlap_ball(self, other: FiniteLaw, order: fmpq, bits: int) -> arb:
+        return self._log_overlap_ball(other, expression(order), bits)
+
+    def _log_overlap_ball(self, other: FiniteLaw | None, order: sp.Expr, bits: int) -> arb:
+        both = self.support if other is None else self.support & other.support
+        p, q = self.balls(bits + 16)[both], None if other is None else other.balls(bits + 16)[both]
+        with precision(bits + 32):
+            a = scalar_ball(order)
+            return np.exp(np.log(p) * a + (0 if q is None else np.log(q) * (1 - a))).sum().log()
+
+    def log_greatest_ratio(self, other: FiniteLaw | None) -> sp.Expr:
+        if other is not None and (self.support & ~other.support).any():
+            return sp.oo
+        ratios = [p / q for p, q in self._pairs(other, self.support)]
+        if self.parameters or (other is not None and other.parameters):
+            return sp.log(sp.Max(*ratios))
+        with precision(64):
+            balls = list(map(scalar_ball, ratios))
+        floor = max(ball.lower() for ball in balls)
+        rivals = [ratio for ratio, ball in zip(ratios, balls) if not ball < floor]
+        is_plain = len(rivals) == 1 or all(ratio.is_Rational for ratio in rivals)
+        return (
+            log_sum([(fmpq(1), as_cell(max(rivals)))])
+            if is_plain
+            else sp.log(sp.Max(*rivals, evaluate=False))
+        )
+
     def _mean_of_log(self, law: FiniteLaw) -> sp.Expr:
         """By the Legendre identity, for a law that has a tilt."""
         features, multipliers, log_partition, weights = law.tilt or Tilt((), (), sp.S.Zero, law.cells)
@@ -354,6 +420,13 @@ class Product(FiniteLaw):
 
     def closed_form(self, degree: int) -> FiniteLaw:
         return Product([(axes, law.closed_form(degree)) for axes, law in self.blocks])
+
+
+def _most_written(order: sp.Expr) -> int:
+    """The cells up to which a sum of their powers is a formula. SymPy stalls on high powers and on long roots."""
+    if order.is_Rational and (order.q > 12 or abs(order.p) > 64):
+        return 0
+    return WRITTEN_OUT if order.is_Integer else 24
 
 
 def _by_pieces(p: Any, q: Any, is_ratio: bool, base: Any) -> sp.Expr:

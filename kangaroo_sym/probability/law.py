@@ -9,11 +9,13 @@ from collections.abc import Callable
 from typing import Any, Self
 
 import sympy as sp
+from flint import arb, fmpq
 
 from kangaroo_sym.caching import Lazy, cached
 from kangaroo_sym.display.style import Style
 from kangaroo_sym.errors import InputError
 from kangaroo_sym.exact.forms.shortening import tidied
+from kangaroo_sym.exact.numbers.identity import Identity
 from kangaroo_sym.exact.parameters.conditions import NOTHING, Conditions
 from kangaroo_sym.probability.features import Feature
 from kangaroo_sym.probability.space import Space
@@ -61,6 +63,25 @@ class Law(Lazy):
 
     def mean_log(self, top: Self | None, bottom: Self, base: Any) -> sp.Expr:
         """The mean of `log(top / bottom)`, for laws on the same space. `top` is this law, or None for 1."""
+        raise NotImplementedError
+
+    @cached
+    def identity(self) -> Identity:
+        raise NotImplementedError
+
+    def log_overlap(self, other: Self | None, order: sp.Expr, between: bool = False) -> sp.Expr:
+        """The logarithm of the mean of `(other / self)**(1 - order)`, where None stands for 1.
+
+        A symbolic order may be known to lie `between` 0 and 1.
+        """
+        raise NotImplementedError
+
+    def log_overlap_ball(self, other: Self, order: fmpq, bits: int) -> arb:
+        """The same, over the places where both are positive."""
+        raise NotImplementedError
+
+    def log_greatest_ratio(self, other: Self | None) -> sp.Expr:
+        """The supremum of `log(self / other)`."""
         raise NotImplementedError
 
     def entropy(self, base: Any) -> sp.Expr:

@@ -159,8 +159,7 @@ def test_curves_of_densities():
     assert close(Curve(exponential, 1, 5).length(), sp.log(5))
     with pytest.raises(InputError, match="support of x moves"):
         Curve(Problem(Space(x=sp.Interval(0, T))).solve(), 1, 2).length()
-    with pytest.raises(InputError, match="fisher_distance is not supported"):
-        fisher_distance(exponential.subs(mu=1), exponential.subs(mu=5))
+    assert close(fisher_distance(exponential.subs(mu=1), exponential.subs(mu=5)), 2 * sp.acos(sp.sqrt(5) / 3))
 
 
 def test_a_curve_that_stays_put():

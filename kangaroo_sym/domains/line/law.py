@@ -10,12 +10,13 @@ from functools import partial
 from typing import Any, Protocol
 
 import sympy as sp
-from flint import fmpq
+from flint import arb, fmpq
 
 from kangaroo_sym.caching import cached
 from kangaroo_sym.display.style import Style
 from kangaroo_sym.domains.line.factors import Factor, Normal, existing, factor_of
 from kangaroo_sym.domains.line.integrals.table import substituted
+from kangaroo_sym.domains.line.overlaps import greatest, overlap_ball
 from kangaroo_sym.domains.line.supports.checks import confirm_equal
 from kangaroo_sym.domains.line.supports.cutting import smooth_pieces
 from kangaroo_sym.domains.line.supports.pieces import Piece, Plane, Support
@@ -36,9 +37,12 @@ from kangaroo_sym.exact.forms.logarithms import log_sum
 from kangaroo_sym.exact.forms.presentation import presented
 from kangaroo_sym.exact.forms.primes import canonical_logs
 from kangaroo_sym.exact.forms.shortening import shortened, with_powers_joined
+from kangaroo_sym.exact.numbers.balls import ball
 from kangaroo_sym.exact.numbers.derived import as_one_number
-from kangaroo_sym.exact.numbers.identity import fingerprint
+from kangaroo_sym.exact.numbers.identity import Identity, fingerprint
 from kangaroo_sym.exact.parameters.conditions import NOTHING, Conditions
+from kangaroo_sym.exact.parameters.signs import NONNEGATIVE, Condition
+from kangaroo_sym.numeric.precision import precision
 from kangaroo_sym.probability.features import Feature
 from kangaroo_sym.probability.law import Axes, Law
 from kangaroo_sym.probability.space import Space
@@ -110,7 +114,7 @@ class Density(Law):
 
     @property
     def proved(self) -> bool:
-        return fingerprint(self.weight, self.space.traits).proved
+        return self.identity.proved
 
     @property
     def valid_where(self) -> sp.Basic:
@@ -306,6 +310,75 @@ class Density(Law):
             sp.expand_mul(canonical_logs(value)) if value.is_number else canonical_logs(value)
         )
         return sp.Add(*(term * unit for term in sp.Add.make_args(value)))
+
+    @cached
+    def identity(self) -> Identity:
+        return fingerprint(self.weight, self.space.traits)
+
+    def _beside(self, other: Density | None) -> tuple[sp.Expr, sp.Expr, sp.Expr]:
+        """Where another density is positive, as 1 or 0, and the logarithms of its weight and its total."""
+        if other is None:
+            return ONE, sp.S.Zero, sp.S.Zero
+        other = other._on(self.space)
+        pieces = [[Piece.of(law.space, k) for k in range(len(self.variables))] for law in (self, other)]
+        for own, theirs in zip(*pieces):
+            _require_alike(own, theirs)
+        inside = sp.And(*(theirs.event for own, theirs in zip(*pieces) if own.event != theirs.event))
+        return sp.Piecewise((other.zeros, inside), (0, True)), other.log_weight, logarithm(other.total)
+
+    def log_overlap(self, other: Density | None, order: sp.Expr, between: bool = False) -> sp.Expr:
+        if other is not None and other.identity == self.identity:
+            return sp.S.Zero
+        known = self.conditions if other is None else self._with(other._on(self.space))
+        known &= [order, 1 - order] if between else [Condition(order, NONNEGATIVE)]
+        covered = known if other is None else other._on(self.space)._covering(self, known)
+        may_be_high = 1 in known.signs(order - 1)
+        if covered.is_impossible and known.sign(order - 1) == 1:
+            return sp.oo
+        inside, log_weight, log_total = self._beside(other)
+        exponents = sp.Add.make_args(sp.expand_mul((1 - order) * (log_weight - self.log_weight)))
+        ratio = sp.Mul(*map(sp.exp, exponents))
+        ratio = ratio if inside == 1 else sp.Piecewise((ratio, sp.piecewise_fold(inside) > 0), (0, True))
+        mean = sp.piecewise_fold(Density(self.space, self.weight, (), known).expect(ratio))
+
+        def log_of(value: sp.Expr) -> sp.Expr:
+            if value in (0, sp.oo, sp.nan):
+                return -sp.oo if value == 0 else value
+            return canonical_logs(logarithm(value) + (1 - order) * (logarithm(self.total) - log_total))
+
+        log = sp.Piecewise(*((log_of(v), c) for v, c in mean.args)) if mean.is_Piecewise else log_of(mean)
+        if not may_be_high or not (covered.is_impossible or known.beyond(covered)):
+            return log
+        return sp.Piecewise((log, (order < 1) | known.beyond(covered).truth), (sp.oo, True))
+
+    def log_overlap_ball(self, other: Density, order: fmpq, bits: int) -> arb:
+        if len(self.variables) > 1:
+            raise UnsupportedError("Chernoff's information of several endless traits needs a closed form.")
+        inside, log_weight, log_total = self._beside(other)
+        total = overlap_ball(self.blocks[0], inside, (self.log_weight, log_weight), order, bits)
+        with precision(bits + 16):
+            return total.log() - ball(logarithm(self.total)) * order - ball(log_total) * (1 - order)
+
+    def log_greatest_ratio(self, other: Density | None) -> sp.Expr:
+        if other is not None:
+            known = self._with(other := other._on(self.space))
+            if (covered := other._covering(self, known)).is_impossible:
+                return sp.oo
+            if known.beyond(covered):
+                raise UnsupportedError(
+                    "whether one density covers the other depends on parameters. Give them values."
+                )
+        _, log_weight, log_total = self._beside(other)
+        terms = sp.Add.make_args(sp.expand_mul(self.log_weight - log_weight))
+        shares = [
+            greatest(b, sp.Add(*(term for term in terms if term.has(*b.variables)))) for b in self.blocks
+        ]
+        constant = sp.Add(*(term for term in terms if not term.has(*self.variables)))
+        return (
+            sp.oo
+            if sp.oo in shares
+            else canonical_logs(sp.Add(*shares) + constant - logarithm(self.total) + log_total)
+        )
 
     def _with(self, other: Density) -> Conditions:
         """Where both are densities."""
