@@ -20,11 +20,13 @@ from kangaroo_sym.exact.forms.presentation import presented
 from kangaroo_sym.exact.numbers.ball_numbers import decimal, trusted
 from kangaroo_sym.exact.numbers.derived import as_one_number
 from kangaroo_sym.exact.numbers.reading import read_number
+from kangaroo_sym.exact.parameters.conditions import NOTHING
 from kangaroo_sym.geometry.families import paths
 from kangaroo_sym.geometry.families.model import Model, Point
 from kangaroo_sym.geometry.families.paths import FamilyPath
 from kangaroo_sym.geometry.geodesics.choice import exponential_map, shortest
 from kangaroo_sym.geometry.geodesics.routes import Route
+from kangaroo_sym.geometry.jeffreys import jeffreys_prior
 from kangaroo_sym.geometry.tensors.arrays import AmariChentsov, FactoredMetric, TensorArray
 from kangaroo_sym.geometry.tensors.manifold import Geometry, TensorKind, in_order
 from kangaroo_sym.geometry.tensors.tangent import TangentSpace
@@ -137,6 +139,10 @@ class Family(Geometry, Shown):
         """`φ = θ·η - ψ`, the negative entropy relative to the prior. Its gradient in η is θ."""
         point = self._model.point_in_means if at is None else self._point(at)
         return _finisher(at)(presented(self._model.dual_potential(point)))
+
+    def jeffreys_prior(self) -> Distribution:
+        """The distribution over the multipliers that is proportional to `sqrt(det(g))`."""
+        return jeffreys_prior(self.metric(), self.parameters, NOTHING & [self.domain])
 
     def tangent_space(self, at: Any = None) -> TangentSpace:
         """The basis vectors `F - E(F)`, with their lengths and angles."""

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import itertools
 import math
-from typing import Any
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 import sympy as sp
 from sympy.core.relational import Relational
+from sympy.logic.boolalg import Boolean
 
 from kangaroo_sym.domains.line.law import Density
 from kangaroo_sym.domains.line.supports.system import rename
@@ -21,35 +24,47 @@ from kangaroo_sym.exact.forms.presentation import presented
 from kangaroo_sym.exact.forms.shortening import factored
 from kangaroo_sym.exact.linear.contraction import contract
 from kangaroo_sym.exact.linear.scalars import objects
+from kangaroo_sym.exact.parameters.conditions import NOTHING, Conditions
+from kangaroo_sym.geometry.region import Region
 from kangaroo_sym.geometry.tensors.arrays import symmetric
 from kangaroo_sym.geometry.tensors.manifold import listed, read_formulas
 from kangaroo_sym.language.suggestions import suggestion
 from kangaroo_sym.probability.distribution import Distribution
-from kangaroo_sym.probability.evaluation import as_components
+from kangaroo_sym.probability.evaluation import Components, as_components
+from kangaroo_sym.probability.features import formula
+from kangaroo_sym.probability.operators import tree_of
 from kangaroo_sym.probability.space import Space
 from kangaroo_sym.probability.stats_variables import is_variable
 
 _HALF_LINE = sp.Interval(0, sp.oo)
-Information = tuple[sp.ImmutableMatrix, tuple[sp.Symbol, ...]]
+Entries = dict[tuple[int, ...], sp.Expr]
 
 
-def fisher_information(source: Any, coordinates: Any, space: Space | None) -> Information:
-    """The matrix, and the coordinates as symbols."""
+class Information(NamedTuple):
+    matrix: sp.ImmutableMatrix
+    coordinates: tuple[sp.Symbol, ...]
+    skewness: Callable[[], np.ndarray]
+    region: Region
+
+
+def fisher_information(
+    source: Any, coordinates: Any, space: Space | None, assuming: list[Any]
+) -> Information:
     source = Distribution(source, space) if is_variable(source) else source
     if isinstance(source, Distribution):
         space = source.space
     elif space is not None and not isinstance(space, Space):
         raise InputError(f"space must be a Space, not {space!r:.60}.")
     if space is not None and space.size == math.inf:
-        return _of_density(source, coordinates, space)
+        return _of_density(source, coordinates, space, assuming)
     if isinstance(source, str | sp.Expr) and not isinstance(source, sp.MatrixBase):
         if space is None:
             raise InputError("a density needs its support, as in space=Space(x=S.Reals).")
         source = space.vector(source)
-    return _of_cells(np.array(listed(source), dtype=object).ravel().tolist(), coordinates)
+    return _of_cells(np.array(listed(source), dtype=object).ravel().tolist(), coordinates, assuming)
 
 
-def _of_cells(given: list[Any], coordinates: Any) -> Information:
+def _of_cells(given: list[Any], coordinates: Any, assuming: list[Any]) -> Information:
     symbols, cells = read_formulas(coordinates, given)
     _require_parameters(symbols, sp.Tuple(*cells).free_symbols)
     if sp.Tuple(*cells).has(sp.Piecewise, Waiting):
@@ -63,16 +78,52 @@ def _of_cells(given: list[Any], coordinates: Any) -> Information:
     slopes = objects(cell.diff(k) for k in range(len(symbols)) for cell in fractions).reshape(
         len(symbols), -1
     )
-    return symmetric(len(symbols), as_components(contract(slopes / fractions, slopes.T))), symbols
+    region = Region(_assumed(assuming, sp.Tuple(*cells).free_symbols), tuple(cells))
+    matrix = symmetric(len(symbols), as_components(contract(slopes / fractions, slopes.T)))
+    return Information(matrix, symbols, partial(_skewness_of_cells, cells, symbols), region)
 
 
-def _of_density(source: Any, coordinates: Any, space: Space) -> Information:
+def _skewness_of_cells(cells: list[sp.Expr], symbols: tuple[sp.Symbol, ...]) -> np.ndarray:
+    field = Field(cells, symbols, order=1)
+    fractions = objects(fraction for fraction in map(field, cells) if fraction)
+    scores = objects(cell.diff(k) / cell for k in range(len(symbols)) for cell in fractions).reshape(
+        len(symbols), -1
+    )
+    return _cube(len(symbols), as_components(contract(scores[:, None] * (scores * fractions), scores.T)))
+
+
+def _cube(size: int, component: Components) -> np.ndarray:
+    found = {index: component(index) for index in itertools.combinations_with_replacement(range(size), 3)}
+    return objects(found[tuple(sorted(index))] for index in np.ndindex((size,) * 3)).reshape((size,) * 3)
+
+
+def _assumed(assuming: list[Any], parameters: set[sp.Symbol]) -> Conditions:
+    by_name, known = {s.name: s for s in parameters}, NOTHING
+    for given in assuming:
+        truth = formula(tree_of(given), None) if isinstance(given, str) else given
+        if isinstance(truth, sp.Piecewise) and truth.args[0].expr == 1:
+            truth = truth.args[0].cond
+        if not isinstance(truth, Boolean) or truth.is_Symbol:
+            raise InputError(f"assuming takes conditions such as 'nu > 0', not {given!r:.60}.")
+        _require_parameters(tuple(by_name.get(s.name, s) for s in truth.free_symbols), parameters)
+        known &= [truth.xreplace({s: by_name[s.name] for s in truth.free_symbols})]
+    if known.is_impossible:
+        raise InputError("the conditions in `assuming` cannot hold.")
+    return known
+
+
+def _of_density(source: Any, coordinates: Any, space: Space, assuming: list[Any]) -> Information:
     """A constant factor changes no covariance, so the density need not be normalised."""
     law: Any = source.law if isinstance(source, Distribution) else None
     symbols, (weight,) = read_formulas(coordinates, [source if law is None else law.weight])
     if law is None or weight != law.weight:
         space = space.knowing(weight.free_symbols)
         law = Density(space, rename(weight, space)).normalised()
+    if assuming:
+        known = law.known & _assumed(assuming, law.parameters)
+        if (known & law.conditions).is_impossible:
+            raise InputError("there is no density where the conditions in `assuming` hold.")
+        law = Density(law.space, law.weight, law.facts, known, law.waiting)
     for trait in space.traits:
         if moving := set(map(str, getattr(trait.support, "free_symbols", ()))) & set(map(str, symbols)):
             raise InputError(
@@ -88,30 +139,46 @@ def _of_density(source: Any, coordinates: Any, space: Space) -> Information:
     scores = [real_derivative(law.log_weight, symbol) for symbol in symbols]
     if any(step.has(*symbols) for step in weight.atoms(sp.floor, sp.ceiling, sp.frac, sp.Mod)):
         raise UnsupportedError("a Fisher metric is not supported in a parameter that is rounded.")
-    entries = _covariances(law, scores)
+    matrix = symmetric(len(symbols), _moments(law, scores, 2))
+    return Information(matrix, symbols, partial(_skewness_of_density, law, scores), Region(law.conditions))
+
+
+def _skewness_of_density(law: Density, scores: list[sp.Expr]) -> np.ndarray:
+    return _cube(len(scores), _moments(law, scores, 3))
+
+
+def _moments(law: Density, scores: list[sp.Expr], order: int) -> Components:
+    entries = _central(law, scores, order)
     if sp.Tuple(*entries.values()).has(sp.Integral):
-        entries = _standardised(law, scores) or entries
+        entries = _standardised(law, scores, order) or entries
     if any(entry in (sp.oo, -sp.oo, sp.nan) for entry in entries.values()):
-        raise InputError("the Fisher information of this density is infinite.")
+        name = "Fisher information" if order == 2 else "Amari-Chentsov tensor"
+        raise InputError(f"the {name} of this density is infinite.")
 
     def component(index: tuple[int, ...]) -> sp.Expr:
         """An entry that is finite for only some parameters has no piece for the others."""
         if (entry := entries[index]).is_Piecewise:
             return sp.Piecewise(*(piece for piece in entry.args if piece.expr is not sp.nan))
-        return presented(factored(entry))
+        return presented(factored(law.conditions.resolved(entry)))
 
-    return symmetric(len(symbols), component), symbols
+    return component
 
 
-def _covariances(law: Density, scores: list[sp.Expr]) -> dict[tuple[int, ...], sp.Expr]:
+def _central(law: Density, scores: list[sp.Expr], order: int) -> Entries:
+    """The central moments of order 2 or 3, by ascending indices."""
     means = list(map(law.expect, scores))
-    pairs = itertools.combinations_with_replacement(range(len(scores)), 2)
-    entries = {(i, j): law.expect(scores[i] * scores[j]) - means[i] * means[j] for i, j in pairs}
-    return {index: sp.piecewise_fold(entry) for index, entry in entries.items()}
+    lower = _central(law, scores, 2) if order == 3 else {}
+    entries = {}
+    for index in itertools.combinations_with_replacement(range(len(scores)), order):
+        entry = law.expect(sp.Mul(*(scores[k] for k in index))) - sp.Mul(*(means[k] for k in index))
+        if lower:
+            entry -= sp.Add(*(means[index[n]] * lower[index[:n] + index[n + 1 :]] for n in range(3)))
+        entries[index] = sp.piecewise_fold(entry)
+    return entries
 
 
-def _standardised(law: Density, scores: list[sp.Expr]) -> dict[tuple[int, ...], sp.Expr] | None:
-    """The covariances after a change of variable that takes location, scale and power out of them."""
+def _standardised(law: Density, scores: list[sp.Expr], order: int) -> Entries | None:
+    """The moments after a change of variable that takes location, scale and power out of them."""
     support, x = law.space.traits[0].support, law.variables[0]
     on_line = support == sp.S.Reals
     if (
@@ -141,12 +208,12 @@ def _standardised(law: Density, scores: list[sp.Expr]) -> dict[tuple[int, ...], 
             continue
         back = {dummy: name for name, dummy in own.items() if name != x} | {z: x}
         parts = [factored(sp.expand_log(score.xreplace(own))).xreplace(back) for score in scores]
-        return _by_terms(Density(law.space, weight), parts)
+        return _by_terms(Density(law.space, weight), parts, order)
     return None
 
 
-def _by_terms(law: Density, scores: list[sp.Expr]) -> dict[tuple[int, ...], sp.Expr]:
-    """Covariances in which the parameters stay outside of the integrals."""
+def _by_terms(law: Density, scores: list[sp.Expr], order: int) -> Entries:
+    """Central moments in which the parameters stay outside of the integrals."""
     columns: dict[sp.Expr, list[sp.Expr]] = {}
     for k, score in enumerate(scores):
         top, bottom = sp.fraction(score)
@@ -158,10 +225,11 @@ def _by_terms(law: Density, scores: list[sp.Expr]) -> dict[tuple[int, ...], sp.E
     terms = [
         (k, symbol, part) for symbol, parts in columns.items() for k, part in enumerate(parts) if part != 0
     ]
-    found = _covariances(law, [part for _, _, part in terms])
-    entries = dict.fromkeys(itertools.product(range(len(scores)), repeat=2), sp.S.Zero)
-    for (m, (i, a, _)), (n, (j, b, _)) in itertools.product(enumerate(terms), repeat=2):
-        entries[i, j] += a * b * found[min(m, n), max(m, n)]
+    found = _central(law, [part for _, _, part in terms], order)
+    entries = dict.fromkeys(itertools.product(range(len(scores)), repeat=order), sp.S.Zero)
+    for places in itertools.product(range(len(terms)), repeat=order):
+        index, factors, _ = zip(*(terms[n] for n in places))
+        entries[index] += sp.Mul(*factors) * found[tuple(sorted(places))]
     return entries
 
 

@@ -122,6 +122,12 @@ class LoweredRiemann(Riemann):
         return (*first, *second), _direction(*index[:2]) * _direction(*index[2:])
 
 
+class LoweredSkewRiemann(Riemann):
+    """That of an α-connection has no symmetry in its first two indices."""
+
+    upper = 0
+
+
 class _Components(Shown):
     def __init__(self, tensor: TensorArray) -> None:
         self.tensor = tensor

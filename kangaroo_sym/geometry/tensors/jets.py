@@ -53,10 +53,15 @@ class Jet:
         return _on_pairs(self.inverse, self.lowered_christoffel)
 
     @cached
+    def _dual_christoffel(self) -> np.ndarray:
+        """Lowered. Levi-Civita's connection is its own dual."""
+        return self.lowered_christoffel
+
+    @cached
     def lowered_riemann(self) -> np.ndarray:
         """`R[i, j, k, l]`, which on the unit sphere is `g[i, k] * g[j, l] - g[i, l] * g[j, k]`."""
         rows, columns, place = index_pairs(len(self.metric))
-        squares = contract(self.lowered_christoffel[:, rows, columns].T, self.christoffel[:, rows, columns])
+        squares = contract(self._dual_christoffel[:, rows, columns].T, self.christoffel[:, rows, columns])
         half = squares[place[:, None, None, :], place[None, :, :, None]]
         if self._second is not None:
             half = half + self._second
@@ -86,17 +91,11 @@ class Jet:
 
     def sectional_curvature(self, plane: np.ndarray) -> np.ndarray:
         """For the plane of the two columns of `plane`."""
-
-        def restricted(tensor: np.ndarray, axes: int) -> np.ndarray:
-            for _ in range(axes):
-                tensor = contract(np.moveaxis(tensor, -axes, -1), plane)
-            return tensor
-
-        g, down = restricted(self.metric, 2), restricted(self.lowered_christoffel, 2)
+        g, down = restricted(self.metric, plane, 2), restricted(self.lowered_christoffel, plane, 2)
         up = _on_pairs(self.inverse, down)
         top = down[:, 0, 1] @ up[:, 0, 1] - down[:, 0, 0] @ up[:, 1, 1]
         if self._second is not None:
-            second = restricted(self._second, 4)
+            second = restricted(self._second, plane, 4)
             top = top + second[0, 1, 0, 1] - second[0, 1, 1, 0]
         return objects([top / (g[0, 0] * g[1, 1] - g[0, 1] * g[0, 1])]).reshape(())
 
@@ -107,6 +106,42 @@ class Jet:
             return None
         ddg = self.derivatives[2]
         return (ddg.transpose(0, 2, 3, 1) + ddg.transpose(2, 0, 1, 3)) * HALF
+
+
+class SkewJet(Jet):
+    """With `α T[i, j, k]` and its derivatives: the connection is Levi-Civita's less `α T / 2`."""
+
+    def __init__(self, derivatives: Sequence[np.ndarray], skewness: Sequence[np.ndarray]) -> None:
+        super().__init__(derivatives)
+        self.skewness = skewness
+
+    @cached
+    def lowered_christoffel(self) -> np.ndarray:
+        return lowest(Jet(self.derivatives).lowered_christoffel - self.skewness[0] * HALF)
+
+    @cached
+    def _dual_christoffel(self) -> np.ndarray:
+        return lowest(self.lowered_christoffel + self.skewness[0])
+
+    @cached
+    def _second(self) -> np.ndarray:
+        return Jet(self.derivatives)._second - self.skewness[1].transpose(0, 1, 3, 2) * HALF
+
+    @cached
+    def ricci(self) -> np.ndarray:
+        return lowest(np.trace(self.riemann, axis1=0, axis2=2))
+
+    def sectional_curvature(self, plane: np.ndarray) -> np.ndarray:
+        g, curvature = restricted(self.metric, plane, 2), restricted(self.lowered_riemann, plane, 4)
+        top = (curvature[0, 1, 0, 1] - curvature[1, 0, 0, 1]) * HALF
+        return objects([top / (g[0, 0] * g[1, 1] - g[0, 1] * g[0, 1])]).reshape(())
+
+
+def restricted(tensor: np.ndarray, vectors: np.ndarray, axes: int) -> np.ndarray:
+    """A tensor with the columns of `vectors` put into its last `axes` indices."""
+    for _ in range(axes):
+        tensor = contract(np.moveaxis(tensor, -axes, -1), vectors)
+    return tensor
 
 
 def _on_pairs(matrix: np.ndarray, tensor: np.ndarray) -> np.ndarray:
