@@ -26,9 +26,10 @@ from kangaroo_sym.exact.linear.contraction import contract
 from kangaroo_sym.exact.linear.scalars import objects
 from kangaroo_sym.exact.parameters.conditions import NOTHING, Conditions
 from kangaroo_sym.geometry.region import Region
-from kangaroo_sym.geometry.tensors.arrays import symmetric
+from kangaroo_sym.geometry.tensors.arrays import symmetric, symmetric_array
 from kangaroo_sym.geometry.tensors.manifold import listed, read_formulas
 from kangaroo_sym.language.suggestions import suggestion
+from kangaroo_sym.probability.cumulants import central
 from kangaroo_sym.probability.distribution import Distribution
 from kangaroo_sym.probability.evaluation import Components, as_components
 from kangaroo_sym.probability.features import formula
@@ -89,12 +90,9 @@ def _skewness_of_cells(cells: list[sp.Expr], symbols: tuple[sp.Symbol, ...]) -> 
     scores = objects(cell.diff(k) / cell for k in range(len(symbols)) for cell in fractions).reshape(
         len(symbols), -1
     )
-    return _cube(len(symbols), as_components(contract(scores[:, None] * (scores * fractions), scores.T)))
-
-
-def _cube(size: int, component: Components) -> np.ndarray:
-    found = {index: component(index) for index in itertools.combinations_with_replacement(range(size), 3)}
-    return objects(found[tuple(sorted(index))] for index in np.ndindex((size,) * 3)).reshape((size,) * 3)
+    return symmetric_array(
+        len(symbols), 3, as_components(contract(scores[:, None] * (scores * fractions), scores.T))
+    )
 
 
 def _assumed(assuming: list[Any], parameters: set[sp.Symbol]) -> Conditions:
@@ -144,7 +142,7 @@ def _of_density(source: Any, coordinates: Any, space: Space, assuming: list[Any]
 
 
 def _skewness_of_density(law: Density, scores: list[sp.Expr]) -> np.ndarray:
-    return _cube(len(scores), _moments(law, scores, 3))
+    return symmetric_array(len(scores), 3, _moments(law, scores, 3))
 
 
 def _moments(law: Density, scores: list[sp.Expr], order: int) -> Components:
@@ -166,15 +164,14 @@ def _moments(law: Density, scores: list[sp.Expr], order: int) -> Components:
 
 def _central(law: Density, scores: list[sp.Expr], order: int) -> Entries:
     """The central moments of order 2 or 3, by ascending indices."""
-    means = list(map(law.expect, scores))
-    lower = _central(law, scores, 2) if order == 3 else {}
-    entries = {}
-    for index in itertools.combinations_with_replacement(range(len(scores)), order):
-        entry = law.expect(sp.Mul(*(scores[k] for k in index))) - sp.Mul(*(means[k] for k in index))
-        if lower:
-            entry -= sp.Add(*(means[index[n]] * lower[index[:n] + index[n + 1 :]] for n in range(3)))
-        entries[index] = sp.piecewise_fold(entry)
-    return entries
+
+    def moment(index: tuple[int, ...]) -> sp.Expr:
+        return law.expect(sp.Mul(*(scores[k] for k in index)))
+
+    size = len(scores)
+    entries = central([symmetric_array(size, count, moment) for count in range(1, order + 1)])[-1]
+    indices = itertools.combinations_with_replacement(range(size), order)
+    return {index: sp.piecewise_fold(entries[index]) for index in indices}
 
 
 def _standardised(law: Density, scores: list[sp.Expr], order: int) -> Entries | None:

@@ -42,6 +42,7 @@ from kangaroo_sym.geometry.tensors.arrays import (
     Riemann,
     TensorArray,
     symmetric,
+    symmetric_array,
 )
 from kangaroo_sym.geometry.tensors.jets import SkewJet, restricted
 from kangaroo_sym.geometry.tensors.manifold import (
@@ -381,8 +382,7 @@ def _with_values(metric: StatisticalMetric, values: dict[sp.Symbol, sp.Expr]) ->
 def _pulled_back(
     metric: StatisticalMetric, images: tuple[sp.Expr, ...], new: tuple[sp.Symbol, ...]
 ) -> np.ndarray:
-    shape = (len(new),) * 3
-    return objects(map(metric._pulled_back(metric._skewness, images, new), np.ndindex(shape))).reshape(shape)
+    return symmetric_array(len(new), 3, metric._pulled_back(metric._skewness, images, new))
 
 
 class _Written:

@@ -16,7 +16,7 @@ from flint import arb, fmpq
 from kangaroo_sym.caching import cached
 from kangaroo_sym.display.style import Style
 from kangaroo_sym.errors import InfeasibleError, InputError, UnsupportedError
-from kangaroo_sym.exact.forms.logarithms import infinite_nats, log_sum, power
+from kangaroo_sym.exact.forms.logarithms import infinite_nats, log_sum, one_nat, power
 from kangaroo_sym.exact.forms.shortening import as_cell, tidy, weighted_sum
 from kangaroo_sym.exact.linear.scalars import (
     entrywise,
@@ -174,7 +174,7 @@ class FiniteLaw(Law):
         is_symbolic = self.parameters or bottom.parameters
         if not (self.is_implicit or bottom.is_implicit) and (bottom.tilt or (top and top.tilt)):
             nats = (self._mean_of_log(top) if top else 0) - self._mean_of_log(bottom)
-            return sp.Add(*(term * log_sum([(fmpq(1), sp.E)], base) for term in sp.Add.make_args(nats)))
+            return sp.Add(*(term * one_nat(base) for term in sp.Add.make_args(nats)))
         if is_symbolic or not (self.is_implicit or bottom.is_implicit):
             pairs = zip(self.cells.ravel()[support], bottom.cells.ravel()[support])
             if is_symbolic and any(
@@ -189,7 +189,7 @@ class FiniteLaw(Law):
             identity,
             partial(self._mean_log_ball, top is not None, bottom),
         )
-        return nats * log_sum([(fmpq(1), sp.E)], base)
+        return nats * one_nat(base)
 
     def _pairs(self, other: FiniteLaw | None, support: np.ndarray) -> Counter[tuple[sp.Expr, sp.Expr]]:
         bottoms = itertools.repeat(sp.S.One) if other is None else map(expression, other.cells[support])

@@ -10,7 +10,7 @@ import sympy as sp
 from flint import arb, fmpq
 
 from kangaroo_sym.errors import InputError, PrecisionError, UnsupportedError
-from kangaroo_sym.exact.forms.logarithms import log_sum
+from kangaroo_sym.exact.forms.logarithms import one_nat
 from kangaroo_sym.exact.forms.presentation import presented
 from kangaroo_sym.exact.forms.shortening import factored, tidied
 from kangaroo_sym.exact.numbers.ball_numbers import ImplicitNumber
@@ -94,7 +94,7 @@ def _by_pieces(change: Callable[[sp.Expr], sp.Expr], value: sp.Expr) -> sp.Expr:
 
 
 def _finished(nats: sp.Expr, p: Distribution, q: Distribution, base: Any) -> sp.Expr:
-    unit, known = log_sum([(fmpq(1), sp.E)], base), p.known & q.known
+    unit, known = one_nat(base), p.known & q.known
 
     def short(value: sp.Expr) -> sp.Expr:
         value = (

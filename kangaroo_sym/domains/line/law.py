@@ -33,7 +33,7 @@ from kangaroo_sym.domains.line.writing import density_formula, rounded_off, supp
 from kangaroo_sym.domains.waiting.function import Waiting
 from kangaroo_sym.domains.waiting.subjects import MeanOf, Objective, Partition, Subject
 from kangaroo_sym.errors import InfeasibleError, InputError, KangarooError, UnsupportedError
-from kangaroo_sym.exact.forms.logarithms import log_sum
+from kangaroo_sym.exact.forms.logarithms import one_nat
 from kangaroo_sym.exact.forms.presentation import presented
 from kangaroo_sym.exact.forms.primes import canonical_logs
 from kangaroo_sym.exact.forms.shortening import shortened, with_powers_joined
@@ -278,12 +278,10 @@ class Density(Law):
         groups = [optimum.variables for optimum in self.waiting]
         rest = tuple(k for k, x in enumerate(self.variables) if not any(x in group for group in groups))
         nats = (one.number(Objective()) - self.expect(one.log_prior) for one in self.waiting)
-        return sp.Add(*nats) * log_sum([(fmpq(1), sp.E)], base) + (
-            self.marginal(rest).entropy(base) if rest else 0
-        )
+        return sp.Add(*nats) * one_nat(base) + (self.marginal(rest).entropy(base) if rest else 0)
 
     def mean_log(self, top: Density | None, bottom: Density, base: Any) -> sp.Expr:
-        unit = log_sum([(fmpq(1), sp.E)], base)
+        unit = one_nat(base)
         bottom = bottom._on(self.space)
         known = self._with(bottom)
         covered = known if bottom is self else bottom._covering(self, known)

@@ -44,6 +44,11 @@ def log_sum(terms: Iterable[Sequence[Any]], base: Any = None) -> sp.Expr:
     return sp.Add(*total, *(term / unit for part in rest for term in sp.Add.make_args(part)))
 
 
+def one_nat(base: Any) -> sp.Expr:
+    """In the unit of `base`."""
+    return log_sum([(fmpq(1), sp.E)], base)
+
+
 def infinite_nats(base: Any) -> sp.Expr:
     """`oo` nats, which is `-oo` in a base below 1."""
     return sp.oo * log_sum([(fmpq(1), fmpq(2))], base)

@@ -6,6 +6,7 @@ import itertools
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
+import numpy as np
 import sympy as sp
 
 from kangaroo_sym.caching import cached
@@ -15,6 +16,7 @@ from kangaroo_sym.display.style import Shown, Style
 from kangaroo_sym.exact.forms.presentation import presented
 from kangaroo_sym.exact.forms.shapes import size
 from kangaroo_sym.exact.forms.shortening import factored
+from kangaroo_sym.exact.linear.scalars import objects
 from kangaroo_sym.exact.sympy_private import plain_matrix
 from kangaroo_sym.probability.evaluation import Components, Index
 from kangaroo_sym.probability.matrices import ShortMatrix
@@ -225,6 +227,10 @@ def filled(
 
 def symmetric(size: int, component: Components) -> sp.ImmutableMatrix:
     return ShortMatrix(size, size, filled(size, 2, AmariChentsov.representative, component))
+
+
+def symmetric_array(size: int, order: int, component: Components) -> np.ndarray:
+    return objects(filled(size, order, AmariChentsov.representative, component)).reshape((size,) * order)
 
 
 def _direction(i: int, j: int) -> int:

@@ -22,7 +22,7 @@ from kangaroo_sym.domains.waiting.floats import Grid, Points, tabulated
 from kangaroo_sym.domains.waiting.subjects import MeanOf, Objective, Partition, Shannon, Subject, features_of
 from kangaroo_sym.domains.waiting.unsolved import Unsolved
 from kangaroo_sym.errors import LimitError, UnsupportedError
-from kangaroo_sym.exact.forms.logarithms import log_sum
+from kangaroo_sym.exact.forms.logarithms import log_sum, one_nat
 from kangaroo_sym.exact.forms.shortening import as_cell
 from kangaroo_sym.exact.linear.scalars import exactly, expression, objects, parameters_in, scalar
 from kangaroo_sym.probability.features import Feature
@@ -236,7 +236,7 @@ class WaitingLaw(FiniteLaw):
 
     def entropy(self, base: object) -> sp.Expr:
         is_plain = self.unsolved.principle is ENTROPY and set(self.unsolved.weights) == {1}
-        return self.unsolved.number(Objective() if is_plain else Shannon()) * log_sum([(fmpq(1), sp.E)], base)
+        return self.unsolved.number(Objective() if is_plain else Shannon()) * one_nat(base)
 
     def mean_log(self, top: FiniteLaw | None, bottom: FiniteLaw, base: object) -> sp.Expr:
         """By the Legendre identity, where `bottom` is this law, another like it, or has no parameters."""
@@ -260,7 +260,7 @@ class WaitingLaw(FiniteLaw):
             )
         else:
             other = self.mean_of_logs(list(map(expression, bottom.cells[bottom.support])), bottom.support)
-        return (-other if top is None else own - other) * log_sum([(fmpq(1), sp.E)], base)
+        return (-other if top is None else own - other) * one_nat(base)
 
     def mean_of_logs(self, weights: Sequence[sp.Expr], support: np.ndarray) -> sp.Expr:
         logs = np.full(self.shape, fmpq(0), dtype=object)
