@@ -33,6 +33,8 @@ SPACES = {
             "P(x = 1)",
             "P(x = 1) - {b}*P(x = 0)",
             "E({a}*x)",
+            "E(({a}*{b} - 1/4)*x)",
+            "({a}^2 + {b}^2 - 1)*P(x = 1)",
             "P(x = 1 | x >= 0)",
         ],
         ["1 + {a}*x", "{a}^2, 2*{a}*(1 - {a}), (1 - {a})^2", "x + 2", "{a}, {b}, 1"],
@@ -98,7 +100,6 @@ def check(seed, points=6):
             claimed = at(conditions, values) is sp.true
             assert claimed == is_possible, f"{where}: conditions {conditions}"
             tally["conditions"] += 1
-            is_possible = claimed
         if not is_possible:
             continue
         assert not isinstance(solution, InfeasibleError), f"{where}: {solution}"

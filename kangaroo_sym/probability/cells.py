@@ -91,7 +91,7 @@ def probabilities(cells: np.ndarray, rounded: Rounding) -> np.ndarray:
     if not isinstance(excess, fmpq):
         if _is_zero(excess):
             return cells
-    elif abs(excess) < 1 and float(abs(excess)) <= rounded.error * (8 + 2 * np.log2(cells.size)):
+    elif abs(excess) < 1 and float(abs(excess)) <= rounded.error * _roundings(cells.size):
         for bearers in _bearers(cells, rounded):
             mass = total(cells[bearers]) if bearers.any() else 0
             if isinstance(mass, fmpq) and abs(excess) < mass * _SLIGHT:
@@ -101,6 +101,11 @@ def probabilities(cells: np.ndarray, rounded: Rounding) -> np.ndarray:
     raise InputError(
         f"the probabilities sum to {shown}, not 1. Use Distribution.from_counts to rescale them."
     )
+
+
+def _roundings(count: int) -> float:
+    """How many may have added up in a sum of floats: one after another they wander, and in pairs they barely grow."""
+    return float(8 + 2 * np.log2(count) + 4 * np.sqrt(count))
 
 
 def _bearers(cells: np.ndarray, rounded: Rounding) -> Iterator[np.ndarray]:

@@ -15,10 +15,12 @@ from kangaroo_sym.domains.choice import domain_of
 from kangaroo_sym.domains.principles import ENTROPY, Principle
 from kangaroo_sym.domains.protocol import Contradiction, Domain, Fit, Row, V, parameters_of
 from kangaroo_sym.domains.waiting.function import Question
+from kangaroo_sym.domains.waiting.solvable import Solvable, Trial
 from kangaroo_sym.errors import InfeasibleError, InputError, NoMaximumError, UnsupportedError
 from kangaroo_sym.exact.forms.presentation import presented
 from kangaroo_sym.exact.linear.scalars import Scalar, scalar
 from kangaroo_sym.exact.numbers.ball_numbers import decimal, trusted
+from kangaroo_sym.exact.numbers.identity import fingerprint
 from kangaroo_sym.exact.numbers.reading import read_number, rounding
 from kangaroo_sym.exact.parameters.clauses import is_impossible, simplified
 from kangaroo_sym.exact.parameters.conditions import NOTHING
@@ -32,6 +34,8 @@ from kangaroo_sym.probability.statements import Statement
 from kangaroo_sym.solving.conflicts import conflict_error, infeasible
 from kangaroo_sym.solving.feasibility import Feasibility
 from kangaroo_sym.solving.rounding import reconciled
+
+from ..domains.waiting.function import Values
 
 _SPECIAL = "these statements can hold only at special values of the parameters, if at all. Give them values."
 
@@ -176,16 +180,30 @@ class Solver(Lazy, Generic[V]):
                 if (widest := self._case()) is not self:
                     return widest._conditions()
         cases, is_complete = self._special(doubts)
-        unknown = (sp.Ne(doubt, 0) for doubt in doubts if next(roots_of(doubt), None) is None)
+        unknown = sp.Or(*(sp.Eq(doubt, 0) for doubt in doubts if next(roots_of(doubt), None) is None))
         special = {equation: solver.conditions() for equation, solver in cases}
         possible = [equation for equation, there in special.items() if there is not sp.false]
         if not is_complete and not possible and is_impossible([holds]):
             raise UnsupportedError(_SPECIAL)
         return sp.And(
             *self.assumed.values(),
-            sp.Or(sp.And(holds, *unknown), *possible),
+            sp.Or(holds, sp.false if is_complete else unknown, *possible),
+            sp.true if is_complete else sp.Or(sp.to_nnf(~unknown), self._solvable),
             *(sp.Or(equation.negated, there.subs(equation, True)) for equation, there in special.items()),
         )
+
+    @property
+    def _solvable(self) -> sp.Basic:
+        symbols = sorted(self.parameters, key=str)
+        rows = [(row.feature, row.target, row.sense, row.strict, row.given) for row in self.stated]
+        identity = fingerprint(self.domain.identity, rows, list(self.assumed.values()))
+        return Solvable(Trial(identity, partial(self._is_possible, symbols)), *symbols)
+
+    def _is_possible(self, symbols: Sequence[sp.Symbol], values: Values) -> bool:
+        try:
+            return self.at(dict(zip(symbols, values))).conditions() is sp.true
+        except InfeasibleError:
+            return False
 
     def fit(self, principle: Principle) -> Fit:
         case = self.feasible
@@ -222,7 +240,9 @@ class Solver(Lazy, Generic[V]):
             return self.at(values).distribution(principle)
         except InfeasibleError as error:
             message = str(error) if str(values) in str(error) else f"at {values} {error}"
-            if (needs := self.fit(principle).law.valid_where) is not sp.true and not needs.has(Question):
+            if (needs := self.fit(principle).law.valid_where) is not sp.true and not needs.has(
+                Question, Trial
+            ):
                 message += f" The solution needs {needs}."
             raise InfeasibleError(
                 message, error.conflict or tuple(s.source for s in self.statements)

@@ -135,3 +135,9 @@ def test_a_carriage_return_in_a_label_is_read_back(tmp_path):
 def test_a_total_may_miss_by_the_rounding_of_its_digits(last, cells):
     text = f"answer,weight\nFew,20.2\nMost,29.5\nAll of them,{last}\n"
     assert read_table(io.StringIO(text)).space.shape == (cells,)
+
+
+def test_floats_that_were_summed_one_after_another():
+    weights = np.random.default_rng(0).exponential(size=100_000)
+    shares = weights / np.cumsum(weights)[-1] * (1 + 1.1e-14)
+    assert np.allclose(np.asarray(Distribution(shares)), shares, rtol=1e-11, atol=0)

@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
 import sympy as sp
 
 from kangaroo_sym import limits
-from kangaroo_sym.domains.cells.system import Span, System
+from kangaroo_sym.domains.cells.system import Span, System, is_symbolic
 from kangaroo_sym.domains.protocol import Row
 from kangaroo_sym.errors import UnsupportedError
-from kangaroo_sym.exact.linear.scalars import entrywise, exactly, parameters_in, scalar
+from kangaroo_sym.exact.forms.shortening import tidy
+from kangaroo_sym.exact.linear.scalars import entrywise, exactly, expression, objects, parameters_in, scalar
 from kangaroo_sym.exact.parameters.polyhedron import Form, Requirement, Unknowns
 from kangaroo_sym.exact.parameters.signs import monomials
+
+from ...exact.parameters.clauses import is_impossible
 
 
 def linearised(system: System) -> System | None:
@@ -71,8 +74,8 @@ class Shape(Unknowns):
         self.check_size(len(symbols))
         if (linear := linearised(system)) is None:
             raise UnsupportedError(
-                "a parameter multiplies a probability that no statement gives, which is not supported here. "
-                "For P(b | a) = c, state P(a) too."
+                "a parameter multiplies a probability or a mean that no statement gives, which is not supported "
+                "here. State that too: for P(b | a) = c it is P(a)."
             )
         self.system, self.table = linear, table
         mean = [] if table is None else [sp.Dummy()]
@@ -98,3 +101,42 @@ class Shape(Unknowns):
     def _cells(self, table: np.ndarray) -> Form:
         values = np.broadcast_to(exactly(table), self.system.shape).ravel()
         return {self.first_cell + cell: value for cell, value in enumerate(values) if value}
+
+
+def conditions_of_one_row(system: System) -> sp.Basic | None:
+    """Where the rows can hold, if only one has parameters. They may be anywhere in it.
+
+    The other rows leave a convex set, so an equation can hold where each of its two inequalities can. One of those
+    can if a vertex has room in it, or if the vertices that just meet it have room in each strict row between them.
+    """
+    symbolic, others = sp.sift(system.rows[1:], is_symbolic, binary=True)
+    if len(symbolic) != 1:
+        return None
+    (row,), count = symbolic, len(system.allowed)
+    region = Shape(system.with_rows(others), sp.symbols(f"q:{count}", cls=sp.Dummy)).polyhedron
+    if region.is_empty:
+        return sp.false
+    vertices = objects(cell for ray in region.rays for cell in region.point(ray)).reshape(-1, count)
+
+    def gaps(of: Row) -> list[sp.Expr]:
+        values = np.broadcast_to(exactly(of.feature), system.shape).ravel()
+        return [expression(tidy(mean - of.target)) for mean in vertices @ values]
+
+    own = gaps(row)
+    rooms = [[g for g, room in zip(own, gaps(other)) if room != 0] for other in others if other.strict]
+
+    def reaches(side: int) -> sp.Basic:
+        passes = _one_of(side * gap > 0 for gap in own)
+        touches = sp.And(*(_one_of(side * gap >= 0 for gap in room) for room in rooms or [own]))
+        return passes if row.strict else passes | touches if rooms else touches
+
+    return sp.And(*map(reaches, [row.sense] if row.sense else [1, -1]))
+
+
+def _one_of(relations: Iterable[sp.Basic]) -> sp.Basic:
+    """Their disjunction, without those that can hold only where another does."""
+    kept = list(sp.ordered(set(relations)))
+    for one in list(kept):
+        if is_impossible([one, *(~other for other in kept if other != one)]):
+            kept.remove(one)
+    return sp.Or(*kept)

@@ -10,10 +10,6 @@ from typing import Protocol, cast
 
 import numpy as np
 import sympy as sp
-from sympy.logic.boolalg import BooleanFunction
-from sympy.printing.latex import LatexPrinter
-from sympy.printing.pretty.pretty import PrettyPrinter
-from sympy.printing.str import StrPrinter
 
 from kangaroo_sym.caching import cached
 from kangaroo_sym.domains.line.equations import Equations
@@ -36,13 +32,13 @@ from kangaroo_sym.domains.line.supports.zeros import order
 from kangaroo_sym.domains.principles import ENTROPY
 from kangaroo_sym.domains.protocol import Domain, NoValues, Row
 from kangaroo_sym.domains.waiting.floats import Grid, Points, tabulated
-from kangaroo_sym.domains.waiting.function import Question, Values, Waiting
+from kangaroo_sym.domains.waiting.function import Values, Waiting
+from kangaroo_sym.domains.waiting.solvable import Solvable, Trial
 from kangaroo_sym.domains.waiting.subjects import Multiplier, Partition, Subject, features_of
 from kangaroo_sym.domains.waiting.unsolved import Unsolved
 from kangaroo_sym.errors import UnsupportedError
 from kangaroo_sym.exact.forms.shortening import shortened
 from kangaroo_sym.exact.linear.scalars import expression
-from kangaroo_sym.exact.numbers.reading import read_number
 from kangaroo_sym.exact.parameters.conditions import NOTHING, Conditions
 from kangaroo_sym.exact.parameters.signs import Condition, Signs
 
@@ -117,8 +113,8 @@ class UnsolvedDensity(Unsolved[sp.Expr]):
     def law(self) -> Density:
         face, known = self.face, self._layout.conditions
         if self.free:
-            first = self.number(Multiplier(self.free[0].origin))
-            known &= _solvable_where(face.system, len(self._equal) == len(self.rows), first)
+            solvable = Solvable(Trial(self.identity, self._has_multipliers), *self.symbols)
+            known &= _solvable_where(face.system, len(self._equal) == len(self.rows), solvable)
         if known.is_impossible:
             raise NoValues(row.origin for row in self.rows)
         if not Density(face.space, self._weight(self.number), (), known).has_total:
@@ -126,6 +122,9 @@ class UnsolvedDensity(Unsolved[sp.Expr]):
                 "any maximum has infinite multipliers, and no formula. Give the parameters values."
             )
         return Density(face.space, self._weight(self.number), face.equations, known, [self])
+
+    def _has_multipliers(self, values: Values) -> bool:
+        return self.value_or_nan(Multiplier(self.free[0].origin), values) is not sp.nan
 
     @property
     def log_prior(self) -> sp.Expr:
@@ -169,7 +168,7 @@ class UnsolvedDensity(Unsolved[sp.Expr]):
         return limit_at(subject, replace(self._layout.system, features=tuple(self._layout.vectors)), target)
 
 
-def _solvable_where(system: MomentSystem, is_whole: bool, multiplier: sp.Expr) -> Conditions:
+def _solvable_where(system: MomentSystem, is_whole: bool, solvable: sp.Basic) -> Conditions:
     """Where multipliers with no formula exist. For one bounded feature, that is inside its range.
 
     `system` has the equations, which may not be the whole problem.
@@ -191,25 +190,4 @@ def _solvable_where(system: MomentSystem, is_whole: bool, multiplier: sp.Expr) -
         signs = Signs().union(*(piece.signs_of(own[j + 1]) for piece, own in pieces))
         if sum(signs):  # a mean has the sign of its feature
             known &= [Condition(target, signs)]
-    return known & [Solvable(multiplier)]
-
-
-class Solvable(BooleanFunction):
-    """That the equations for a multiplier have a solution. It is true or false once the parameters have values."""
-
-    def __new__(cls, first: sp.Basic, *values: sp.Expr) -> sp.Basic:
-        question, *given = (first, *values) if isinstance(first, Question) else (first.question, *first.args)
-        if sp.Tuple(*given).free_symbols:
-            return sp.Basic.__new__(cls, question, *given)
-        return sp.sympify(
-            question.source.value_or_nan(question.subject, tuple(map(read_number, given))) is not sp.nan
-        )
-
-    def _sympystr(self, printer: StrPrinter) -> str:
-        return f"Solvable({', '.join(map(printer._print, self.args[1:]))})"
-
-    def _latex(self, printer: LatexPrinter) -> str:
-        return printer._print(sp.Function("Solvable")(*self.args[1:]))
-
-    def _pretty(self, printer: PrettyPrinter) -> object:
-        return printer._print(sp.Function("Solvable")(*self.args[1:]))
+    return known & [solvable]

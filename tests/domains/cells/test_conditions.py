@@ -112,3 +112,21 @@ def test_other_implicit_numbers_are_not_said_to_have_no_solution(number):
     with pytest.raises(NotImplementedError):
         sp.solve(number - R(1, 6), m)
     assert isinstance(sp.solveset(number - R(1, 6), m, sp.S.Reals), sp.ConditionSet)
+
+
+@pytest.mark.parametrize("other", ["", "; P(B) = v"])
+def test_conditions_are_exact_on_a_curve_where_a_statement_says_nothing(other):
+    problem = events("(a*b - 1)*P(A) = m" + other + "; P(A & B) = 0; P(A or B) = 1")
+    conditions = pickle.loads(pickle.dumps(problem.conditions))
+    points = [(R(1, 2), 0), (R(1, 2), 1), (1, R(1, 2)), (1, 2)]
+    found = [conditions.subs({a: 2, b: second, m: target, v: R(1, 2)}) for second, target in points]
+    assert found == [True, False, True, False]
+
+
+def test_a_formula_is_right_on_a_curve_where_its_divisor_has_cancelled():
+    share = events("(a*b - 1)*P(A) = (a*b - 1)/4").solve().probability("A")
+    assert [share.subs({a: 2, b: second}) for second in (1, R(1, 2))] == [R(1, 4), R(1, 2)]
+
+
+def test_a_mean_of_symbolic_values_lies_between_them():
+    assert die("E(a*face) = m").conditions == ((a >= m) | (6 * a >= m)) & ((m >= a) | (m >= 6 * a))

@@ -111,8 +111,11 @@ class SymbolicBlock(SymbolicTables):
         divisors = [vanishing_factors(sp.denom(sp.together(cell))) for cell in cells.flat]
         for pivot in self.pivots:
             kept = [k for k, own in enumerate(divisors) if pivot not in own]
-            points = list(roots_of(pivot))
-            if not kept or not points or is_impossible([sp.Eq(pivot, 0), *self.assumptions]):
+            if not kept or is_impossible([sp.Eq(pivot, 0), *self.assumptions]):
+                continue
+            if not (points := list(roots_of(pivot))):
+                waiting = entrywise(expression, self._unsolved(principle).law.cells)
+                law = Table(cells := _piecewise([waiting, cells], [sp.Eq(pivot, 0), True]))
                 continue
             with suppress(Contradiction, InfeasibleError):
                 there = _cells(Blocks(*self.domain.at(points[0], self.rows)), principle)

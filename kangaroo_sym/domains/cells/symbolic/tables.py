@@ -14,7 +14,7 @@ from kangaroo_sym.caching import cached
 from kangaroo_sym.domains.cells.blocks import CellBlock
 from kangaroo_sym.domains.cells.lumps import Lumps
 from kangaroo_sym.domains.cells.optima.optimum import AlgebraicOptimum
-from kangaroo_sym.domains.cells.shape import Shape, linearised
+from kangaroo_sym.domains.cells.shape import Shape, conditions_of_one_row, linearised
 from kangaroo_sym.domains.cells.symbolic.formulas import explicit_densities
 from kangaroo_sym.domains.cells.symbolic.piecewise import least_squares_densities
 from kangaroo_sym.domains.cells.system import Span, System, is_symbolic
@@ -33,6 +33,8 @@ from kangaroo_sym.exact.linear.systems import Echelon, solve
 from kangaroo_sym.exact.parameters.clauses import is_impossible, simplified
 from kangaroo_sym.exact.parameters.signs import real_where, vanishing_factors
 from kangaroo_sym.probability.finite_laws import FiniteLaw, Table
+
+from ....exact.parameters.signs import roots_of
 
 FORMULA_LUMPS = 16  # beyond the number of equations
 CHECKED_CELLS = 32  # up to which it is checked at once that some values of the parameters are feasible
@@ -117,7 +119,14 @@ class SymbolicTables(CellBlock):
     def feasible(self) -> Where:
         """Where the rows can hold, if no weight of the prior becomes 0."""
         try:
-            return Where(self._conditions(), self.pivots) if self.system.allowed.any() else Where(sp.false)
+            if not self.system.allowed.any():
+                return Where(sp.false)
+            is_open = linearised(self.system) is None and (
+                self._determined is None or not all(any(roots_of(pivot)) for pivot in self.pivots)
+            )
+            if is_open and (exact := conditions_of_one_row(self.system)) is not None:
+                return Where(exact)
+            return Where(self._conditions(), self.pivots)
         except Contradiction:
             return Where(sp.false)
 
