@@ -69,7 +69,7 @@ def at(formula, values):
     """The formula's value, or None where it is 0/0 or the like, as it may be on a boundary."""
     try:
         value = formula.subs(values)
-    except TypeError:  # SymPy's refusal to compare such a value
+    except (TypeError, ValueError):  # SymPy's refusal to compare such a value
         return None
     return None if value.has(sp.nan, sp.zoo) else value
 

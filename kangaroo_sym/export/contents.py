@@ -30,7 +30,6 @@ from kangaroo_sym.inference.problem import Problem
 from kangaroo_sym.inference.region import Bounded, Region
 from kangaroo_sym.inference.result_table import ResultTable
 from kangaroo_sym.probability.distribution import Distribution
-from kangaroo_sym.probability.finite_laws import FiniteLaw
 from kangaroo_sym.probability.naming import Naming
 from kangaroo_sym.probability.space import Space
 
@@ -95,7 +94,7 @@ def _space(space: Space) -> Any:
 @_parts.register
 def _distribution(p: Distribution) -> Any:
     parts: dict[str, Any] = {"traits": p.space, **p.contents}
-    if isinstance(p.law, FiniteLaw):
+    if "probabilities" in parts:
         parts["probabilities"] = Cells(p)
     if p.total is not None:
         parts["total"] = p.total

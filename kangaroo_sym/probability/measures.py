@@ -5,10 +5,8 @@ Sums of logarithms of fractions come back in a canonical form, so that equal val
 
 from __future__ import annotations
 
-import math
 from typing import Any
 
-import numpy as np
 import sympy as sp
 from flint import fmpq
 
@@ -16,13 +14,10 @@ from kangaroo_sym.errors import InputError
 from kangaroo_sym.exact.forms.logarithms import infinite_nats, log_sum
 from kangaroo_sym.exact.forms.presentation import presented
 from kangaroo_sym.exact.forms.shortening import as_cell
-from kangaroo_sym.exact.linear.scalars import is_rational
 from kangaroo_sym.exact.numbers.ball_numbers import trusted
 from kangaroo_sym.exact.numbers.digits import sign
 from kangaroo_sym.exact.numbers.reading import read_number
-from kangaroo_sym.numeric.precision import quietly
 from kangaroo_sym.probability.distribution import Distribution, as_distribution, as_pair
-from kangaroo_sym.probability.finite_laws import FiniteLaw
 
 
 def information_content(probability: Any, *, base: Any = None) -> sp.Expr:
@@ -84,7 +79,7 @@ def mutual_information(
     a, b, known = map(p.space.axes, (first, second, given))
     if _is_continuous(p, set(a) & set(b) - set(known)):
         return infinite_nats(base)
-    if p.law.screens(a, b, known) or _factorises(p, a, b, known):
+    if p.law.screens(a, b, known):
         return log_sum([], base)
     apart = _entropy(p, a + known, base) + _entropy(p, b + known, base)
     return _finish(p, p, apart - _entropy(p, a + b + known, base) - _entropy(p, known, base))
@@ -93,19 +88,6 @@ def mutual_information(
 def _is_continuous(p: Distribution, axes: set[int]) -> bool:
     """Whether any of some traits has a density, so that knowing it is knowing infinitely many digits."""
     return any(isinstance(p.space.traits[axis].support, sp.Interval) for axis in axes)
-
-
-@quietly
-def _factorises(p: Distribution, a: tuple[int, ...], b: tuple[int, ...], known: tuple[int, ...]) -> bool:
-    """Whether a table of fractions has `P(a, b, known) P(known) = P(a, known) P(b, known)` throughout."""
-    axes = known + a + b
-    if not isinstance(p.law, FiniteLaw) or p.law.is_implicit or not 0 < len(set(axes)) == len(axes):
-        return False
-    sizes = [math.prod(p.space.shape[axis] for axis in part) for part in (known, a, b)]
-    joint = p.law.marginal(axes).cells.reshape(sizes)
-    return is_rational(joint) and all(
-        (layer * layer.sum() == np.multiply.outer(layer.sum(1), layer.sum(0))).all() for layer in joint
-    )
 
 
 def _entropy(p: Distribution, axes: tuple[int, ...], base: Any) -> sp.Expr:

@@ -14,7 +14,7 @@ from kangaroo_sym.domains.blocks import Blocks
 from kangaroo_sym.domains.choice import domain_of
 from kangaroo_sym.domains.principles import ENTROPY, Principle
 from kangaroo_sym.domains.protocol import Contradiction, Domain, Fit, Row, V, parameters_of
-from kangaroo_sym.domains.waiting.function import Question
+from kangaroo_sym.domains.waiting.function import Question, Values
 from kangaroo_sym.domains.waiting.solvable import Solvable, Trial
 from kangaroo_sym.errors import InfeasibleError, InputError, NoMaximumError, UnsupportedError
 from kangaroo_sym.exact.forms.presentation import presented
@@ -34,8 +34,6 @@ from kangaroo_sym.probability.statements import Statement
 from kangaroo_sym.solving.conflicts import conflict_error, infeasible
 from kangaroo_sym.solving.feasibility import Feasibility
 from kangaroo_sym.solving.rounding import reconciled
-
-from ..domains.waiting.function import Values
 
 _SPECIAL = "these statements can hold only at special values of the parameters, if at all. Give them values."
 

@@ -111,7 +111,7 @@ def test_densities_and_series(seed):
 def test_a_peak_that_may_lie_outside_the_support_is_not_guessed():
     space = Space(x=sp.Interval(0, oo))
     p = Distribution("2*exp(-(x - d)^2)/(sqrt(pi)*(1 + erf(d)))", space)
-    with pytest.raises(UnsupportedError, match="greatest value"):
+    with pytest.raises(UnsupportedError, match="turning points"):
         renyi_entropy(p, oo)
 
 

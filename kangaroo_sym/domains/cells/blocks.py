@@ -23,7 +23,8 @@ from kangaroo_sym.exact.linear.scalars import expression
 from kangaroo_sym.exact.numbers.ball_numbers import ImplicitNumber
 from kangaroo_sym.exact.numbers.digits import nearest_float, sign
 from kangaroo_sym.numeric.precision import quietly
-from kangaroo_sym.probability.finite_laws import FiniteLaw, Product
+from kangaroo_sym.probability.finite_laws import FiniteLaw
+from kangaroo_sym.probability.products import Product
 
 
 class CellBlock(Lazy):

@@ -29,9 +29,10 @@ from kangaroo_sym.exact.parameters.signs import ParameterValues
 from kangaroo_sym.numeric.precision import quietly
 from kangaroo_sym.probability.distribution import Distribution
 from kangaroo_sym.probability.features import Feature, read_axes
-from kangaroo_sym.probability.finite_laws import FiniteLaw, Product, Table
+from kangaroo_sym.probability.finite_laws import FiniteLaw, Table
 from kangaroo_sym.probability.law import Axes, Law
 from kangaroo_sym.probability.prior import Prior, weights_of
+from kangaroo_sym.probability.products import Product
 from kangaroo_sym.probability.space import Space
 
 

@@ -39,9 +39,10 @@ from kangaroo_sym.exact.numbers.programs import Variance
 from kangaroo_sym.numeric.precision import precision, quietly
 from kangaroo_sym.probability.cumulants import cumulants
 from kangaroo_sym.probability.evaluation import evaluate, for_exp
-from kangaroo_sym.probability.finite_laws import FiniteLaw, Product, Table
+from kangaroo_sym.probability.finite_laws import FiniteLaw, Table
 from kangaroo_sym.probability.implicit import ImplicitLaw
 from kangaroo_sym.probability.law import Law
+from kangaroo_sym.probability.products import Product
 
 WRITTEN_CELLS = 16  # past these, irrational cells are implicit numbers and not formulas
 MOMENT_WORK = 2_000_000_000  # cells times the square, or cube, of the number of features

@@ -14,10 +14,9 @@ from kangaroo_sym.domains.protocol import Row
 from kangaroo_sym.errors import UnsupportedError
 from kangaroo_sym.exact.forms.shortening import tidy
 from kangaroo_sym.exact.linear.scalars import entrywise, exactly, expression, objects, parameters_in, scalar
+from kangaroo_sym.exact.parameters.clauses import is_impossible
 from kangaroo_sym.exact.parameters.polyhedron import Form, Requirement, Unknowns
 from kangaroo_sym.exact.parameters.signs import monomials
-
-from ...exact.parameters.clauses import is_impossible
 
 
 def linearised(system: System) -> System | None:

@@ -6,10 +6,10 @@ import sympy as sp
 
 from kangaroo_sym.domains.line.growth.ends import domain
 from kangaroo_sym.domains.line.integrals.integration import integrate
+from kangaroo_sym.domains.line.supports.extremes import extremes_on
 from kangaroo_sym.domains.line.supports.pieces import Piece
 from kangaroo_sym.domains.line.supports.system import MomentSystem, blocks_of
 from kangaroo_sym.domains.line.supports.terms import logarithm
-from kangaroo_sym.domains.line.supports.zeros import within, zeros
 from kangaroo_sym.domains.waiting.subjects import MeanOf, Multiplier, Objective, Subject, features_of
 from kangaroo_sym.exact.numbers.digits import sign
 
@@ -19,7 +19,7 @@ def limit_at(subject: Subject, system: MomentSystem, target: sp.Expr) -> sp.Expr
     pieces = [(r, system.formulas(k)[1]) for k, r in enumerate(system.regions) if isinstance(r, Piece)]
     if len(pieces) < len(system.regions) or len(blocks_of(system.regions)) > 1 or target is sp.nan:
         return None
-    extremes = [pair for piece, feature in pieces for pair in _extremes(feature, piece)]
+    extremes = [pair for piece, feature in pieces for pair in extremes_on(feature, piece)]
     if not all(value.is_infinite or value.is_finite for _, value in extremes):
         return None
     sides = [_side(target, value) for _, value in extremes]
@@ -55,14 +55,6 @@ def _far_out(subject: Subject, system: MomentSystem, side: int) -> sp.Expr | Non
     if last != 0:
         return -side * sp.sign(last) * sp.oo
     return logarithm(integrate(system.parts({})[0]).value)
-
-
-def _extremes(feature: sp.Expr, piece: Piece) -> list[tuple[sp.Expr, sp.Expr]]:
-    """The ends and the turning points, each with the feature's limit there."""
-    x, slope = piece.x, feature.diff(piece.x)
-    turning = within(piece, zeros(slope, piece)) if slope.has(x) and not piece.discrete else []
-    places = [(piece.low, "+"), *((point, "+") for point in turning), (piece.high, "-")]
-    return [(place, sp.limit(feature, x, place, way)) for place, way in places]
 
 
 def _side(target: sp.Expr, value: sp.Expr) -> int:

@@ -8,11 +8,10 @@ from flint import arb, fmpq
 from kangaroo_sym.domains.line.factors import Factor
 from kangaroo_sym.domains.line.integrals.proved import ProvedIntegral
 from kangaroo_sym.domains.line.supports.cutting import smooth_pieces
+from kangaroo_sym.domains.line.supports.extremes import extremes_on
 from kangaroo_sym.domains.line.supports.pieces import Piece
 from kangaroo_sym.domains.line.supports.terms import ONE, formula_of, terms_of
-from kangaroo_sym.domains.line.supports.zeros import zeros
 from kangaroo_sym.errors import UnsupportedError
-from kangaroo_sym.exact.forms.shortening import factored
 from kangaroo_sym.exact.numbers.reading import rational
 
 _UNKNOWN = "the greatest value of this density, or ratio, is not known. Give any parameters values."
@@ -46,9 +45,7 @@ def greatest(block: Factor, log: sp.Expr) -> sp.Expr:
     """The supremum of a formula where the block's weight is not 0: at an end or at a turning point."""
     values = []
     for piece, (own,) in _shared(block, ONE, log):
-        own = formula_of(terms_of(own, piece))
-        values += [own.subs(piece.x, point) for point in _turning_points(own, piece)]
-        values += [_at_end(own, piece, end, way) for end, way in ((piece.low, "+"), (piece.high, "-"))]
+        values += [value for _, value in extremes_on(formula_of(terms_of(own, piece)), piece)]
     if sp.oo in values:
         return sp.oo
     finite = [value for value in values if value is not -sp.oo]
@@ -59,37 +56,3 @@ def greatest(block: Factor, log: sp.Expr) -> sp.Expr:
         if not any(piece.known.signs(value - rival) <= {-1, 0} for rival in best):
             best = [value, *(rival for rival in best if not piece.known.signs(value - rival) <= {0, 1})]
     return sp.Max(*best, evaluate=False)
-
-
-def _turning_points(formula: sp.Expr, piece: Piece) -> list[sp.Expr]:
-    """A series turns where a term's ratio to the last passes 1."""
-    x = piece.x
-    if piece.is_point:
-        return []
-    if piece.discrete and formula.has(sp.factorial, sp.gamma, sp.loggamma):
-        step = (formula.subs(x, x + 1) - formula).replace(sp.loggamma, lambda z: sp.log(sp.gamma(z)))
-        slope = sp.expand_func(sp.exp(sp.expand_mul(step)).rewrite(sp.factorial, sp.gamma)) - 1
-    else:
-        slope = formula.diff(x)
-    if not (slope := factored(slope)).has(x):
-        return []
-    points = zeros(slope, Piece(x, piece.low, piece.high, known=piece.known))
-    if piece.discrete:
-        points = [sp.floor(point) + step for point in points for step in (0, 1)]
-    sides = [(piece.compare(point, piece.low), piece.compare(point, piece.high)) for point in points]
-    if any(None in pair for pair in sides):
-        raise UnsupportedError(_UNKNOWN)
-    return [point for point, pair in zip(points, sides) if pair == (1, -1)]
-
-
-def _at_end(formula: sp.Expr, piece: Piece, end: sp.Expr, way: str) -> sp.Expr:
-    """SymPy knows a parameter's sign only from its symbol."""
-    if piece.discrete and not end.is_infinite:
-        return formula.subs(piece.x, end)
-    signed = {
-        s: side * sp.Dummy(s.name, positive=True)
-        for s in sp.Tuple(formula, end).free_symbols - {piece.x}
-        if (side := piece.known.sign(s))
-    }
-    value = sp.limit(formula.xreplace(signed), piece.x, end.xreplace(signed), way)
-    return value.subs({new: old for old, new in signed.items()}, simultaneous=False)

@@ -9,10 +9,9 @@ from sympy.core.basic import Atom
 from sympy.logic.boolalg import BooleanFunction
 from sympy.printing.printer import Printer
 
+from kangaroo_sym.domains.waiting.function import Values
 from kangaroo_sym.exact.numbers.identity import Identity
 from kangaroo_sym.exact.numbers.reading import read_number
-
-from .function import Values
 
 
 class Trial(Atom):

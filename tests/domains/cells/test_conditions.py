@@ -20,7 +20,7 @@ def die(lines):
     return Problem.parse("face: 1..6\n" + lines.replace(";", "\n"))
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", [*range(40), 3419, 3458])
 def test_substituting_after_solving_agrees_with_substituting_before(seed):
     check(seed, points=4)
 

@@ -7,7 +7,7 @@ import sympy as sp
 from flint import arb
 
 from kangaroo_sym import PrecisionError, Problem
-from kangaroo_sym.domains.line import law
+from kangaroo_sym.domains.line import normalised
 from kangaroo_sym.domains.line.fitting import maximum, multipliers
 from kangaroo_sym.domains.line.growth.ends import edges_of
 from kangaroo_sym.domains.line.integrals import integration
@@ -87,7 +87,7 @@ def test_wrong_exact_multipliers(monkeypatch, text, method):
 
 def test_a_formula_that_is_right_for_one_sign_only(monkeypatch):
     p, s = solve("x: (-oo, oo); E(x^2) = s^2"), sp.Symbol("s")
-    spoil(monkeypatch, law, "shortened", lambda found: found * sp.sign(s))
+    spoil(monkeypatch, normalised, "shortened", lambda found: found * sp.sign(s))
     with pytest.raises(**REFUSED):
         p.mean("abs(x)")
 

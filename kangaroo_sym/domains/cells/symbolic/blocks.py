@@ -105,7 +105,7 @@ class SymbolicBlock(SymbolicTables):
 
     def _mended(self, law: FiniteLaw, principle: Principle) -> FiniteLaw | None:
         """Where a pivot that is 0 has cancelled, the formula has a value, which may be the wrong one."""
-        if not self.pivots or self._determined is None:
+        if not self.pivots:
             return law
         cells = entrywise(expression, law.cells)
         divisors = [vanishing_factors(sp.denom(sp.together(cell))) for cell in cells.flat]

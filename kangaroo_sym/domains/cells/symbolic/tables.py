@@ -13,6 +13,7 @@ from kangaroo_sym import limits
 from kangaroo_sym.caching import cached
 from kangaroo_sym.domains.cells.blocks import CellBlock
 from kangaroo_sym.domains.cells.lumps import Lumps
+from kangaroo_sym.domains.cells.margins import Decomposable, decomposable
 from kangaroo_sym.domains.cells.optima.optimum import AlgebraicOptimum
 from kangaroo_sym.domains.cells.shape import Shape, conditions_of_one_row, linearised
 from kangaroo_sym.domains.cells.symbolic.formulas import explicit_densities
@@ -31,10 +32,8 @@ from kangaroo_sym.exact.linear.scalars import (
 )
 from kangaroo_sym.exact.linear.systems import Echelon, solve
 from kangaroo_sym.exact.parameters.clauses import is_impossible, simplified
-from kangaroo_sym.exact.parameters.signs import real_where, vanishing_factors
+from kangaroo_sym.exact.parameters.signs import real_where, roots_of, vanishing_factors
 from kangaroo_sym.probability.finite_laws import FiniteLaw, Table
-
-from ....exact.parameters.signs import roots_of
 
 FORMULA_LUMPS = 16  # beyond the number of equations
 CHECKED_CELLS = 32  # up to which it is checked at once that some values of the parameters are feasible
@@ -49,6 +48,11 @@ class SymbolicTables(CellBlock):
         """The rows without parameters. The cells that they force to 0 are 0 for all values."""
         rows = [row for row in self.system.rows[1:] if not is_symbolic(row)]
         return CellBlock(System(self.system.shape, rows, None, self.system.allowed))
+
+    @cached
+    def margins(self) -> Decomposable | None:
+        """The linear form divides by no parameter."""
+        return decomposable(linearised(self.system) or self.system)
 
     @cached
     def shape(self) -> Shape | None:

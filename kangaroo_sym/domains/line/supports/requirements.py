@@ -11,12 +11,11 @@ import sympy as sp
 from kangaroo_sym.domains.line.growth.charts import is_regular
 from kangaroo_sym.domains.line.supports.checks import refuse_negative
 from kangaroo_sym.domains.line.supports.cutting import singularities
+from kangaroo_sym.domains.line.supports.extremes import turning_points
 from kangaroo_sym.domains.line.supports.pieces import Piece, Plane, Support
 from kangaroo_sym.domains.line.supports.samples import BITS, places
 from kangaroo_sym.domains.line.supports.terms import ONE
-from kangaroo_sym.domains.line.supports.zeros import zeros
 from kangaroo_sym.errors import UnsupportedError
-from kangaroo_sym.exact.forms.shortening import factored
 from kangaroo_sym.exact.numbers.balls import value_at
 from kangaroo_sym.exact.parameters.conditions import Conditions
 from kangaroo_sym.exact.parameters.signs import (
@@ -81,15 +80,7 @@ def extreme_values(formula: sp.Expr, piece: Piece) -> list[tuple[sp.Expr, bool]]
     """
     x = piece.x
     places = [end for end in (piece.low, piece.high) if not end.is_infinite]
-    for factor in sp.Mul.make_args(factored(formula.diff(x))):
-        base, power = factor.args if factor.is_Pow else (factor, ONE)
-        if base.has(x) and len(piece.signs_of(base) - NULL) > 1:
-            for root in zeros(base, piece):
-                sides = piece.compare(root, piece.low), piece.compare(root, piece.high)
-                if None in sides or (sides == (1, -1) and (piece.discrete or not power.is_positive)):
-                    raise UnsupportedError(f"the turning points of {formula} depend on parameters.")
-                places += [root] if sides == (1, -1) else []
-    found = [(formula.xreplace({x: place}), True) for place in places]
+    found = [(formula.xreplace({x: place}), True) for place in places + turning_points(formula, piece)]
     found += [(_far_out(formula, x, end), False) for end in (piece.low, piece.high) if end.is_infinite]
     if any(value.has(sp.nan, sp.zoo, sp.oo, -sp.oo, sp.AccumBounds) for value, _ in found):
         raise UnsupportedError(f"the range of {formula} is not known.")
