@@ -34,6 +34,8 @@ class Tilting(Domain[V], Protocol[V]):
 
     def part(self, axes: Axes) -> Tilting[V]: ...
 
+    def tilted(self, feature: V, multiplier: sp.Expr) -> Tilting[V]: ...
+
     def members(self, features: Sequence[V]) -> Members[V]: ...
 
 
@@ -156,6 +158,11 @@ class Members(Lazy, Generic[V]):
     def field(self) -> Field:
         return Field([self.generic_partition], self.parameters, order=3)
 
+    def gradient(self) -> np.ndarray:
+        z = self.field(self.generic_partition)
+        scale = 1 / z
+        return objects((z.diff(k) * scale).cancelled() for k in range(self.dimension))
+
     @cached
     def _cumulants(self) -> dict[int, np.ndarray]:
         return {}
@@ -163,10 +170,8 @@ class Members(Lazy, Generic[V]):
     def cumulants(self, order: int) -> np.ndarray:
         """The derivatives of `log Z`, as `Fraction`s."""
         if order not in self._cumulants:
-            z = self.field(self.generic_partition)
             if order == 1:
-                scale = 1 / z
-                result = objects((z.diff(k) * scale).cancelled() for k in range(self.dimension))
+                result = self.gradient()
             else:
                 lower = self.cumulants(order - 1)
                 size = max((len(value.top) for value in lower.flat), default=0)
@@ -186,3 +191,8 @@ class Members(Lazy, Generic[V]):
     def divisor(self) -> sp.Expr | None:
         """Z in the factors that the metric has, if it is taken out when that is shown."""
         return None
+
+
+def as_given(*derivatives: np.ndarray) -> list[np.ndarray]:
+    """The formula of `Derivatives` whose inputs are they."""
+    return list(derivatives)

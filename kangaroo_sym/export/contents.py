@@ -136,9 +136,13 @@ def _derivation(derivation: Derivation) -> Any:
 
 @_parts.register
 def _family(family: Family) -> Any:
-    return {"traits": family.space} | _attributes(
+    if not family._model.has_laws:
+        return _attributes(family, "parameters") | {"potential": family.potential()}
+    parts = {"traits": family.space} | _attributes(
         family, "features", "prior", "parameters", "partition_function"
     )
+    multipliers = family._model.natural(family.parameters)
+    return parts if multipliers == family.parameters else parts | {"multipliers": multipliers}
 
 
 @_parts.register

@@ -91,7 +91,7 @@ class Curve(Lazy, Shown):
         """
         if not isinstance(segments, int) or isinstance(segments, bool) or segments < 1:
             raise InputError(f"segments must be a positive whole number, not {segments!r}.")
-        if not isinstance(family, Family):
+        if not isinstance(family, Family) or not family._is_dually_flat:
             raise InputError(f"a segment sum is taken in a Family, not in {family!r:.60}.")
         self.space.require_finite("a segment sum")
         limits.check(segments, SEGMENTS, "segments")

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -13,8 +12,13 @@ import sympy as sp
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
+from kangaroo_sym.domains.charts import Coordinates
+from kangaroo_sym.domains.line.factors import Normal
+from kangaroo_sym.domains.line.integrals.integration import Integral, Sum
 from kangaroo_sym.domains.line.law import Density
+from kangaroo_sym.domains.line.supports.pieces import Piece
 from kangaroo_sym.domains.line.supports.system import rename
+from kangaroo_sym.domains.line.supports.terms import over_a_kernel
 from kangaroo_sym.domains.waiting.function import Waiting
 from kangaroo_sym.errors import InputError, UnsupportedError
 from kangaroo_sym.exact.forms.field import Field
@@ -24,8 +28,10 @@ from kangaroo_sym.exact.forms.presentation import presented
 from kangaroo_sym.exact.forms.shortening import factored
 from kangaroo_sym.exact.linear.contraction import contract
 from kangaroo_sym.exact.linear.scalars import objects
+from kangaroo_sym.exact.numbers.ball_numbers import ImplicitNumber
 from kangaroo_sym.exact.parameters.conditions import NOTHING, Conditions
 from kangaroo_sym.geometry.region import Region
+from kangaroo_sym.geometry.statistics import Statistics
 from kangaroo_sym.geometry.tensors.arrays import symmetric, symmetric_array
 from kangaroo_sym.geometry.tensors.manifold import listed, read_formulas
 from kangaroo_sym.language.suggestions import suggestion
@@ -42,10 +48,11 @@ Entries = dict[tuple[int, ...], sp.Expr]
 
 
 class Information(NamedTuple):
+    """`covariance` is that of jointly normal traits."""
+
     matrix: sp.ImmutableMatrix
-    coordinates: tuple[sp.Symbol, ...]
-    skewness: Callable[[], np.ndarray]
-    region: Region
+    statistics: Statistics
+    covariance: sp.MatrixBase | None = None
 
 
 def fisher_information(
@@ -73,26 +80,22 @@ def _of_cells(given: list[Any], coordinates: Any, assuming: list[Any]) -> Inform
             "a Fisher metric needs one explicit formula for each cell. Use the problem's family."
         )
     field = Field(cells, symbols, order=1)
-    fractions = objects(fraction for fraction in map(field, cells) if fraction)
-    if excess := fraction_sum([*fractions, field(sp.S.NegativeOne)]):
+    if excess := fraction_sum([*map(field, cells), field(sp.S.NegativeOne)]):
         raise InputError(f"the probabilities sum to {field.expression(excess + 1)}, not 1.")
+    region = Region(_assumed(assuming, sp.Tuple(*cells).free_symbols), tuple(cells))
+    matrix = sp.ImmutableMatrix(_moments_of_cells(cells, symbols, 2))
+    return Information(matrix, Statistics(symbols, partial(_moments_of_cells, cells, symbols, 3), region))
+
+
+def _moments_of_cells(cells: list[sp.Expr], symbols: tuple[sp.Symbol, ...], order: int) -> np.ndarray:
+    field = Field(cells, symbols, order=1)
+    fractions = objects(fraction for fraction in map(field, cells) if fraction)
     slopes = objects(cell.diff(k) for k in range(len(symbols)) for cell in fractions).reshape(
         len(symbols), -1
     )
-    region = Region(_assumed(assuming, sp.Tuple(*cells).free_symbols), tuple(cells))
-    matrix = symmetric(len(symbols), as_components(contract(slopes / fractions, slopes.T)))
-    return Information(matrix, symbols, partial(_skewness_of_cells, cells, symbols), region)
-
-
-def _skewness_of_cells(cells: list[sp.Expr], symbols: tuple[sp.Symbol, ...]) -> np.ndarray:
-    field = Field(cells, symbols, order=1)
-    fractions = objects(fraction for fraction in map(field, cells) if fraction)
-    scores = objects(cell.diff(k) / cell for k in range(len(symbols)) for cell in fractions).reshape(
-        len(symbols), -1
-    )
-    return symmetric_array(
-        len(symbols), 3, as_components(contract(scores[:, None] * (scores * fractions), scores.T))
-    )
+    scores = slopes / fractions
+    products = scores if order == 2 else scores[:, None] * scores
+    return symmetric_array(len(symbols), order, as_components(contract(products, slopes.T)))
 
 
 def _assumed(assuming: list[Any], parameters: set[sp.Symbol]) -> Conditions:
@@ -134,21 +137,27 @@ def _of_density(source: Any, coordinates: Any, space: Space, assuming: list[Any]
             "is 0, jumps or changes its piece."
         )
     _require_parameters(symbols, law.parameters)
-    scores = [real_derivative(law.log_weight, symbol) for symbol in symbols]
     if any(step.has(*symbols) for step in weight.atoms(sp.floor, sp.ceiling, sp.frac, sp.Mod)):
         raise UnsupportedError("a Fisher metric is not supported in a parameter that is rounded.")
-    matrix = symmetric(len(symbols), _moments(law, scores, 2))
-    return Information(matrix, symbols, partial(_skewness_of_density, law, scores), Region(law.conditions))
+    matrix = symmetric(len(symbols), _moments(law, symbols, 2))
+    statistics = Statistics(symbols, partial(_skewness_of_density, law, symbols), Region(law.conditions))
+    joined = (block.moments[1] for block in law.blocks if isinstance(block, Normal))
+    return Information(matrix, statistics, next(joined, None))
 
 
-def _skewness_of_density(law: Density, scores: list[sp.Expr]) -> np.ndarray:
-    return symmetric_array(len(scores), 3, _moments(law, scores, 3))
+def _skewness_of_density(law: Density, symbols: Coordinates) -> np.ndarray:
+    return symmetric_array(len(symbols), 3, _moments(law, symbols, 3))
 
 
-def _moments(law: Density, scores: list[sp.Expr], order: int) -> Components:
+def _moments(law: Density, symbols: Coordinates, order: int) -> Components:
+    scores = [real_derivative(law.log_weight, symbol) for symbol in symbols]
     entries = _central(law, scores, order)
     if sp.Tuple(*entries.values()).has(sp.Integral):
         entries = _standardised(law, scores, order) or entries
+    if sp.Tuple(*entries.values()).has(sp.Integral, sp.Sum) and len(law.variables) == 1:
+        entries |= _standing(
+            law, symbols, [index for index, entry in entries.items() if entry.has(sp.Integral, sp.Sum)]
+        )
     if any(entry in (sp.oo, -sp.oo, sp.nan) for entry in entries.values()):
         name = "Fisher information" if order == 2 else "Amari-Chentsov tensor"
         raise InputError(f"the {name} of this density is infinite.")
@@ -172,6 +181,24 @@ def _central(law: Density, scores: list[sp.Expr], order: int) -> Entries:
     entries = central([symmetric_array(size, count, moment) for count in range(1, order + 1)])[-1]
     indices = itertools.combinations_with_replacement(range(size), order)
     return {index: sp.piecewise_fold(entries[index]) for index in indices}
+
+
+def _standing(law: Density, symbols: Coordinates, indices: list[tuple[int, ...]]) -> Entries:
+    """Each entry as one integral, if the total has a closed form. No part of it is then 0 by cancellation."""
+    if law.total.has(sp.Integral, sp.Sum, ImplicitNumber) or law.weight.has(sp.Piecewise):
+        return {}
+    piece, kernel, mixture = Piece.of(law.space, 0), 1 / law.total, sp.S.One
+    for factor in sp.Mul.make_args(law.weight):
+        first, rest = over_a_kernel(factor, piece.x) if factor.is_Add else (factor, sp.S.One)
+        kernel, mixture = kernel * first, mixture * rest
+    growths = [factored(real_derivative(kernel, symbol) / kernel) for symbol in symbols]
+    slopes = [growth * mixture + real_derivative(mixture, symbol) for growth, symbol in zip(growths, symbols)]
+    found = {}
+    for index in indices:
+        integrand = kernel * sp.Mul(*(slopes[k] for k in index)) / mixture ** (len(index) - 1)
+        front, rest = integrand.as_independent(piece.x, as_Add=False)
+        found[index] = front * (Sum if piece.discrete else Integral)(rest, (piece.x, piece.low, piece.high))
+    return found
 
 
 def _standardised(law: Density, scores: list[sp.Expr], order: int) -> Entries | None:

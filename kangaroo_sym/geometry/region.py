@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import sympy as sp
 
-from kangaroo_sym.exact.parameters.conditions import Conditions
+from kangaroo_sym.errors import InputError
+from kangaroo_sym.exact.numbers.digits import sign
+from kangaroo_sym.exact.parameters.conditions import NOTHING, Conditions
+from kangaroo_sym.exact.parameters.signs import ANY, NULL, Condition
 
 
 @dataclass(frozen=True)
@@ -30,3 +33,13 @@ class Region:
             return formula.subs(values, simultaneous=True)
 
         return Region(self.known.at(put), tuple(map(put, self.cells)))
+
+    def require(self, symbols: Sequence[sp.Symbol], point: Sequence[sp.Expr]) -> None:
+        """Refuse a point that is proved to lie outside, and not on the edge."""
+        values = dict(zip(symbols, point))
+        own = (Condition(x, signs) for x in symbols if (signs := NOTHING.signs(x)) != ANY)
+        for formula, signs in (*own, *self.known.parts, *map(Condition, self.cells)):
+            value = formula.xreplace(values)
+            if value.is_number and not value.has(sp.nan, sp.zoo, sp.I) and sign(value) not in signs | NULL:
+                need = Condition(formula, signs).relation
+                raise InputError(f"the point {tuple(point)} lies outside the domain, which needs {need}.")

@@ -1,7 +1,7 @@
 """Damped Newton for a convex function, in floats or in mpmath numbers.
 
-The line search reads slopes and never values, which lose half the digits near a minimum. Nothing here is a
-proof: the caller encloses what comes out.
+The line search reads slopes and never values, which lose half the digits near a minimum. That is no
+proof: the caller encloses what comes out, as by `krawczyk`.
 """
 
 from __future__ import annotations
@@ -10,6 +10,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from flint import arb, arb_mat
 
 from kangaroo_sym.progress import progress
 
@@ -68,3 +69,15 @@ def _search(
         else:
             length = (low * high) ** 0.5
     return low, best
+
+
+def krawczyk(
+    point: arb_mat, step: arb_mat, inverse: arb_mat, box: list[arb], slopes: arb_mat
+) -> list[arb] | None:
+    """A narrower box that holds the only root in `box`, if that is proved.
+
+    `step` is `inverse` times the function at `point`, and `slopes` holds its Jacobian all over the box.
+    """
+    unit = arb_mat(np.eye(len(box), dtype=int).tolist())
+    image = (point - step + (unit - inverse * slopes) * (arb_mat([box]).transpose() - point)).entries()
+    return image if all(old.contains_interior(new) for old, new in zip(box, image)) else None

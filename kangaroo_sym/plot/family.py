@@ -12,8 +12,12 @@ from matplotlib.colors import CenteredNorm
 
 from kangaroo_sym.errors import InputError
 from kangaroo_sym.exact.numbers.reading import read_number
-from kangaroo_sym.geometry.families.paths import FamilyPath, rough_curvature
+from kangaroo_sym.geometry.families.model import Model, Point
+from kangaroo_sym.geometry.families.paths import FamilyPath
 from kangaroo_sym.geometry.family import Family
+from kangaroo_sym.geometry.tensors.jets import Jet
+from kangaroo_sym.numeric.collocation import centres
+from kangaroo_sym.numeric.precision import precision
 from kangaroo_sym.plot.axes import axes_or_new
 
 _GRID = 45
@@ -25,8 +29,8 @@ def family(family: Family, *paths: FamilyPath, window: Any = None, ax: Axes | No
 
     `window` is `((low, high), (low, high))`. Without it the figure fits the paths.
     """
-    if not isinstance(family, Family) or family.dimension != 2:
-        raise InputError("this figure needs a Family of two features.")
+    if not isinstance(family, Family) or family.dimension != 2 or type(family._model) is not Model:
+        raise InputError("this figure needs a Family of two features, in its multipliers.")
     if not all(
         isinstance(path, FamilyPath) and path.model.identity == family._model.identity for path in paths
     ):
@@ -39,7 +43,7 @@ def family(family: Family, *paths: FamilyPath, window: Any = None, ax: Axes | No
     low, high = _fitted(family, curves) if window is None else _read_window(window)
     grid = np.stack(np.meshgrid(*np.linspace(low, high, _GRID).T), axis=-1)
     inside = paths[0].coordinates(0) if paths else tuple(map(read_number, (low + high) / 2))
-    curvature = rough_curvature(family._regular_point(inside), grid.reshape(-1, 2)).reshape(_GRID, _GRID)
+    curvature = _rough_curvature(family._regular_point(inside), grid.reshape(-1, 2)).reshape(_GRID, _GRID)
     ax = axes_or_new(ax)
     # Curvature can grow without bound towards the edge, which must not wash out the rest.
     most = max(float(np.nanpercentile(abs(curvature), 65)), 0.01)
@@ -81,3 +85,17 @@ def _read_window(window: Any) -> tuple[np.ndarray, np.ndarray]:
     if not (low < high).all():
         raise InputError("each side of the window must run from low to high.")
     return low, high
+
+
+def _rough_curvature(inside: Point, multipliers: np.ndarray) -> np.ndarray:
+    """The scalar curvature at many points of a plane family, or NaN where floats fail."""
+    chart = inside.model.chart(inside.coordinates, inside.coordinates)
+    with precision(64):
+        axes = np.array([chart.inward(tuple(unit)) for unit in sp.eye(2).tolist()]).astype(float)
+        x = (multipliers - [float(value) for value in inside.coordinates]) @ axes
+        (g, _, first), (_, _, second) = (chart.local(x, x * 0 + unit) for unit in np.eye(2))
+        # The gradients of g[0, 0] and g[1, 1] hold all four third cumulants, in order of their index sums.
+        skews = np.hstack([first, second])[:, np.indices((2, 2, 2)).sum(axis=0)]
+        is_regular = np.linalg.det(g) > 1e-9 * g[:, 0, 0] * g[:, 1, 1]
+        jets = (Jet([centres(a), centres(b)]) for a, b in zip(g, skews))
+        return np.array([float(jet.scalar_curvature) if ok else np.nan for jet, ok in zip(jets, is_regular)])

@@ -21,7 +21,7 @@ from kangaroo_sym.domains.line.supports.pieces import Piece
 from kangaroo_sym.domains.line.supports.system import Decomposition, MomentSystem, TermSpan, rename
 from kangaroo_sym.domains.line.supports.terms import ONE, logarithm
 from kangaroo_sym.domains.line.weights import weight_of
-from kangaroo_sym.domains.members import Derivatives, Members, Tilting
+from kangaroo_sym.domains.members import Derivatives, Members, Tilting, as_given
 from kangaroo_sym.errors import InputError, UnsupportedError
 from kangaroo_sym.exact.forms.shortening import shortened
 from kangaroo_sym.exact.linear.scalars import objects
@@ -160,7 +160,7 @@ class DensityMembers(Members[sp.Expr]):
             values = dict(zip(self.parameters, multipliers))
             found = [arrays_at(formulas, values) for formulas in self.formulas[: 1 + bool(order)]]
             if all(array is not None for array in found):
-                return _as_given, [array for array in found if array is not None]
+                return as_given, [array for array in found if array is not None]
         return _of_moments, [self._moments(law(), count) for count in range(1, 3 + bool(order))]
 
     def _moments(self, law: Law, count: int) -> np.ndarray:
@@ -190,10 +190,6 @@ class DensityMembers(Members[sp.Expr]):
         values = dict(zip(self.parameters, map(for_exp, multipliers)))
         powers = (feature**x for x, feature in zip(values, self.features) if feature.has(sp.log))
         return tuple(for_powers(values, sp.Tuple(*powers)).values())
-
-
-def _as_given(*derivatives: np.ndarray) -> list[np.ndarray]:
-    return list(derivatives)
 
 
 def _of_moments(*moments: np.ndarray) -> list[np.ndarray]:

@@ -138,6 +138,8 @@ def needs_of(part: sp.Basic) -> list[Condition]:
         return [Condition(part.base, NONNEGATIVE if part.exp.is_positive else POSITIVE)]
     if isinstance(part, sp.log | sp.loggamma):
         return [Condition(part.args[0])]
+    if isinstance(part, sp.polylog):
+        return [Condition(1 - part.args[1], NONNEGATIVE)]
     if isinstance(part, sp.asin | sp.acos | sp.atanh):
         signs = POSITIVE if isinstance(part, sp.atanh) else NONNEGATIVE
         return [Condition(1 + side * part.args[0], signs) for side in (1, -1)]

@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
+from typing import cast
 
 import numpy as np
 import sympy as sp
@@ -20,42 +23,46 @@ from kangaroo_sym.exact.forms.shapes import Shapes
 from kangaroo_sym.exact.linear.systems import row_reduce
 from kangaroo_sym.exact.numbers.derived import as_one_number
 from kangaroo_sym.exact.numbers.identity import Identity
+from kangaroo_sym.exact.parameters.conditions import NOTHING
+from kangaroo_sym.geometry.families.dual_routes import Exponential, Mixture
 from kangaroo_sym.geometry.families.square import of_square_family
-from kangaroo_sym.geometry.geodesics.choice import Formula
+from kangaroo_sym.geometry.geodesics.choice import exponential_map, shortest
+from kangaroo_sym.geometry.geodesics.formula import Formula
 from kangaroo_sym.geometry.geodesics.formula_charts import FormulaChart
 from kangaroo_sym.geometry.geodesics.great_circles import GreatCircle
 from kangaroo_sym.geometry.geodesics.routes import Route, require_numbers
 from kangaroo_sym.geometry.simplex import geodesic
 from kangaroo_sym.geometry.tensors.manifold import TensorKind, from_derivatives
+from kangaroo_sym.geometry.written import Written
 from kangaroo_sym.numeric.precision import quietly
 from kangaroo_sym.probability.distribution import Distribution
-from kangaroo_sym.probability.evaluation import Components, as_components, evaluate
+from kangaroo_sym.probability.evaluation import Components, as_components, evaluate, implicit_if_long
 from kangaroo_sym.probability.features import Feature
 from kangaroo_sym.probability.law import Law
 from kangaroo_sym.solving.solver import match_means
 
 
 class Point(Lazy):
-    """A member of a family, whose `coordinates` are its multipliers."""
+    """A member of a family."""
 
     def __init__(
         self, model: Model, coordinates: Coordinates, distribution: Distribution | None = None
     ) -> None:
         self.model, self.coordinates, self.given = model, coordinates, distribution
-        self.is_interior = not any(multiplier in (sp.oo, -sp.oo) for multiplier in coordinates)
+        self.multipliers = model.natural(coordinates)
+        self.is_interior = not any(multiplier in (sp.oo, -sp.oo) for multiplier in self.multipliers)
 
     @cached
     def distribution(self) -> Distribution:
-        return self.given or self.model.distribution(self.model.members.law(self.coordinates))
-
-    def means(self) -> Coordinates:
-        return self.model.members.means(self.distribution.law)
+        return self.given or self.model.distribution(self.model.members.law(self.multipliers))
 
 
 class Model(Lazy):
-    """A family as a `Manifold`. `features` are as the user wrote them."""
+    """A family in its multipliers, as a `Manifold`. `features` are as the user wrote them."""
 
     is_analytic = True
+    is_dually_flat = True
+    has_laws = True
 
     def __init__(self, members: Members, features: Sequence[Feature]) -> None:
         self.members, self.features, self.dimension = members, tuple(features), len(features)
@@ -63,7 +70,30 @@ class Model(Lazy):
     def distribution(self, law: Law, digits: int | None = None) -> Distribution:
         return Distribution.of(law, self.members.domain.space, digits)
 
-    def match(self, means: Sequence[sp.Expr]) -> tuple[Law, Coordinates]:
+    @property
+    def parameters(self) -> Coordinates:
+        return self.members.parameters
+
+    def natural(self, coordinates: Coordinates) -> Coordinates:
+        """The multipliers at a point."""
+        return coordinates
+
+    def written_out(self, formula: sp.Expr) -> sp.Expr:
+        """A formula in the multipliers, in the coordinates."""
+        return formula
+
+    @property
+    def finite_where(self) -> sp.Basic:
+        return self.members.finite_where
+
+    def means(self, point: Point) -> Coordinates:
+        return self.members.means(point.distribution.law)
+
+    def with_means(self, means: Coordinates) -> Coordinates:
+        """The point that has these means."""
+        return self.match(means)[1]
+
+    def match(self, means: Sequence[sp.Expr]) -> tuple[Law | None, Coordinates]:
         """The law with these means, and its multipliers."""
         if (square := self._square) and tuple(means) == square.mean_parameters:
             return square.in_means()
@@ -72,7 +102,8 @@ class Model(Lazy):
 
     def projection(self, law: Law) -> tuple[Law, Coordinates]:
         """The member that has a law's means."""
-        return self.match([self.members.domain.mean(law, feature) for feature in self.members.features])
+        means = [self.members.domain.mean(law, feature) for feature in self.members.features]
+        return cast(tuple[Law, Coordinates], self.match(means))
 
     @cached
     def _square(self) -> CellMembers | None:
@@ -93,11 +124,18 @@ class Model(Lazy):
             return None
         if sp.Tuple(*multipliers).has(Waiting, sp.Piecewise):
             return None
-        return Point(self, multipliers, self.distribution(law))
+        return Point(self, multipliers, None if law is None else self.distribution(law))
 
     @quietly
     def components(self, quantity: TensorKind, point: Point | None, *arguments: np.ndarray) -> Components:
         """With no point they are formulas: in η for a dual `quantity` if that can be done, else in θ."""
+        component = self._of_levi_civita(replace(quantity, alpha=sp.S.Zero), point, *arguments)
+        scale = _scale(quantity)
+        return component if scale == 1 else lambda index: scale * component(index)
+
+    def _of_levi_civita(
+        self, quantity: TensorKind, point: Point | None, *arguments: np.ndarray
+    ) -> Components:
         members, square = self.members, self._square if quantity.needs_inverse and self.dimension else None
         if point is None and (quantity.is_dual or square):
             point = self.point_in_means if quantity.is_dual else Point(self, members.parameters)
@@ -117,22 +155,22 @@ class Model(Lazy):
 
     def potential(self, point: Point | None) -> sp.Expr:
         if point is None:
-            return sp.log(self.members.partition)
+            return sp.log(self.written_out(self.members.partition))
         if not point.is_interior:
             raise InputError("log Z has no value here: some cells are 0, so some multipliers are infinite.")
-        return self.members.log_partition(point.coordinates, point.distribution.law)
+        return self.members.log_partition(point.multipliers, point.distribution.law)
 
     def dual_potential(self, point: Point | None) -> sp.Expr:
         if point is None:
-            return sp.Add(*map(operator.mul, self.members.parameters, self.symbolic_means)) - self.potential(
-                None
-            )
-        return self.members.dual_potential(point.coordinates, point.distribution.law)
+            return sp.Add(
+                *map(operator.mul, self.natural(self.parameters), self.symbolic_means)
+            ) - self.potential(None)
+        return self.members.dual_potential(point.multipliers, point.distribution.law)
 
     def scalar_curvature(self, quantity: TensorKind, point: Point | None) -> sp.Expr:
         members = self.members
         if self.dimension < 2 or members.is_saturated:  # a line, or part of a sphere of radius 2
-            return sp.Rational(self.dimension * (self.dimension - 1), 4)
+            return _scale(quantity) * self.dimension * (self.dimension - 1) / 4
         if len(self.blocks) == 1:
             return self.components(quantity, point)(())
         parts = []
@@ -146,10 +184,27 @@ class Model(Lazy):
 
     def sectional_curvature(self, quantity: TensorKind, point: Point | None, plane: np.ndarray) -> sp.Expr:
         if self.members.is_saturated:
-            return sp.Rational(1, 4)
+            return _scale(quantity) / 4
         if all(len(block) < 2 or len(row_reduce(plane[block])[0]) < 2 for block in self.blocks):
             return sp.S.Zero
         return self.components(quantity, point, plane)(())
+
+    def statistical_curvature(self, point: Point | None) -> sp.Expr:
+        return sp.S.Zero
+
+    def route(self, a: Point, b: Point, alpha: sp.Expr) -> Route:
+        if alpha == 1:
+            return Exponential(a.coordinates, b.coordinates)
+        if alpha == -1:
+            ends = self.means(a), self.means(b)
+            means = ends if self.members.is_saturated else [tuple(map(implicit_if_long, end)) for end in ends]
+            return Mixture(a.coordinates, b.coordinates, means, self.match)
+        self.require_independent()
+        return shortest(self, a, b)
+
+    def shot(self, start: Point, vector: Coordinates) -> Coordinates:
+        """The exponential map."""
+        return exponential_map(self, start.coordinates, vector)
 
     def point_at(self, multipliers: Coordinates) -> Point:
         law = self.members.check(multipliers)
@@ -184,12 +239,17 @@ class Model(Lazy):
         members = self.members
         if not members.is_closed:
             return None
-        return Formula(
-            sp.ImmutableMatrix(members.field.expressions(members.cumulants(2))), members.parameters
-        )
+        matrix = sp.ImmutableMatrix(members.field.expressions(members.cumulants(2)))
+        known = NOTHING
+        with suppress(UnsupportedError):
+            known &= [members.finite_where]
+        return Formula(matrix, members.parameters, known)
 
     def factor(self, block: Sequence[int]) -> Model:
         return Model(self.members.factor(block), [self.features[k] for k in block])
+
+    def written(self, formula: Formula) -> Written:
+        return Written(formula)
 
     def coordinates_of(self, point: Point) -> Coordinates:
         return point.coordinates
@@ -237,3 +297,11 @@ def _derived(
     quantity: TensorKind, derive: Callable[..., list[np.ndarray]], count: int, *arrays: np.ndarray
 ) -> np.ndarray:
     return quantity(derive(*arrays[:count]), *arrays[count:])
+
+
+def _scale(quantity: TensorKind) -> sp.Expr:
+    """In a dually flat space, each tensor of an α-connection is a multiple of Levi-Civita's."""
+    side = -sp.S.One if quantity.is_dual else sp.S.One
+    if quantity.name == "skewness":
+        return side
+    return (sp.S.One, 1 - side * quantity.alpha, 1 - quantity.alpha**2)[quantity.order]

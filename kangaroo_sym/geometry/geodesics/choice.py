@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import partial
-from typing import NamedTuple, Protocol, TypeVar
+from typing import Protocol, TypeVar
 
 import sympy as sp
 from flint import arb, fmpq
@@ -15,9 +15,12 @@ from kangaroo_sym.domains.line.supports.pieces import Piece
 from kangaroo_sym.exact.numbers.digits import sign
 from kangaroo_sym.exact.numbers.identity import Identity, fingerprint
 from kangaroo_sym.geometry.arc_length import arc_length, proved_length, sampled_length
+from kangaroo_sym.geometry.geodesics.covariances import covariance_distance
+from kangaroo_sym.geometry.geodesics.formula import Formula
 from kangaroo_sym.geometry.geodesics.hyperbolic import Disguised, HalfSpace
 from kangaroo_sym.geometry.geodesics.one_dimension import closed_length
 from kangaroo_sym.geometry.geodesics.routes import (
+    Measured,
     ProductRoute,
     Route,
     Solved,
@@ -26,17 +29,11 @@ from kangaroo_sym.geometry.geodesics.routes import (
     require_numbers,
     shot,
 )
+from kangaroo_sym.geometry.geodesics.warped import warped_distance
 from kangaroo_sym.geometry.sphere import GUARD_BITS
 from kangaroo_sym.numeric.precision import precision
 
 P = TypeVar("P")
-
-
-class Formula(NamedTuple):
-    """A metric, and its coordinates."""
-
-    matrix: sp.ImmutableMatrix
-    symbols: Coordinates
 
 
 class Manifold(Protocol[P]):
@@ -57,6 +54,9 @@ class Manifold(Protocol[P]):
     def formula(self) -> Formula | None: ...
 
     def factor(self, block: Sequence[int]) -> Manifold[P]: ...
+
+    def written(self, formula: Formula) -> Manifold[Coordinates]:
+        """Another metric, such as a part of this one."""
 
     def coordinates_of(self, point: P) -> Coordinates: ...
 
@@ -118,11 +118,24 @@ def _line(manifold: Manifold[P], a: P, b: P, start: Coordinates, end: Coordinate
 def _half_space(manifold: Manifold[P], a: P, b: P, start: Coordinates, end: Coordinates) -> Route | None:
     manifold.check(a)
     manifold.check(b)
-    space = manifold.formula and HalfSpace.find(*manifold.formula)
+    space = manifold.formula and HalfSpace.find(manifold.formula.matrix, manifold.formula.symbols)
     return Disguised(start, end, space) if space else None
 
 
-CLOSED_FORMS = (_still, _constant, _product, _simplex, _line, _half_space)
+def _of_covariances(manifold: Manifold[P], a: P, b: P, start: Coordinates, end: Coordinates) -> Route | None:
+    length = manifold.formula and covariance_distance(manifold.formula, start, end)
+    return None if length is None else Measured(start, end, manifold.chart, manifold.identity, length)
+
+
+def _warped(manifold: Manifold[P], a: P, b: P, start: Coordinates, end: Coordinates) -> Route | None:
+    def part(formula: Formula, first: Coordinates, last: Coordinates) -> Route:
+        return shortest(manifold.written(formula), first, last)
+
+    found = manifold.formula and warped_distance(manifold.formula, start, end, part)
+    return found and Measured(start, end, manifold.chart, manifold.identity, *found)
+
+
+CLOSED_FORMS = (_still, _constant, _product, _simplex, _line, _half_space, _of_covariances, _warped)
 
 
 class _OnALine(Solved):
@@ -131,7 +144,7 @@ class _OnALine(Solved):
     def __init__(self, manifold: Manifold[P], start: Coordinates, end: Coordinates) -> None:
         super().__init__(start, end, manifold.chart, manifold.identity)
         self.manifold, formula = manifold, manifold.formula
-        self.closed = formula and closed_length(formula.matrix[0], *formula.symbols, *start, *end)
+        self.closed = formula and closed_length(formula, *start, *end)
 
     @cached
     def length(self) -> sp.Expr:

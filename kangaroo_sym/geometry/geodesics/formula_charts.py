@@ -12,6 +12,7 @@ from flint import arb
 
 from kangaroo_sym.caching import cached
 from kangaroo_sym.domains.charts import Chart, Coordinates
+from kangaroo_sym.domains.line.chart import RuleOfIntegrals
 from kangaroo_sym.errors import PrecisionError, UnsupportedError
 from kangaroo_sym.exact.linear.scalars import entrywise, objects
 from kangaroo_sym.exact.numbers.balls import ball, working_bits
@@ -27,6 +28,8 @@ class FormulaChart(Chart):
 
     Even floats come from balls, at a precision that makes up for whatever the formulas cancel.
     """
+
+    _standing: tuple[sp.Expr, ...] = ()  # parts of the formulas whose values `_inputs` adds
 
     def __init__(
         self,
@@ -56,11 +59,14 @@ class FormulaChart(Chart):
     def _floats(self) -> dict[bytes, tuple[np.ndarray, np.ndarray]]:
         return {}
 
+    def _inputs(self, points: np.ndarray) -> np.ndarray:
+        return points
+
     def _evaluate(self, formulas: tuple[sp.Expr, ...], points: np.ndarray) -> np.ndarray:
         """A row for each point."""
         try:
-            program = _program(formulas, tuple(self.symbols), working_bits())
-            return np.array(program(*points.T.tolist()), dtype=object).T
+            program = _program(formulas, (*self.symbols, *self._standing), working_bits())
+            return np.array(program(*self._inputs(points).T.tolist()), dtype=object).T
         except PrecisionError as error:
             raise UnsupportedError(
                 f"a geodesic needs the metric's values, and these cannot be evaluated: {error}"
@@ -109,6 +115,18 @@ class WrittenChart(FormulaChart):
     ) -> None:
         super().__init__(derivatives, symbols, origin)
         self.towards, self.kinks = towards, kinks
+        self._standing = tuple(
+            sp.ordered(
+                sp.Tuple(*(entry for array in derivatives for entry in array.flat)).atoms(sp.Integral, sp.Sum)
+            )
+        )
+
+    @cached
+    def _rule(self) -> RuleOfIntegrals:
+        return RuleOfIntegrals(self._standing, tuple(self.symbols), [self.origin, self.towards])
+
+    def _inputs(self, points: np.ndarray) -> np.ndarray:
+        return np.hstack([points, self._rule(points, working_bits() - 8)]) if self._standing else points
 
     def follow(self, points: np.ndarray) -> None:
         for kink in self.kinks:

@@ -7,27 +7,34 @@ from sympy.integrals.rationaltools import ratint
 
 from kangaroo_sym.errors import InputError
 from kangaroo_sym.exact.forms.field import Field
+from kangaroo_sym.exact.forms.normal_form import normal
+from kangaroo_sym.exact.forms.presentation import presented
+from kangaroo_sym.exact.forms.shortening import factored
 from kangaroo_sym.exact.numbers.ball_numbers import trusted
 from kangaroo_sym.exact.numbers.digits import sign
 from kangaroo_sym.exact.numbers.reading import rational
+from kangaroo_sym.exact.parameters.conditions import Conditions
+from kangaroo_sym.exact.parameters.signs import NEGATIVE, NONNEGATIVE, NULL, POSITIVE
 from kangaroo_sym.geometry.geodesics.differences import (
     change_of_power,
     change_of_primitive,
     may_be_small,
     slope_between,
 )
+from kangaroo_sym.geometry.geodesics.formula import Formula
 from kangaroo_sym.probability.evaluation import for_exp
 
 _CLOSED_DEGREE = 12  # of the metric in its one variable, past which no closed form is sought
 _CLOSED_POWER = 1_000
 
 
-def closed_length(metric: sp.Expr, x: sp.Symbol, a: sp.Expr, b: sp.Expr) -> sp.Expr | None:
+def closed_length(formula: Formula, a: sp.Expr, b: sp.Expr) -> sp.Expr | None:
     """The integral of `sqrt(metric)`, if a substitution makes it that of a rational function.
 
     The metric must be rational in one variable `u`, a power of `x` or of `exp(x)`, and a square but for at
     most two linear factors. The root `w` of their ratio then does it.
     """
+    metric, (x,) = formula.matrix[0], formula.symbols
     field = Field([metric, x] if not metric.has(sp.exp) else [metric], [x], order=1)
     varying = [k for k, key in enumerate(field.keys) if sp.Tuple(*key).has_free(x)]
     if len(varying) != 1:
@@ -59,9 +66,12 @@ def closed_length(metric: sp.Expr, x: sp.Symbol, a: sp.Expr, b: sp.Expr) -> sp.E
     scale, rest = whole.as_independent(u, as_Add=False)
     ends = [variable.subs(x, for_exp(end)) for end in (a, b)]
     step = None if sp.Tuple(a, b).has(sp.oo, -sp.oo) else change_of_power(variable, x, for_exp(a), for_exp(b))
-    root, odd = sp.S.One, []
+    root, odd, guards = sp.S.One, [], list[sp.Basic]()
+    known = formula.between((a,), (b,))
     for part, power in (factor.as_base_exp() for factor in sp.Mul.make_args(rest) if factor != 1):
-        side = _side(part, u, ends, is_exp) if part.free_symbols == {u} and power.is_Integer else None
+        side = _side(part, u, ends, is_exp, known) if power.is_Integer else None
+        if side is None and power.is_even and not part.diff(u).has(u):  # either side will do, for both ends
+            side, guards = 1, [*guards, part.subs(u, ends[0]) * part.subs(u, ends[1]) > 0]
         if side is None:
             return None
         scale, root = scale * side**power, root * (side * part) ** (power // 2)
@@ -79,13 +89,18 @@ def closed_length(metric: sp.Expr, x: sp.Symbol, a: sp.Expr, b: sp.Expr) -> sp.E
         squares, ends = ends, [sp.sqrt(_value(top / bottom, u, end)) for end in ends]
         step = None if step is None else step * slope_between(top / bottom, u, *squares) / sp.Add(*ends)
     signed = ratint(root.subs(u, w), w)
+    if signed.has(sp.I) or any(p.free_symbols - {w} and not p.exp.is_Integer for p in signed.atoms(sp.Pow)):
+        return None  # its form depends on the signs of parameters
     primitive = signed.replace(sp.log, lambda inside: sp.log(abs(inside), evaluate=False))
     difference = _value(primitive, w, ends[1]) - _value(primitive, w, ends[0])
     if difference.has(sp.nan):
         return None
     if difference.has(sp.oo, -sp.oo, sp.zoo):
         return sp.oo
-    if (
+    if a.free_symbols and b.free_symbols and not a.free_symbols & b.free_symbols:
+        inner = sp.sqrt(top / bottom) if odd else u
+        difference = _as_printed(signed, w, inner.subs(u, variable), x, a, b, known)
+    elif (
         step is not None
         and not step.has(sp.nan, sp.zoo)
         and (may_be_small(difference) or may_be_small(step / sum(map(abs, ends))))
@@ -93,7 +108,39 @@ def closed_length(metric: sp.Expr, x: sp.Symbol, a: sp.Expr, b: sp.Expr) -> sp.E
         close = change_of_primitive(signed, w, ends[0], ends[1], step)
         difference = difference if close is None else close
     difference = trusted(difference)
-    return sp.sqrt(scale) * (difference * sign(difference) if difference.is_number else abs(difference))
+    if difference.is_number:
+        return sp.sqrt(scale) * (difference * sign(difference))
+    content, rest = difference.as_content_primitive()
+    length = sp.sqrt(scale) * content * abs(rest)
+    return sp.Piecewise((length, sp.And(*guards)))
+
+
+def _as_printed(
+    primitive: sp.Expr, w: sp.Symbol, inner: sp.Expr, x: sp.Symbol, a: sp.Expr, b: sp.Expr, known: Conditions
+) -> sp.Expr:
+    """Between unrelated symbols, the plain change of a primitive in `w`, which is `inner`."""
+    products: dict[sp.Expr, sp.Expr] = {}
+    rest = sp.S.Zero
+    for term in sp.Add.make_args(sp.expand_mul(primitive)):
+        weight, part = term.as_independent(w, as_Add=False)
+        if isinstance(part, sp.log):
+            side = -1 if weight.could_extract_minus_sign() else 1
+            products[side * weight] = products.get(side * weight, 1) * part.args[0] ** side
+        elif isinstance(part, sp.atan) and part.args[0] == w and inner.is_Pow and inner.exp is sp.S.Half:
+            sines = {side: factored(1 / (1 + inner.base**-side)) for side in (1, -1)}
+            side = min(sines, key=lambda side: sp.count_ops(sines[side]))
+            rest += side * weight * sp.asin(sp.sqrt(sines[side]))
+        else:
+            rest += term.subs(w, inner)
+    logs = []
+    for weight, product in products.items():
+        ways = [way for way in (1, -1) if normal(product - ((w + 1) / (w - 1)) ** way) == 0]
+        if ways and inner.is_Pow and (inside := known.sign(1 - inner.subs(x, a) ** 2)):
+            rest += 2 * ways[0] * weight * sp.atanh(sp.sqrt(factored(inner ** (2 * inside))))
+        else:
+            first, last = (presented(product.subs(w, inner.subs(x, end))) for end in (a, b))
+            logs.append(weight * sp.log(last / first))
+    return sp.Add(rest.subs(x, b) - rest.subs(x, a), *logs)
 
 
 def _value(formula: sp.Expr, variable: sp.Symbol, at: sp.Expr) -> sp.Expr:
@@ -106,19 +153,17 @@ def _value(formula: sp.Expr, variable: sp.Symbol, at: sp.Expr) -> sp.Expr:
     return sp.oo if value is sp.zoo else value
 
 
-def _side(factor: sp.Expr, u: sp.Symbol, ends: list[sp.Expr], is_positive: bool) -> int | None:
+def _side(
+    factor: sp.Expr, u: sp.Symbol, ends: list[sp.Expr], is_positive: bool, known: Conditions
+) -> int | None:
     """The sign of a linear factor between the ends, or of a quadratic one that has no root."""
-    coefficients = sp.Poly(factor, u).all_coeffs()
-    if not all(c.is_Rational for c in coefficients) or len(coefficients) > 3:
-        return None
-    if len(coefficients) == 3:
-        return sign(coefficients[0]) if coefficients[1] ** 2 < 4 * coefficients[0] * coefficients[2] else None
-    if is_positive and coefficients[0] * coefficients[1] >= 0:
-        return sign(coefficients[0])
-    values = [factor.subs(u, end) for end in ends]
-    signs = [
-        sign(v) if v.is_number else 1 if v.is_positive else -1 if v.is_negative else None for v in values
-    ]
-    if {1, -1} <= set(signs):
+    first, *others = sp.Poly(factor, u).all_coeffs()
+    if len(others) > 1:
+        has_no_root = len(others) == 2 and known.sign(others[0] ** 2 - 4 * first * others[1]) == -1
+        return known.sign(first) if has_no_root else None
+    if is_positive and known.signs(first * others[0]) <= NONNEGATIVE:
+        return known.sign(first)
+    signs = known.signs(factor.subs(u, ends[0])) - NULL, known.signs(factor.subs(u, ends[1])) - NULL
+    if {POSITIVE, NEGATIVE} == set(signs):
         raise InputError("the metric is 0 or infinite somewhere between these points.")
-    return None if None in signs else signs[0] or signs[1] or None
+    return min(both) if len(both := signs[0] | signs[1]) == 1 else None

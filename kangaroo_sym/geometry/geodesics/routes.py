@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from functools import partial, reduce
 from typing import Generic, TypeVar
@@ -19,6 +20,7 @@ from kangaroo_sym.exact.linear.scalars import entrywise
 from kangaroo_sym.exact.numbers.ball_numbers import ImplicitNumber, trusted
 from kangaroo_sym.exact.numbers.balls import ball
 from kangaroo_sym.exact.numbers.derived import as_one_number
+from kangaroo_sym.exact.numbers.digits import nearest_float
 from kangaroo_sym.exact.numbers.identity import Identity, fingerprint
 from kangaroo_sym.numeric import geodesics
 from kangaroo_sym.numeric.collocation import first_rule
@@ -130,12 +132,15 @@ class Solved(Route):
         if not abs(end).max() > 1e-150:
             raise PrecisionError("these points are equal or too close together, and it cannot be told which.")
         found = geodesics.connect(self.chart, target, self.chart.hints(end))
-        if found[0].rough_length() * (1 + 1e-6) < self.chart.lower_bound(0 * end, end):
+        self._confirm(found[0].rough_length(), end)
+        self.chart.follow(np.vstack([_track(solution) for solution in found]))
+        return found
+
+    def _confirm(self, length: float, end: np.ndarray) -> None:
+        if length * (1 + 1e-6) < self.chart.lower_bound(0 * end, end):
             raise PrecisionError(
                 "the solve gave a path that is shorter than the Fisher distance, which none can be."
             )
-        self.chart.follow(np.vstack([_track(solution) for solution in found]))
-        return found
 
     @property
     def length(self) -> sp.Expr:
@@ -162,6 +167,36 @@ class Solved(Route):
             self.name, what, sorted(map(fingerprint, (self.start, self.end))), rigorous=False
         )
         return ImplicitNumber(identity, _Refined(compute).whole)
+
+
+class Measured(Solved):
+    """Its length has a closed form. Its points come from a solve, which must find a path of that length.
+
+    It may lie in a space of constant `curvature`, and angles may make a `turn` that is shorter than their change.
+    """
+
+    def __init__(
+        self,
+        start: Coordinates,
+        end: Coordinates,
+        chart: Callable[[Coordinates, Coordinates], Chart],
+        name: Identity,
+        length: sp.Expr,
+        curvature: sp.Expr | None = None,
+        turn: Coordinates | None = None,
+    ) -> None:
+        super().__init__(start, end, chart, name)
+        self.closed, self.curvature, self.change = length, curvature, turn or self.change
+
+    @property
+    def length(self) -> sp.Expr:
+        return self.closed
+
+    def _confirm(self, length: float, end: np.ndarray) -> None:
+        if not math.isclose(length, nearest_float(self.closed), rel_tol=1e-5):
+            raise PrecisionError(
+                "the distance is known, but no path of that length was found in these coordinates."
+            )
 
 
 def shot(chart: Chart, vector: Coordinates, name: Identity) -> Coordinates:

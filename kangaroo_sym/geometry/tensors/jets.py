@@ -32,6 +32,11 @@ class Jet:
     def slope(self) -> np.ndarray:
         return self.derivatives[1]
 
+    @property
+    def skewness(self) -> np.ndarray:
+        """`T[i, j, k]`, which for a Hessian metric is its slope."""
+        return self.slope
+
     def dual(self) -> Jet:
         """A Hessian metric in the coordinates that the Legendre transform gives."""
         derivatives = [self.inverse]
@@ -109,23 +114,29 @@ class Jet:
 
 
 class SkewJet(Jet):
-    """With `α T[i, j, k]` and its derivatives: the connection is Levi-Civita's less `α T / 2`."""
+    """With `cubic`, which is `T[i, j, k]` and its derivatives: the connection is Levi-Civita's less `α T / 2`."""
 
-    def __init__(self, derivatives: Sequence[np.ndarray], skewness: Sequence[np.ndarray]) -> None:
+    def __init__(
+        self, derivatives: Sequence[np.ndarray], cubic: Sequence[np.ndarray], alpha: np.ndarray
+    ) -> None:
         super().__init__(derivatives)
-        self.skewness = skewness
+        self.cubic, self.alpha = cubic, alpha
+
+    @property
+    def skewness(self) -> np.ndarray:
+        return self.cubic[0]
 
     @cached
     def lowered_christoffel(self) -> np.ndarray:
-        return lowest(Jet(self.derivatives).lowered_christoffel - self.skewness[0] * HALF)
+        return lowest(Jet(self.derivatives).lowered_christoffel - self.skewness * self.alpha * HALF)
 
     @cached
     def _dual_christoffel(self) -> np.ndarray:
-        return lowest(self.lowered_christoffel + self.skewness[0])
+        return lowest(self.lowered_christoffel + self.skewness * self.alpha)
 
     @cached
     def _second(self) -> np.ndarray:
-        return Jet(self.derivatives)._second - self.skewness[1].transpose(0, 1, 3, 2) * HALF
+        return Jet(self.derivatives)._second - self.cubic[1].transpose(0, 1, 3, 2) * self.alpha * HALF
 
     @cached
     def ricci(self) -> np.ndarray:
@@ -135,6 +146,54 @@ class SkewJet(Jet):
         g, curvature = restricted(self.metric, plane, 2), restricted(self.lowered_riemann, plane, 4)
         top = (curvature[0, 1, 0, 1] - curvature[1, 0, 0, 1]) * HALF
         return objects([top / (g[0, 0] * g[1, 1] - g[0, 1] * g[0, 1])]).reshape(())
+
+
+class EmbeddedJet(SkewJet):
+    """Coordinates `u` in a family with the cumulants `outer`. `tangents[i, a]` and `bends[i, a, b]` are the first
+    and second derivatives of its multipliers. By Gauss's equation the curvature needs no higher ones.
+    """
+
+    def __init__(
+        self, outer: Sequence[np.ndarray], tangents: np.ndarray, bends: np.ndarray, alpha: np.ndarray
+    ) -> None:
+        super().__init__([restricted(outer[0], tangents, 2)], (), alpha)
+        self.outer, self.tangents, self.bends = outer, tangents, bends
+
+    @cached
+    def _partly(self) -> np.ndarray:
+        """`T[i, a, b]`."""
+        return restricted(self.outer[1], self.tangents, 2)
+
+    @cached
+    def skewness(self) -> np.ndarray:
+        return contract(self.tangents.T, self._partly)
+
+    @cached
+    def _bent(self) -> np.ndarray:
+        return contract(self.outer[0], self.bends)
+
+    @cached
+    def _exponential(self) -> np.ndarray:
+        """The connection for α = 1, lowered."""
+        return contract(self.tangents.T, self._bent)
+
+    @cached
+    def lowered_christoffel(self) -> np.ndarray:
+        return lowest(self._exponential + self.skewness * (1 - self.alpha) * HALF)
+
+    @cached
+    def _second(self) -> np.ndarray:
+        skew = contract(self._partly.T, self.bends) * HALF
+        pairs = contract(self.bends.T, self._bent) + skew * (1 + self.alpha) + skew.T * (1 - self.alpha)
+        return pairs.transpose(0, 2, 3, 1) * -1
+
+    @cached
+    def statistical_curvature(self) -> np.ndarray:
+        """Efron's γ²: the square of the part of `bends` that leaves the family."""
+        along = contract(self._exponential.T, contract(self.inverse, self._exponential))
+        across = (contract(self.bends.T, self._bent) - along).transpose(0, 2, 1, 3)
+        size = self.inverse.size
+        return contract(self.inverse.ravel(), contract(across.reshape(size, size), self.inverse.ravel()))
 
 
 def restricted(tensor: np.ndarray, vectors: np.ndarray, axes: int) -> np.ndarray:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from contextlib import contextmanager
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
@@ -20,6 +21,7 @@ from kangaroo_sym.geometry.tensors.arrays import (
     Christoffel,
     LoweredChristoffel,
     LoweredRiemann,
+    LoweredSkewRiemann,
     Riemann,
     TensorArray,
     symmetric,
@@ -27,6 +29,7 @@ from kangaroo_sym.geometry.tensors.arrays import (
 from kangaroo_sym.geometry.tensors.jets import Jet
 from kangaroo_sym.probability.evaluation import Components, Index
 from kangaroo_sym.probability.features import formula
+from kangaroo_sym.probability.matrices import ShortMatrix
 from kangaroo_sym.probability.operators import tree_of
 
 COMPONENTS = 2_000_000  # of one tensor
@@ -39,80 +42,72 @@ class TensorKind:
     name: str
     order: int
     is_dual: bool = False
+    alpha: sp.Expr = sp.S.Zero
 
     @property
     def needs_inverse(self) -> bool:
-        return self.is_dual or self.name not in ("metric", "slope", "lowered_christoffel")
+        return self.is_dual or self.name not in ("metric", "skewness", "lowered_christoffel")
+
+    def of(self, jet: Jet, *arguments: np.ndarray) -> np.ndarray:
+        value = getattr(jet.dual() if self.is_dual else jet, self.name)
+        return value(*arguments) if arguments else value
 
     def __call__(
         self, derivatives: Sequence[np.ndarray], *arguments: np.ndarray, inverse: np.ndarray | None = None
     ) -> np.ndarray:
-        jet = Jet(derivatives, inverse)
-        value = getattr(jet.dual() if self.is_dual else jet, self.name)
-        return value(*arguments) if arguments else value
-
-
-def unchanged(value: sp.Expr) -> sp.Expr:
-    return value
+        """For Levi-Civita's connection."""
+        return self.of(Jet(derivatives, inverse), *arguments)
 
 
 class Geometry(Lazy):
     """A subclass says how to compute a `TensorKind`, and which of its coordinates never interact."""
 
     dimension: int
+    _is_dually_flat = False  # then each α-curvature has the symmetries of Levi-Civita's
 
     @property
     def _names(self) -> tuple[sp.Symbol, ...]:
         """The symbols of the coordinates."""
         raise NotImplementedError
 
-    @property
-    def _blocks(self) -> list[list[int]]:
+    def _blocks(self, quantity: TensorKind) -> list[list[int]]:
         """The coordinates of each factor of a product."""
         raise NotImplementedError
 
     def _components(self, quantity: TensorKind, at: Any, *arguments: np.ndarray) -> Components:
         raise NotImplementedError
 
-    def _sparse(self, quantity: TensorKind, at: Any, finish: Callable[[sp.Expr], sp.Expr]) -> Components:
+    def _sparse(self, quantity: TensorKind, at: Any) -> Components:
         """The components, with exact zeros where a product's factors meet and in the curvature of a line."""
         component = self._components(quantity, at)
-        owner = {axis: block for block in self._blocks for axis in block}
+        owner = {axis: block for block in self._blocks(quantity) for axis in block}
 
         def value(index: Index) -> sp.Expr:
             block = owner[index[0]]
             if any(owner[axis] is not block for axis in index) or (quantity.order == 2 and len(block) == 1):
                 return sp.S.Zero
-            return finish(component(index))
+            return component(index)
 
         return value
 
-    def _tensor(
-        self,
-        kind: type[TensorArray],
-        quantity: TensorKind,
-        at: Any,
-        finish: Callable[[sp.Expr], sp.Expr] = unchanged,
-    ) -> TensorArray:
+    def _tensor(self, kind: type[TensorArray], quantity: TensorKind, at: Any) -> TensorArray:
         limits.check(self.dimension**kind.order, COMPONENTS, "components in one tensor")
-        return kind.of(self._names, self._sparse(quantity, at, finish))
+        return kind.of(self._names, self._sparse(quantity, at))
 
-    def _matrix(
-        self, quantity: TensorKind, at: Any, finish: Callable[[sp.Expr], sp.Expr] = unchanged
-    ) -> sp.ImmutableMatrix:
-        return symmetric(self.dimension, self._sparse(quantity, at, finish))
+    def _matrix(self, quantity: TensorKind, at: Any) -> sp.ImmutableMatrix:
+        entry, size = self._sparse(quantity, at), self.dimension
+        if self._is_dually_flat or quantity.alpha == 0:
+            return symmetric(size, entry)
+        return ShortMatrix(size, size, lambda i, j: entry((int(i), int(j))))
 
-    def _christoffel(
-        self, at: Any, lowered: bool, is_dual: bool = False, finish: Callable[[sp.Expr], sp.Expr] = unchanged
-    ) -> TensorArray:
+    def _christoffel(self, at: Any, alpha: Any, lowered: bool, is_dual: bool = False) -> TensorArray:
         kind, name = (LoweredChristoffel, "lowered_christoffel") if lowered else (Christoffel, "christoffel")
-        return self._tensor(kind, TensorKind(name, 1, is_dual), at, finish)
+        return self._tensor(kind, TensorKind(name, 1, is_dual, read_number(alpha)), at)
 
-    def _riemann(
-        self, at: Any, lowered: bool, is_dual: bool = False, finish: Callable[[sp.Expr], sp.Expr] = unchanged
-    ) -> TensorArray:
-        kind, name = (LoweredRiemann, "lowered_riemann") if lowered else (Riemann, "riemann")
-        return self._tensor(kind, TensorKind(name, 2, is_dual), at, finish)
+    def _riemann(self, at: Any, alpha: Any, lowered: bool, is_dual: bool = False) -> TensorArray:
+        quantity = TensorKind("lowered_riemann" if lowered else "riemann", 2, is_dual, read_number(alpha))
+        down = LoweredRiemann if self._is_dually_flat or quantity.alpha == 0 else LoweredSkewRiemann
+        return self._tensor(down if lowered else Riemann, quantity, at)
 
     def _plane(self, u: Any, v: Any) -> np.ndarray:
         """Two directions, each a vector or the position of a coordinate, as columns."""
@@ -131,11 +126,14 @@ class Geometry(Lazy):
         return plane
 
     def _numbers(self, values: Any, what: str, allow_infinite: bool = False) -> tuple[sp.Expr, ...]:
-        """One exact value for each coordinate. With one coordinate, a bare number will do."""
-        given = in_order(values, self._names) if isinstance(values, Mapping) else listed(values)
-        if len(given) != self.dimension:
-            raise InputError(f"{what} needs {self.dimension} values here, but {len(given)} were given.")
-        return tuple(v if allow_infinite and (v is sp.oo or v is -sp.oo) else read_number(v) for v in given)
+        return read_point(values, self._names, what, allow_infinite)
+
+    def _images(self, old: Any, new: Any) -> tuple[tuple[sp.Symbol, ...], tuple[sp.Expr, ...]]:
+        """New coordinates, and the present ones in terms of them."""
+        new, images = read_formulas(
+            new, in_order(old, self._names) if isinstance(old, Mapping) else listed(old)
+        )
+        return new, self._numbers(images, "the change of coordinates")
 
 
 def from_derivatives(quantity: TensorKind, count: int, *arrays: np.ndarray) -> np.ndarray:
@@ -182,3 +180,24 @@ def read_formulas(coordinates: Any, formulas: Sequence[Any]) -> tuple[tuple[sp.S
         for value in read
     ]
     return tuple(known.get(str(name)) or sp.Symbol(name) for name in names), renamed
+
+
+@contextmanager
+def regular(point: object) -> Iterator[None]:
+    """Name a metric with no inverse as the cause."""
+    try:
+        yield
+    except ZeroDivisionError:
+        raise InputError(
+            "the metric is singular" + (f" at {point}." if point else ": its determinant is 0.")
+        ) from None
+
+
+def read_point(
+    values: Any, symbols: Sequence[sp.Symbol], what: str, allow_infinite: bool = False
+) -> tuple[sp.Expr, ...]:
+    """One exact value for each symbol. For one symbol, a bare number will do."""
+    given = in_order(values, symbols) if isinstance(values, Mapping) else listed(values)
+    if len(given) != len(symbols):
+        raise InputError(f"{what} needs {len(symbols)} values here, but {len(given)} were given.")
+    return tuple(v if allow_infinite and (v is sp.oo or v is -sp.oo) else read_number(v) for v in given)

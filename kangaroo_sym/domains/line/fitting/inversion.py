@@ -7,6 +7,7 @@ is locked inside a special function, values are proposed for it, and kept only i
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -56,24 +57,34 @@ def invert(system: MomentSystem, hints: Sequence[sp.Expr | None] = ()) -> Invert
     equations = _equations(system, unknowns, given)
     if equations is None or any(equation.has(ImplicitNumber, sp.Max, sp.Min) for equation in equations):
         return None
-    changes = {unknown: _change(equations, unknown) for unknown in unknowns if unknown not in given}
-    changed = {unknown: value for unknown, (_, value) in changes.items()}
-    equations = [sp.expand_power_exp(equation.xreplace(changed)) for equation in equations]
     found: list[Inverted] = []
-    for values, settled in itertools.islice(
-        _solutions(equations, [w for w, _ in changes.values()], system.targets), 16
-    ):
-        if not system.is_symbolic and max(map(sp.count_ops, values.values()), default=0) > _WRITTEN:
-            continue
-        values = {w: _root_form(value) for w, value in values.items()}
-        thetas = [_root_form((given | changed)[unknown].xreplace(values)) for unknown in unknowns]
-        positive = [value for w, value in values.items() if w.is_positive]
+    longest = math.inf if system.is_symbolic else _WRITTEN
+    free = [unknown for unknown in unknowns if unknown not in given]
+    for values, positive, settled in eliminated(equations, free, system.targets, longest):
+        thetas = [_root_form((given | values)[unknown]) for unknown in unknowns]
         if (conditions := _conditions(system, thetas, positive, settled)) is not None:
             found.append((thetas, conditions))
             if not system.known.beyond(conditions):
                 return found[-1]
     possible = [solution for solution in found if _has_points(solution[1])] if len(found) > 1 else found
     return possible[0] if len({tuple(thetas) for thetas, _ in possible}) == 1 else None
+
+
+def eliminated(
+    equations: Sequence[sp.Expr],
+    unknowns: Sequence[sp.Symbol],
+    targets: Sequence[sp.Expr],
+    longest: float = math.inf,
+) -> Iterator[tuple[ParameterValues, list[sp.Expr], list[sp.Expr]]]:
+    """Guesses at the roots of some equations, each with what must be positive and the equations that were left over."""
+    changes = {unknown: _change(equations, unknown) for unknown in unknowns}
+    changed = {unknown: value for unknown, (_, value) in changes.items()}
+    moved = [sp.expand_power_exp(equation.xreplace(changed)) for equation in equations]
+    for values, settled in itertools.islice(_solutions(moved, [w for w, _ in changes.values()], targets), 16):
+        if max(map(sp.count_ops, values.values()), default=0) <= longest:
+            values = {w: _root_form(value) for w, value in values.items()}
+            positive = [value for w, value in values.items() if w.is_positive]
+            yield {unknown: value.xreplace(values) for unknown, value in changed.items()}, positive, settled
 
 
 def _equations(

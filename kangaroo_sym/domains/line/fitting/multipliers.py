@@ -27,7 +27,7 @@ from kangaroo_sym.exact.linear.scalars import objects
 from kangaroo_sym.exact.numbers.ball_numbers import ImplicitNumber
 from kangaroo_sym.exact.numbers.balls import ball
 from kangaroo_sym.exact.numbers.identity import fingerprint
-from kangaroo_sym.numeric.newton import Local, minimise
+from kangaroo_sym.numeric.newton import Local, krawczyk, minimise
 from kangaroo_sym.numeric.precision import context, doubling, midpoint, precision
 from kangaroo_sym.numeric.quadrature import Imprecise
 from kangaroo_sym.numeric.refinable import Refinable
@@ -276,10 +276,4 @@ def _enclose(dual: _Dual, box: list[arb], known: int, extra: int) -> list[arb] |
     box = (point + offsets).entries()
     if (found := dual.at(box, dual.bits // 2 + 8)) is None:
         return None
-    unit = arb_mat(np.eye(len(box), dtype=int).tolist())
-    image = (
-        point - step + (unit - inverse * dual.derivatives(found)[1]) * (arb_mat([box]).transpose() - point)
-    )
-    return (
-        image.entries() if all(old.contains_interior(new) for old, new in zip(box, image.entries())) else None
-    )
+    return krawczyk(point, step, inverse, box, dual.derivatives(found)[1])

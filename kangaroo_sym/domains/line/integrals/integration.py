@@ -21,7 +21,8 @@ from kangaroo_sym.domains.line.supports.system import MomentSystem, TermVector, 
 from kangaroo_sym.domains.line.supports.terms import ONE, Terms, formula_of, power_form, terms_of
 from kangaroo_sym.domains.line.supports.zeros import signs
 from kangaroo_sym.errors import UnsupportedError
-from kangaroo_sym.exact.forms.shortening import shortened
+from kangaroo_sym.exact.forms.generators import real_derivative
+from kangaroo_sym.exact.forms.shortening import factored, shortened
 from kangaroo_sym.exact.numbers.ball_numbers import ImplicitNumber, trusted
 from kangaroo_sym.exact.numbers.derived import as_one_number, derived
 from kangaroo_sym.exact.numbers.identity import fingerprint
@@ -174,15 +175,38 @@ class _Standing(sp.Expr):
             return self.xreplace({x: sp.Dummy(x.name) for x in taken}).subs(old, new)
         return super()._eval_subs(old, new)
 
+    def _eval_derivative(self, symbol: sp.Symbol) -> sp.Expr:
+        """Exponentials stay a factor, and so the weight that the rest is integrated against."""
+        if sp.Tuple(*self.limits).has(symbol):
+            return super()._eval_derivative(symbol)
+        weight = sp.Mul(
+            *(
+                f
+                for f in sp.Mul.make_args(self.function)
+                if isinstance(f, sp.exp | sp.factorial) or (f.has(sp.factorial) and not f.has(sp.Add))
+            )
+        )
+        rest = self.function / weight
+        slope = rest * real_derivative(weight, symbol) / weight + real_derivative(rest, symbol)
+        if slope.has(sp.DiracDelta):
+            raise UnsupportedError("an integral is not differentiated in a parameter that moves a kink.")
+        return self.func(weight * slope, *self.limits)
+
 
 def _parts(piece: Piece, integrand: sp.Expr) -> list[Part]:
     """Plain powers stay out of the weight, whose own integral must converge."""
     factors = (f for f in sp.Mul.make_args(integrand) if f.has(piece.x) and piece.signs_of(f) == POSITIVE)
     weight = sp.Mul(*(f for f in factors if f.as_base_exp()[1].has(piece.x) or f.has(sp.factorial, sp.gamma)))
-    return [
-        (part, log, formula_of(terms))
-        for part, log, (terms,) in weighted_pieces(piece, weight, [integrand / weight])
-    ]
+    rest = integrand / weight
+    if any(
+        power.exp.is_negative and power.base.is_Add and power.base.has(sp.exp) for power in rest.atoms(sp.Pow)
+    ):
+        top, bottom = sp.fraction(
+            factored(rest)
+        )  # of a mixture, whose powers would be bounded once for each term
+        if piece.signs_of(bottom) == POSITIVE:
+            weight, rest = weight / bottom, top
+    return [(part, log, formula_of(terms)) for part, log, (terms,) in weighted_pieces(piece, weight, [rest])]
 
 
 class Integral(_Standing, sp.Integral):

@@ -14,7 +14,7 @@ from kangaroo_sym.domains.line.supports.cutting import singularities
 from kangaroo_sym.domains.line.supports.extremes import turning_points
 from kangaroo_sym.domains.line.supports.pieces import Piece, Plane, Support
 from kangaroo_sym.domains.line.supports.samples import BITS, places
-from kangaroo_sym.domains.line.supports.terms import ONE
+from kangaroo_sym.domains.line.supports.terms import ONE, over_a_kernel
 from kangaroo_sym.errors import UnsupportedError
 from kangaroo_sym.exact.numbers.balls import value_at
 from kangaroo_sym.exact.parameters.conditions import Conditions
@@ -63,7 +63,7 @@ def _of_sign(formula: sp.Expr, signs: Signs, piece: Piece) -> Iterator[Condition
         yield Condition(rest)
         return
     try:
-        values = extreme_values(rest, piece)
+        values = extreme_values(over_a_kernel(rest, x)[1], piece)
         yield from (Condition(value, signs if is_taken else NONNEGATIVE) for value, is_taken in values)
         if not piece.may_be_empty:
             yield Condition(sp.Add(*(value for value, _ in values)))

@@ -269,3 +269,17 @@ def mean_root(terms: Terms, x: sp.Symbol) -> sp.Expr | None:
     """The mean of the roots of the polynomial among the terms: its only possible centre of symmetry."""
     degree = max((sp.degree(term, x) for term in terms if term.is_polynomial(x)), default=0)
     return normal(-terms.get(x ** (degree - 1), 0) / (degree * terms[x**degree])) if degree else None
+
+
+def over_a_kernel(formula: sp.Expr, x: sp.Symbol) -> tuple[sp.Expr, sp.Expr]:
+    """A mixture as its first exponential and a sum, which can be bounded however fast the parts fall."""
+    terms = [
+        sp.sift(sp.Mul.make_args(term), lambda f: isinstance(f, sp.exp) and f.has(x), binary=True)
+        for term in sp.Add.make_args(formula)
+    ]
+    if len(terms) < 2 or not all(kernels for kernels, _ in terms):
+        return ONE, formula
+    logs = [sp.Add(*(kernel.exp for kernel in kernels)) for kernels, _ in terms]
+    return sp.exp(logs[0]), sp.Add(
+        *(sp.Mul(*rest, sp.exp(sp.expand(log - logs[0], log=False))) for log, (_, rest) in zip(logs, terms))
+    )
