@@ -154,6 +154,10 @@ class _Wolfram(PlainPrinter):
                 if not any(is_open and not end.is_infinite for end, is_open in ends):
                     return self._call("Interval", value.args[:2])
                 return self._region(value)
+            case sp.Range() if value.free_symbols and not value.has(sp.oo, -sp.oo):
+                return self._call("Range", value.start, value.stop - value.step, value.step)
+            case sp.Contains(args=(member, sp.S.Integers)):
+                return self._call("Element", member, sp.S.Integers)
             case sp.Union() | sp.Range() | VaryingInterval():
                 return self._region(value)
             case sp.Contains():

@@ -39,7 +39,8 @@ from kangaroo_sym.geometry.tensors.manifold import (
 from kangaroo_sym.geometry.tensors.tangent import TangentSpace
 from kangaroo_sym.probability.distribution import Distribution, as_distribution
 from kangaroo_sym.probability.evaluation import Components
-from kangaroo_sym.probability.features import Feature, formula
+from kangaroo_sym.probability.features import Feature
+from kangaroo_sym.probability.formulas import formula
 from kangaroo_sym.probability.law import Law
 from kangaroo_sym.probability.matrices import ShortMatrix
 from kangaroo_sym.probability.operators import symbols_in, tree_of
@@ -154,7 +155,7 @@ class Family(Geometry, Shown):
         """The mean of each feature."""
         if at is None:
             return self._model.symbolic_means
-        return tuple(map(_finisher(at), map(presented, self._model.means(self._point(at)))))
+        return tuple(map(_finisher(at), self._model.means(self._point(at))))
 
     def multipliers(self, means: Any = None) -> tuple[sp.Expr, ...]:
         """The coordinates that give these means, or those of a `Distribution`; by default formulas in η."""

@@ -38,7 +38,7 @@ from kangaroo_sym.language.suggestions import suggestion
 from kangaroo_sym.probability.cumulants import central
 from kangaroo_sym.probability.distribution import Distribution
 from kangaroo_sym.probability.evaluation import Components, as_components
-from kangaroo_sym.probability.features import formula
+from kangaroo_sym.probability.formulas import formula
 from kangaroo_sym.probability.operators import tree_of
 from kangaroo_sym.probability.space import Space
 from kangaroo_sym.probability.stats_variables import is_variable

@@ -26,7 +26,7 @@ from kangaroo_sym.numeric.precision import quietly
 from kangaroo_sym.probability.distribution import Distribution
 from kangaroo_sym.probability.operators import symbols_in
 from kangaroo_sym.probability.space import Space
-from kangaroo_sym.probability.statements import Statement, read_statements
+from kangaroo_sym.probability.statements import Statement, assuming, read_statements
 from kangaroo_sym.solving.solver import Solver, fixed_mean
 from kangaroo_sym.solving.steps import Blackboard, Step
 
@@ -56,7 +56,7 @@ class Problem(Lazy, Shown):
             raise InputError(
                 "a Problem begins with a Space. To read the text of a problem file, use Problem.parse."
             )
-        domain = domain_of(space.knowing(symbols_in(*statements, prior)), prior)
+        domain = domain_of(assuming(space.knowing(symbols_in(*statements, prior)), statements), prior)
         read = read_statements(statements, domain.space, fixed_mean)
         self.__dict__.update(
             space=domain.space, statements=statements, prior=domain.prior, _read=read, _domain=domain

@@ -14,9 +14,9 @@ from kangaroo_sym import limits
 from kangaroo_sym.errors import InputError, LimitError
 from kangaroo_sym.language.grammar import QUOTED, Parser, parse, unquote
 from kangaroo_sym.language.nodes import Node, is_a
-from kangaroo_sym.probability.features import formula
+from kangaroo_sym.probability.formulas import formula
 from kangaroo_sym.probability.prior import Prior, as_prior
-from kangaroo_sym.probability.space import Space
+from kangaroo_sym.probability.space import Space, counted
 from kangaroo_sym.tables.sheet import require_text
 
 # A quote opens a label only at the start of a word, so that `it's` and `A'` need no partner.
@@ -111,8 +111,10 @@ def _interval(text: str) -> sp.Interval:
 
 
 def _integers(first: sp.Expr, last: sp.Expr) -> Any:
+    if first.free_symbols or last.free_symbols:
+        return counted(first, last)
     if not (first.is_Integer or first is -sp.oo) or not (last.is_Integer or last is sp.oo):
-        raise InputError("a range such as 1..6 or 0..oo needs whole numbers at its ends.")
+        raise InputError("a range such as 1..6 or 0..oo needs whole numbers or symbols at its ends.")
     if first > last:
         raise InputError(f"the range {first}..{last} must have its lower end first.")
     if first.is_Integer and last.is_Integer:

@@ -22,6 +22,7 @@ from kangaroo_sym.exact.numbers.reading import read_number
 from kangaroo_sym.numeric.precision import precision
 from kangaroo_sym.plot.axes import axes_or_new
 from kangaroo_sym.probability.distribution import Distribution
+from kangaroo_sym.probability.stats_variables import is_variable
 
 _POINTS = 400
 _STEMS = 120  # a series with more terms in view is drawn as a curve
@@ -35,6 +36,7 @@ def density(
     p: Distribution, limits: Sequence[Any] | None = None, *, label: str | None = None, ax: Axes | None = None
 ) -> Axes:
     """The density or series of one trait, between `limits` or else wherever it is not faint."""
+    p = Distribution(p) if is_variable(p) else p
     law = getattr(p, "law", None)
     if not isinstance(law, Density) or len(law.variables) > 1:
         raise InputError(

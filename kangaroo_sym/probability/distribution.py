@@ -220,15 +220,15 @@ class Distribution(Lazy, Shown):
 
     def subs(self, *arguments: Any, **by_name: Any) -> Distribution:
         """Give parameters values, as in SymPy's `subs`. They match by name."""
-        values = substitutions(self.free_symbols, arguments, by_name)
+        values = substitutions(self.free_symbols | self.space.parameters, arguments, by_name)
         if not values:
             return self
         if self.origin is None:
             law = self.law.subs(values)
-            return Distribution.of(law, law.space_for(self.space), self.digits)
+            return Distribution.of(law, self.space.at(values), self.digits)
         if (special := self.law.specialised(values)) is None:
             return self.origin(values)
-        result = Distribution.of(special, special.space_for(self.space), self.digits)
+        result = Distribution.of(special, self.space.at(values), self.digits)
         result.origin = partial(_after, self.origin, values)
         result.origin_parameters = frozenset(sp.Tuple(*self.origin_parameters).xreplace(values).free_symbols)
         return result

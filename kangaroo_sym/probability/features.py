@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-import itertools
-import operator
 from collections.abc import Hashable, Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,13 +14,10 @@ from kangaroo_sym.errors import InputError
 from kangaroo_sym.exact.linear.scalars import Scalar, entrywise, expression, scalar
 from kangaroo_sym.language.grammar import CONSTANTS
 from kangaroo_sym.language.nodes import (
-    Call,
     Known,
     Name,
     Node,
     Number,
-    Operation,
-    Relation,
     Values,
     Word,
     is_a,
@@ -32,20 +26,11 @@ from kangaroo_sym.language.nodes import (
 from kangaroo_sym.language.suggestions import suggestion
 from kangaroo_sym.language.writing import write
 from kangaroo_sym.probability import tabulation
-from kangaroo_sym.probability.arithmetic import checked_call
+from kangaroo_sym.probability.amounts import for_reading
+from kangaroo_sym.probability.formulas import as_indicator, condition, formula
 from kangaroo_sym.probability.labels import by_label, has_labels
 from kangaroo_sym.probability.operators import symbols_in, tree_of
 from kangaroo_sym.probability.traits import Traits
-
-_RELATIONS = {"=": sp.Eq, "!=": sp.Ne, "<": sp.Lt, "<=": sp.Le, ">": sp.Gt, ">=": sp.Ge}
-_ARITHMETIC = {
-    "+": sp.Add,
-    "*": sp.Mul,
-    "neg": operator.neg,
-    "inv": lambda a: 1 / a,
-    "^": partial(checked_call, sp.Pow),
-}
-_LOGIC = {"not": sp.Not, "and": sp.And, "or": sp.Or, "->": sp.Implies}
 
 
 class Feature(Lazy, Shown):
@@ -69,7 +54,11 @@ class Feature(Lazy, Shown):
         leaves = [
             tree for tree in self.tree.walk() if isinstance(tree, Word | Values) or is_a(tree, "vector")
         ]
-        known = [*space.names, *space.labels]
+        known = [
+            *space.names,
+            *space.labels,
+            *(s.name for t in space.traits if t.support is not None for s in t.support.free_symbols),
+        ]
         unknown = [tree.text for tree in leaves if isinstance(tree, Name) and tree.text not in known]
         names = [name for name in unknown if name not in CONSTANTS]
         if names and len(unknown) == len(leaves) and not (self.is_event and is_listed):
@@ -82,7 +71,9 @@ class Feature(Lazy, Shown):
     def table(self) -> np.ndarray:
         """The values, with an axis of length 1 for each trait that is not read."""
         self.space.require_finite("a value for each cell")
-        return (tabulation.event if self.is_event else tabulation.table)(self.tree, self.space)
+        return (tabulation.event if self.is_event else tabulation.table)(
+            self.tree, for_reading(self.tree, self.space)
+        )
 
     @cached
     def vector(self) -> tuple[sp.Expr, ...]:
@@ -98,7 +89,9 @@ class Feature(Lazy, Shown):
     def expression(self) -> sp.Expr:
         """A SymPy expression in the symbols of numeric traits. Events become `Piecewise` indicators."""
         return (
-            _indicator(condition(self.tree, self.space)) if self.is_event else formula(self.tree, self.space)
+            as_indicator(condition(self.tree, self.space))
+            if self.is_event
+            else formula(self.tree, self.space)
         )
 
     @cached
@@ -148,55 +141,3 @@ def read_axes(table: np.ndarray) -> tuple[int, ...]:
 
 def _operand(value: Feature | Scalar) -> Node:
     return Known(value, parts=(value.tree,)) if isinstance(value, Feature) else Number(scalar(value))
-
-
-def _indicator(event: sp.Basic) -> sp.Expr:
-    return sp.Piecewise((1, event), (0, True))
-
-
-def formula(tree: Node, space: Traits | None) -> sp.Expr:
-    """A tree as a SymPy expression."""
-    match tree:
-        case Number(value):
-            return expression(value)
-        case Word(text) if space and text in space.names:
-            return space.symbol(text)
-        case Name(text) if text in CONSTANTS:
-            return CONSTANTS[text]
-        case Name(text):
-            tabulation.check_parameter(text)
-            return space.symbol(text) if space else sp.Symbol(text)
-        case Known(feature):
-            return feature.expression
-        case Operation("if", parts=(test, first, second)):
-            return sp.Piecewise(
-                (formula(first, space), condition(test, space)), (formula(second, space), True)
-            )
-        case Relation() | Operation("not" | "and" | "or" | "->" | "in"):
-            return _indicator(condition(tree, space))
-        case Call(function):
-            result = checked_call(function, *(formula(part, space) for part in tree.parts))
-        case Operation(kind) if kind in _ARITHMETIC:
-            result = _ARITHMETIC[kind](*(formula(part, space) for part in tree.parts))
-        case _:
-            raise InputError(f"{write(tree):.80} cannot stand in a formula.")
-    if result.has(sp.nan, sp.zoo, sp.I):
-        raise InputError(f"{write(tree):.80} is not a real number.")
-    return result
-
-
-def condition(tree: Node, space: Traits | None) -> sp.Basic:
-    """A tree as a SymPy truth value."""
-    if isinstance(tree, Operation) and tree.kind in _LOGIC:
-        return _LOGIC[tree.kind](*(condition(part, space) for part in tree.parts))
-    if not isinstance(tree, Relation) and not is_a(tree, "in"):
-        raise InputError(f"{write(tree):.80} is not an event. Write a comparison, such as x > 1.")
-    operands = [formula(part, space) for part in tree.parts]
-    if not isinstance(tree, Relation):
-        return sp.Or(*(sp.Eq(operands[0], value) for value in operands[1:]))
-    try:
-        return sp.And(
-            *(_RELATIONS[sign](*pair) for sign, pair in zip(tree.signs, itertools.pairwise(operands)))
-        )
-    except TypeError as error:
-        raise InputError(f"{write(tree):.80} compares numbers that are not real.") from error

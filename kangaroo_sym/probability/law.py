@@ -113,10 +113,6 @@ class Law(Lazy):
         """A solution at values at which its formula is shown to hold. Elsewhere its problem is solved again."""
         return None
 
-    def space_for(self, space: Space) -> Space:
-        """The space, whose supports may have had parameters."""
-        return space
-
     def finish(self, value: sp.Expr) -> sp.Expr:
         """A result in the form in which it is handed out."""
         return value

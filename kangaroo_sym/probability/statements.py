@@ -22,8 +22,10 @@ from kangaroo_sym.exact.numbers.reading import rounding
 from kangaroo_sym.language.grammar import CONSTANTS
 from kangaroo_sym.language.nodes import Moment, Name, Node, Number, Relation, Word, is_a, operation
 from kangaroo_sym.language.writing import write
+from kangaroo_sym.probability.amounts import as_numbers
 from kangaroo_sym.probability.arithmetic import bounded
-from kangaroo_sym.probability.features import Feature, condition
+from kangaroo_sym.probability.features import Feature
+from kangaroo_sym.probability.formulas import condition
 from kangaroo_sym.probability.operators import Mean, P, Written, cell_event, tree_of
 from kangaroo_sym.probability.space import Space
 from kangaroo_sym.probability.tabulation import constant
@@ -73,7 +75,7 @@ class Quantity:
                 feature = Feature(space, operation("^", (feature - mean).tree, Number(fmpq(2), "2")))
             return cls((Term(fmpq(1), feature, given),), fmpq(0))
         if not _has_mean(tree):
-            return cls((), constant(tree, space))
+            return cls((), constant(tree, _for_parameters(tree, space)))
         if is_a(tree, "+", "neg", "*"):
             operands = [cls.read(part, space, fixed_mean) for part in tree.parts]
             if is_a(tree, "+"):
@@ -131,7 +133,7 @@ class Statement(Shown):
                     (Quantity.read(left, space, fixed_mean), sign, Quantity.read(right, space, fixed_mean))
                 )
         else:
-            self.assumption = _assumption(tree, space)
+            self.assumption = _assumption(tree, _for_parameters(tree, space))
         self.constraints = tuple(_constraint(*side) for side in self.sides)
 
     @property
@@ -298,3 +300,24 @@ def _assumption(tree: Node, space: Space) -> sp.Basic:
             "a statement needs P(...) or E(...), as in P(a) = 1/2, or compares parameters, as in s > 0."
         )
     return condition(tree, space)
+
+
+def _for_parameters(tree: Node, space: Space) -> Space:
+    """Outside of P and E, a label such as `eps` can only be the parameter that it spells."""
+    return (
+        as_numbers(space)
+        if any(isinstance(part, Name) and part.text in space.labels for part in tree.walk())
+        else space
+    )
+
+
+def assuming(space: Space, sources: Sequence[object]) -> Space:
+    """The space, knowing what the statements say of the parameters in its values. Events may compare those."""
+    if not space.is_finite or not space.parameters:
+        return space
+    space = space.with_traits(space.traits)
+    for source in sources:
+        with blaming(source):
+            if not _has_mean(tree := with_cells(_statement_tree(source), space, source)):
+                space.assumed &= [_assumption(tree, as_numbers(space))]
+    return space

@@ -20,10 +20,12 @@ def is_variable(value: object) -> bool:
 def own_space(variable: Any, like: Space | None = None) -> Space:
     """The variable's values, with the traits' names of another space if that has as many."""
     distribution = _distribution(variable)
-    support = distribution.set
-    if hasattr(distribution, "dict"):
+    if _is_counted(distribution):
+        sets = [sp.Range(distribution.low, distribution.high + 1)]
+    elif hasattr(distribution, "dict"):
         sets = [list(sp.ordered(_masses(distribution)))]
     else:
+        support = distribution.set
         sets = list(support.args if isinstance(support, sp.ProductSet) else [support])
     stem = variable.symbol.name
     names = [stem] if len(sets) == 1 else [f"{stem}_{k + 1}" for k in range(len(sets))]
@@ -48,6 +50,9 @@ def formula_on(variable: Any, space: Space | None) -> tuple[Any, Space]:
         raise InputError(f"{min(clash)} is both a trait and a parameter of {variable}. Rename one.")
     if space and _is_discrete(space) != _is_discrete(own):
         raise InputError(f"one of {variable} and the space is continuous, and the other is not.")
+    if _is_counted(distribution):
+        masses = distribution.pmf(own.symbol(own.names[0]))
+        return (masses.args[0].expr if masses.is_Piecewise else masses), own
     if not own.is_finite:
         density = distribution.pdf(*map(own.symbol, own.names))
         return density.rewrite([sp.beta, sp.catalan], sp.gamma), own
@@ -69,7 +74,7 @@ def weights_on(variable: Any, space: Space) -> Any:
     sides = [
         side * own.symbol(trait.name) >= side * end
         for trait in own.traits
-        for side, end in ((1, sp.S(trait.support).inf), (-1, sp.S(trait.support).sup))
+        for side, end in zip((1, -1), trait.ends)
         if not end.is_infinite
     ]
     weight = sp.Piecewise((formula, sp.And(*sides)), (0, True))
@@ -82,7 +87,7 @@ def weights_on(variable: Any, space: Space) -> Any:
 
 
 def _is_discrete(space: Space) -> bool:
-    return space.is_finite or all(sp.S(trait.support).is_iterable for trait in space.traits)
+    return space.is_finite or not any(isinstance(trait.support, sp.Interval) for trait in space.traits)
 
 
 def _distribution(variable: Any) -> Any:
@@ -97,3 +102,8 @@ def _masses(distribution: Any) -> dict[sp.Expr, sp.Expr]:
     if distribution.is_symbolic:
         raise UnsupportedError("a variable whose number of values is a symbol is not supported.")
     return {sp.S(value): mass for value, mass in distribution.dict.items()}
+
+
+def _is_counted(distribution: Any) -> bool:
+    """Whether its number of values is a symbol, as it may be for a binomial or a die."""
+    return hasattr(distribution, "high") and bool(distribution.is_symbolic)

@@ -17,7 +17,7 @@ import numpy as np
 import sympy as sp
 from flint import fmpq
 
-from kangaroo_sym.errors import InputError
+from kangaroo_sym.errors import InputError, UnsupportedError
 from kangaroo_sym.exact.linear.scalars import (
     Scalar,
     entrywise,
@@ -201,6 +201,11 @@ def _indicator(axis: int, position: int, space: Traits) -> np.ndarray:
 def _position(trait: Trait, tree: Node, space: Traits) -> int | None:
     """Which of the trait's values `tree` names, if any."""
     match tree:
+        case _ if trait.has_symbols and not any(
+            isinstance(p, Word) and p.text in space.names for p in tree.walk()
+        ):
+            amount = expression(constant(tree, space))
+            return next((k for k, value in enumerate(trait.values) if sp.expand(value - amount) == 0), None)
         case Word(text):
             truth = {"true": True, "false": False}.get(text.lower()) if trait.is_boolean else None
             return trait.positions.get(text if truth is None else truth)
@@ -217,7 +222,9 @@ def _bare_value(tree: Node, space: Traits) -> np.ndarray:
     if name in space.names and space.traits[axis := space.axis(name)].is_boolean:
         return _along(np.array(space.traits[axis].values), axis, space)
     owners = [
-        (a, k) for a, trait in enumerate(space.traits) if (k := _position(trait, tree, space)) is not None
+        (a, k)
+        for a, trait in enumerate(space.traits)
+        if not trait.has_symbols and (k := _position(trait, tree, space)) is not None
     ]
     if len(owners) == 1:
         return _indicator(*owners[0], space)
@@ -243,11 +250,24 @@ def _compare(sign: str, left: Node, right: Node, space: Traits) -> np.ndarray:
             if equal is not None:
                 return equal if sign == "=" else ~equal
     difference = exactly(table(left, space)) - exactly(table(right, space))
-    for unknown in map(str, parameters_in(difference)):
-        raise InputError(f"{unknown!r} in an event is no trait or value. {suggestion(unknown, space.names)}")
+    if parameters_in(difference):
+        difference = entrywise(partial(_sign_of, space=space, is_equation=sign in ("=", "!=")), difference)
     if sign in ("=", "!="):
         return difference.astype(bool) ^ (sign == "=")
     return entrywise(lambda value: COMPARISONS[sign](value, fmpq(0)), difference).astype(bool)
+
+
+def _sign_of(gap: Scalar, space: Traits, is_equation: bool) -> fmpq:
+    """Only the parameters in a trait's values may stand in an event."""
+    own = {s for trait in space.traits if trait.has_symbols for s in sp.Tuple(*trait.values).free_symbols}
+    for unknown in map(str, expression(gap).free_symbols - own):
+        raise InputError(f"{unknown!r} in an event is no trait or value. {suggestion(unknown, space.names)}")
+    signs = space.assumed.signs(expression(gap))
+    if len(signs) > 1 and not (is_equation and 0 not in signs):
+        raise UnsupportedError(
+            f"this event depends on the sign of {expression(gap)}. State it, as in {expression(gap)} > 0."
+        )
+    return fmpq(max(signs))
 
 
 def _trait_equals(axis: int, value: Node, space: Traits) -> np.ndarray | None:

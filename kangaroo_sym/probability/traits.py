@@ -7,8 +7,8 @@ import itertools
 import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence, Set
-from dataclasses import dataclass
-from typing import Any, Self
+from dataclasses import dataclass, field
+from typing import Any, Self, cast
 
 import numpy as np
 import sympy as sp
@@ -20,16 +20,21 @@ from kangaroo_sym.display.style import Shown, Style
 from kangaroo_sym.errors import InputError, UnsupportedError
 from kangaroo_sym.exact.linear.scalars import objects, scalar
 from kangaroo_sym.exact.numbers.reading import read_number
+from kangaroo_sym.exact.parameters.conditions import NOTHING, Conditions
 from kangaroo_sym.language.suggestions import suggestion
 
 
 @dataclass(frozen=True)
 class Trait(Lazy):
-    """A name with its `values` (text, truth values or exact numbers) or, if those are endless, its `support`."""
+    """A name with its `values` (text, truth values or exact numbers) or, if those cannot be listed, its `support`.
+
+    `amounts` are what the values stand for, once their parameters have been given values.
+    """
 
     name: str
     values: tuple[Any, ...] = ()
     support: sp.Set | None = None
+    amounts: tuple[sp.Expr, ...] | None = field(default=None, compare=False, repr=False)
 
     @cached
     def is_boolean(self) -> bool:
@@ -46,11 +51,34 @@ class Trait(Lazy):
     @cached
     def numbers(self) -> np.ndarray:
         """The values of a numeric trait, as scalars."""
-        return objects(fmpq(value) if type(value) is int else scalar(value) for value in self.values)
+        return objects(
+            fmpq(value) if type(value) is int else scalar(value) for value in self.amounts or self.values
+        )
+
+    @cached
+    def has_symbols(self) -> bool:
+        return any(isinstance(value, sp.Basic) and value.free_symbols for value in self.values)
+
+    @property
+    def ends(self) -> tuple[sp.Expr, sp.Expr]:
+        """Those of the support."""
+        support = cast(sp.Set, self.support)
+        if self.is_counted:
+            return (
+                (support.start, support.stop - 1) if support.step > 0 else (support.stop + 1, support.start)
+            )
+        return support.inf, support.sup
+
+    @property
+    def is_counted(self) -> bool:
+        """Whether it is a range with a symbol at an end."""
+        return isinstance(self.support, sp.Range) and bool(self.support.free_symbols)
 
 
 class Traits(Lazy, Shown):
     """Some traits and their cells: all of a `Space` that features are read against."""
+
+    assumed: Conditions = NOTHING  # of the parameters in the values
 
     def __init__(self, mapping: Mapping[Any, Any] | None = None, /, **traits: Any) -> None:
         if mapping is not None and not isinstance(mapping, Mapping):
@@ -66,6 +94,12 @@ class Traits(Lazy, Shown):
         self._known = {name.name: name for name, _ in given if isinstance(name, sp.Symbol)}
         self._known |= {
             s.name: s for t in self.traits if t.support is not None for s in t.support.free_symbols
+        }
+        self._known |= {
+            s.name: s
+            for t in self.traits
+            if t.has_symbols
+            for s in sp.Tuple(*filter(_is_symbolic, t.values)).free_symbols
         }
 
     @classmethod
@@ -139,9 +173,12 @@ class Traits(Lazy, Shown):
 
     def subspace(self, axes: Sequence[int]) -> Self:
         """The space of some of the traits, in the given order."""
+        return self.with_traits(self.traits[axis] for axis in axes)
+
+    def with_traits(self, traits: Iterable[Trait]) -> Self:
         space = type(self).__new__(type(self))
-        space.traits = tuple(self.traits[axis] for axis in axes)
-        space.is_anonymous, space._known = self.is_anonymous, self._known
+        space.traits = tuple(traits)
+        space.is_anonymous, space._known, space.assumed = self.is_anonymous, self._known, self.assumed
         return space
 
     @cached
@@ -161,12 +198,13 @@ class Traits(Lazy, Shown):
         """Refuse `what` by name unless the space has finitely many cells."""
         for trait in self.traits:
             if trait.support is not None:
-                raise UnsupportedError(
-                    f"{what} is not supported here: {trait.name} takes infinitely many values."
-                )
+                count = "a symbolic number of" if trait.is_counted else "infinitely many"
+                raise UnsupportedError(f"{what} is not supported here: {trait.name} takes {count} values.")
 
     def layout(self, style: Style) -> str:
         def values(trait: Trait) -> str:
+            if trait.is_counted and not sp.Tuple(*trait.ends).has(sp.oo, -sp.oo):
+                return style.pick("..", r", \ldots, ").join(map(style, trait.ends))
             if trait.support is not None:
                 return style(trait.support)
             shown = style.shown(len(trait.values), 12)
@@ -192,18 +230,22 @@ def _trait(name: Any, values: Any) -> Trait:
             support=sp.Interval(_end(values.start), _end(values.end), values.left_open, values.right_open),
         )
     if isinstance(values, type(sp.S.Naturals)) or (
-        isinstance(values, sp.Range) and values.is_finite_set is False
+        isinstance(values, sp.Range) and not values.free_symbols and values.is_finite_set is False
     ):
         return Trait(name, support=values)
     if values is sp.S.Integers:
+        return Trait(name, support=values)
+    if isinstance(values, sp.Range) and values.free_symbols:
+        if abs(values.step) != 1 or name in map(str, values.free_symbols):
+            raise UnsupportedError(
+                f"a range of {name} with symbols needs the step 1, and ends without {name}."
+            )
         return Trait(name, support=values)
     if isinstance(values, str | bytes | Set | Mapping) or not isinstance(values, Iterable):
         raise InputError(
             f"trait {name!r} needs an ordered list of values, a range or an interval, not {values!r:.60}."
         )
     if isinstance(values, sp.Range):
-        if values.free_symbols:
-            raise UnsupportedError(f"trait {name!r} needs a range with numbers at its ends, not {values}.")
         values = range(int(values.start), int(values.stop), int(values.step))
     if isinstance(values, range):
         limits.check((values.stop - values.start) // values.step, limits.CELLS, f"values of {name}")
@@ -234,3 +276,7 @@ def _value(value: Any) -> Any:
 def _refuse_repeats(values: Sequence[Any], where: str) -> None:
     if len(set(values)) < len(values):
         raise InputError(f"{Counter(values).most_common(1)[0][0]!r} appears twice among {where}.")
+
+
+def _is_symbolic(value: object) -> bool:
+    return isinstance(value, sp.Basic)

@@ -81,7 +81,7 @@ def test_a_huge_range_is_refused_before_it_is_listed():
     with pytest.raises(LimitError):
         Space(x=sp.Range(10**12))
     with pytest.raises(UnsupportedError):
-        Space(x=sp.Range(sp.Symbol("n", integer=True)))
+        Space(x=sp.Range(0, sp.Symbol("n", integer=True), 2))
 
 
 @pytest.mark.parametrize("kind", [pd.Series, pd.Index, pd.array, pd.Categorical, sp.Array])

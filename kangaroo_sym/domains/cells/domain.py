@@ -79,7 +79,7 @@ class Cells(Lazy):
     @quietly
     def at(self, values: ParameterValues, rows: Sequence[TableRow]) -> tuple[Cells, list[TableRow]]:
         system = self.system(rows).subs(values)
-        return Cells(self.space, self.prior, system.with_rows([])), system.rows[1:]
+        return Cells(self.space.at(values), self.prior, system.with_rows([])), system.rows[1:]
 
     def part(self, axes: Axes) -> Cells:
         return Cells(self.space.subspace(axes), None)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -14,7 +14,7 @@ from kangaroo_sym.domains.protocol import Row
 from kangaroo_sym.errors import UnsupportedError
 from kangaroo_sym.exact.forms.shortening import tidy
 from kangaroo_sym.exact.linear.scalars import entrywise, exactly, expression, objects, parameters_in, scalar
-from kangaroo_sym.exact.parameters.clauses import is_impossible
+from kangaroo_sym.exact.parameters.clauses import widest
 from kangaroo_sym.exact.parameters.polyhedron import Form, Requirement, Unknowns
 from kangaroo_sym.exact.parameters.signs import monomials
 
@@ -125,17 +125,8 @@ def conditions_of_one_row(system: System) -> sp.Basic | None:
     rooms = [[g for g, room in zip(own, gaps(other)) if room != 0] for other in others if other.strict]
 
     def reaches(side: int) -> sp.Basic:
-        passes = _one_of(side * gap > 0 for gap in own)
-        touches = sp.And(*(_one_of(side * gap >= 0 for gap in room) for room in rooms or [own]))
+        passes = sp.Or(*widest([side * gap > 0 for gap in own]))
+        touches = sp.And(*(sp.Or(*widest([side * gap >= 0 for gap in room])) for room in rooms or [own]))
         return passes if row.strict else passes | touches if rooms else touches
 
     return sp.And(*map(reaches, [row.sense] if row.sense else [1, -1]))
-
-
-def _one_of(relations: Iterable[sp.Basic]) -> sp.Basic:
-    """Their disjunction, without those that can hold only where another does."""
-    kept = list(sp.ordered(set(relations)))
-    for one in list(kept):
-        if is_impossible([one, *(~other for other in kept if other != one)]):
-            kept.remove(one)
-    return sp.Or(*kept)

@@ -128,7 +128,9 @@ class RuleOfIntegrals:
         def terms(level: int, places: slice) -> np.ndarray:
             nodes, weights = (part[places] for part in rule_on(self.piece, {}, 2**level, _REACH, 8 << level))
             values = np.array(program(nodes, *([x] * len(nodes) for x in point)), dtype=object) * weights
-            return np.where([all(term.is_finite() for term in column) for column in values.T], values, arb(0))
+            return np.where(
+                [all(term.is_finite() for term in column) for column in values.T], values, objects([arb(0)])
+            )
 
         first = terms(self.level, slice(None))
         totals, sizes = first.sum(axis=1), centres(np.abs(first).sum(axis=0))

@@ -5,17 +5,19 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import NoReturn, cast
+from typing import Any, NoReturn, cast
 
+import numpy as np
 import sympy as sp
 from sympy.core.relational import Relational
 
 from kangaroo_sym.caching import Lazy, cached
+from kangaroo_sym.domains.cells.domain import Cells
 from kangaroo_sym.domains.line.block import DensityBlock, FormulaRow, equation_of
 from kangaroo_sym.domains.line.family import DensityMembers
 from kangaroo_sym.domains.line.fitting.inversion import log_derivative, partition_functions
 from kangaroo_sym.domains.line.integrals.table import substituted
-from kangaroo_sym.domains.line.law import Density
+from kangaroo_sym.domains.line.law import Density, on_cells
 from kangaroo_sym.domains.line.supports.pieces import Piece
 from kangaroo_sym.domains.line.supports.system import (
     Decomposition,
@@ -23,14 +25,13 @@ from kangaroo_sym.domains.line.supports.system import (
     apart,
     implied_mean,
     rename,
-    space_at,
     traits_in,
 )
 from kangaroo_sym.domains.line.supports.terms import ONE, combined
 from kangaroo_sym.domains.members import Members
 from kangaroo_sym.domains.principle_names import read_principle
 from kangaroo_sym.domains.principles import ENTROPY, Principle
-from kangaroo_sym.domains.protocol import Block, Dependence, Fit, Notation, own_symbol
+from kangaroo_sym.domains.protocol import Block, Dependence, Domain, Fit, Notation, Row, own_symbol
 from kangaroo_sym.errors import InfeasibleError, InputError, UnsupportedError
 from kangaroo_sym.exact.forms.generators import real_derivative
 from kangaroo_sym.exact.forms.shortening import shortened
@@ -42,6 +43,7 @@ from kangaroo_sym.exact.parameters.signs import ParameterValues, real_where
 from kangaroo_sym.probability.distribution import Distribution
 from kangaroo_sym.probability.features import Feature
 from kangaroo_sym.probability.law import Axes, Law
+from kangaroo_sym.probability.prior import as_prior
 from kangaroo_sym.probability.space import Space
 
 
@@ -96,7 +98,7 @@ class Line(Lazy):
     def parameters_in(self, feature: sp.Expr) -> set[sp.Symbol]:
         return set(feature.free_symbols) - set(self.variables)
 
-    def at(self, values: ParameterValues, rows: Sequence[FormulaRow]) -> tuple[Line, list[FormulaRow]]:
+    def at(self, values: ParameterValues, rows: Sequence[FormulaRow]) -> tuple[Domain[Any], list[Row[Any]]]:
         def put(formula: sp.Expr) -> sp.Expr:
             value, needs = substituted(values, formula), NOTHING & real_where(formula, self.variables)
             if value.has(sp.nan, sp.zoo, sp.I) or needs.at(partial(substituted, values)).is_impossible:
@@ -104,10 +106,14 @@ class Line(Lazy):
             return value
 
         rows = [replace(row.mapped(put), target=scalar(put(expression(row.target)))) for row in rows]
-        if isinstance(self.prior, Distribution):
-            own = {symbol: value for symbol, value in values.items() if symbol in self.prior.free_symbols}
-            return Line(space_at(self.space, values), self.prior.subs(own)), rows
-        return Line(space_at(self.space, values), _Formula(substituted(values, self.weight))), rows
+        space, prior = self.space.at(values), self.prior
+        if isinstance(prior, Distribution):
+            prior = prior.subs(
+                {symbol: value for symbol, value in values.items() if symbol in prior.free_symbols}
+            )
+        if space.is_finite:
+            return _listed(space, prior if prior is None or self.law else put(self.weight), rows)
+        return Line(space, prior if self.law else _Formula(substituted(values, self.weight))), rows
 
     def part(self, axes: Axes) -> Line:
         factors = apart(sp.Mul, self.weight, self.variables)
@@ -231,3 +237,17 @@ class _Formula:
     """A prior that needs no reading."""
 
     formula: sp.Expr
+
+
+def _listed(space: Space, prior: object, rows: Sequence[FormulaRow]) -> tuple[Cells, list[Row[np.ndarray]]]:
+    """Once its sizes are numbers, a problem is one on cells."""
+
+    weights = (
+        None
+        if prior is None or prior == 1
+        else as_prior(on_cells(prior, space).vector if isinstance(prior, sp.Expr) else prior, space)
+    )
+    listed = [row.mapped(lambda formula: on_cells(formula, space).table) for row in rows]
+    return Cells(space, weights), [
+        replace(row, given=None if row.given is None else row.given != 0) for row in listed
+    ]

@@ -103,7 +103,9 @@ class Single(Factor):
 
     def expect(self, formula: sp.Expr) -> sp.Expr:
         support = replace(self.support, known=self.conditions)
-        if support.discrete and (powers := alternating(formula, support)):
+        if support.is_counted:
+            total = self._counted(support, formula)
+        elif support.discrete and (powers := alternating(formula, support)):
             total = self._alternating(support, formula, [power.base for power in powers])
         else:
             total = self._share(support, self.weight, formula)
@@ -130,6 +132,20 @@ class Single(Factor):
         return (Sum if piece.discrete else Integral)(
             formula * self.weight, (piece.x, piece.low, piece.high)
         ) / self.total
+
+    def _counted(self, support: Piece, formula: sp.Expr) -> Total:
+        """A finite sum always has a value, which is left standing wherever it has no closed form."""
+        try:
+            total = self._share(support, self.weight, formula)
+        except UnsupportedError:
+            return Total(self._standing(formula))
+        if (
+            total.value.has(sp.Sum)
+            and not self.total.has(sp.Sum)
+            and (terms := sp.expand_mul(formula)).is_Add
+        ):
+            return Total(sp.Add(*map(self.expect, terms.args)))
+        return total._replace(otherwise=self._standing(formula)) if support.is_bounded else total
 
     def _at(self, point: ParameterValues, formula: sp.Expr) -> sp.Expr | None:
         """A mean at one value of a parameter, if it is finite there."""

@@ -17,12 +17,7 @@ from kangaroo_sym.domains.line.normalised import Normalised
 from kangaroo_sym.domains.line.overlaps import greatest, overlap_ball
 from kangaroo_sym.domains.line.supports.cutting import smooth_pieces
 from kangaroo_sym.domains.line.supports.pieces import Piece, Support
-from kangaroo_sym.domains.line.supports.system import (
-    Equation,
-    is_zero,
-    rename,
-    space_at,
-)
+from kangaroo_sym.domains.line.supports.system import Equation, is_zero, rename
 from kangaroo_sym.domains.line.supports.terms import ONE, formula_of, log_terms, logarithm
 from kangaroo_sym.domains.line.writing import support_layout
 from kangaroo_sym.domains.waiting.function import Waiting
@@ -35,7 +30,9 @@ from kangaroo_sym.exact.parameters.conditions import Conditions
 from kangaroo_sym.exact.parameters.signs import NONNEGATIVE, Condition
 from kangaroo_sym.numeric.precision import precision
 from kangaroo_sym.probability.features import Feature
-from kangaroo_sym.probability.law import Axes
+from kangaroo_sym.probability.law import Axes, Law
+from kangaroo_sym.probability.operators import tree_of
+from kangaroo_sym.probability.prior import as_prior
 from kangaroo_sym.probability.space import Space
 
 
@@ -230,24 +227,25 @@ class Density(Normalised):
         mixture.total = 2 * ONE
         return mixture
 
-    def subs(self, values: dict[sp.Symbol, sp.Expr]) -> Density:
+    def subs(self, values: dict[sp.Symbol, sp.Expr]) -> Law:
         if (law := self.holding_at(values)) is None:
             raise InfeasibleError(f"at {values} this is no density: it needs {self.valid_where}.")
         return law
 
-    def holding_at(self, values: dict[sp.Symbol, sp.Expr]) -> Density | None:
-        put, space = partial(substituted, values), space_at(self.space, values)
+    def holding_at(self, values: dict[sp.Symbol, sp.Expr]) -> Law | None:
+        put, space = partial(substituted, values), self.space.at(values)
         plain = tuple(other for other in self.known.others if not other.has(sp.Integral, sp.Sum))
         known = replace(self.known, others=plain).at(put)
         if known.is_impossible or (weight := put(self.weight)).has(sp.nan, sp.zoo):
             return None
+        if space.is_finite:
+            return as_prior(on_cells(weight, space).vector, space).law
         return Density(space, weight, [Equation(*map(put, fact)) for fact in self.facts], known).normalised()
 
-    def specialised(self, values: dict[sp.Symbol, sp.Expr]) -> Density | None:
-        return None if self.weight.has(Waiting) else self.holding_at(values)
-
-    def space_for(self, space: Space) -> Space:
-        return self.space
+    def specialised(self, values: dict[sp.Symbol, sp.Expr]) -> Law | None:
+        return (
+            None if self.weight.has(Waiting) or self.space.at(values).is_finite else self.holding_at(values)
+        )
 
     def normalised(self) -> Density:
         """This law, once its weight is known to have a finite integral."""
@@ -274,7 +272,12 @@ class Density(Normalised):
             for k, x in enumerate(self.variables)
         ]
         if (conditions := self.valid_where) is not sp.true:
-            supports += map(style, sp.ordered(sp.And.make_args(conditions)))
+            supports += (
+                style(part.args[0]) + style.pick(" whole", r" \in \mathbb{Z}")
+                if isinstance(part, sp.Contains)
+                else style(part)
+                for part in sp.ordered(sp.And.make_args(conditions))
+            )
         gap = style.pick(" ", r"\ ")
         lines.append(style("for") + gap + ("," + gap).join(supports))
         return style.lines(lines)
@@ -283,3 +286,8 @@ class Density(Normalised):
 def _require_alike(own: Piece, theirs: Support) -> None:
     if own.discrete != theirs.discrete:
         raise InputError(f"{own.x} takes whole numbers in one distribution and not in the other.")
+
+
+def on_cells(formula: sp.Expr, space: Space) -> Feature:
+    """A formula as a feature of cells, once the sizes are numbers."""
+    return Feature(space.knowing(formula.free_symbols), tree_of(formula))

@@ -25,7 +25,9 @@ def density_formula(block: Factor) -> sp.Expr:
     piece, is_implicit = block.support, block.weight.has(ImplicitNumber)
     if not isinstance(piece, Piece):
         return block.weight / block.total
-    if block.weight.has(sp.Piecewise) and not any(region.parameters for region, _, _ in block.parts):
+    if block.weight.has(sp.Piecewise) and (
+        piece.discrete or not any(region.parameters for region, _, _ in block.parts)
+    ):
         cases = [(_case(block, region, terms), region.event) for region, terms in block.pieces]
         return sp.Piecewise(*cases, (0, True))
     if block.weight.has(sp.Piecewise) and block.indicator == 1 and not piece.discrete:
@@ -102,8 +104,12 @@ def support_layout(piece: Piece, style: Style) -> str:
             + f"{style(low)}, {style(high)}"
             + (")" if high.is_infinite else "]")
         )
-    first = low if low.is_finite else high - 2 if high.is_finite else -ONE
+    first = low if not low.is_infinite else high - 2 if not high.is_infinite else -ONE
     dots = style.pick("...", r"\ldots")
     before, after = ([dots] if end.is_infinite else [] for end in (low, high))
-    items = [*before, *(style(first + k) for k in range(3)), *after]
+    items = (
+        [style(low), dots, style(high)]
+        if piece.is_bounded
+        else [*before, *(style(first + k) for k in range(3)), *after]
+    )
     return style.pick("{", r"\{") + ", ".join(items) + style.pick("}", r"\}")

@@ -269,7 +269,7 @@ class Unsolved(Lazy, Generic[V]):
             case Covariance():
                 return as_one_number(tidied(self._parts(subject).xreplace(dict(zip(self.symbols, values)))))
             case MeanOf(feature):
-                if self.domain.parameters_in(feature):
+                if self.domain.parameters_in(feature) or type(blocks.domain) is not type(self.domain):
                     feature = self.domain.at(dict(zip(self.symbols, values)), [Row(feature, 0)])[1][0].feature
                 return blocks.domain.mean(fit.law, feature)
             case Activity(position):

@@ -74,6 +74,8 @@ def _presented(value: sp.Expr, known: Conditions) -> sp.Expr:
     forms = [inner]
     if inner.has(sp.log):
         forms = list(dict.fromkeys([_taken_apart(inner, known), inner]))
+    if (apart := _powers_apart(inner, known)) != inner:
+        forms.append(apart)
     found = [_with_logs_joined(short) for form in forms for short in _in_the_field(form)]
     best = _shortest(*found)
     is_usual = isinstance(value, sp.log) or (
@@ -97,6 +99,20 @@ def _in_the_field(value: sp.Expr) -> Iterator[sp.Expr]:
             has_powers = any(not power.exp.is_Rational for power in short.atoms(sp.Pow))
             yield sp.Add(*map(with_powers_joined, sp.Add.make_args(short))) if has_powers else short
     yield value
+
+
+def _powers_apart(value: sp.Expr, known: Conditions) -> sp.Expr:
+    """With a power of a product of positive factors as the product of their powers, which may then be joined."""
+
+    def apart(power: sp.Expr) -> sp.Expr:
+        factors = [factor.as_base_exp() for factor in sp.Mul.make_args(power.base)]
+        is_positive = all(known.sign(base) == 1 for base, _ in factors)
+        return sp.Mul(*(base ** (n * power.exp) for base, n in factors)) if is_positive else power
+
+    split = value.replace(
+        lambda p: p.is_Pow and bool(p.exp.free_symbols) and (p.base.is_Mul or p.base.is_Pow), apart
+    )
+    return value if split == value else sp.Add(*map(with_powers_joined, sp.Add.make_args(split)))
 
 
 def _inside(value: sp.Expr, known: Conditions) -> sp.Expr:

@@ -102,12 +102,18 @@ def _bessel(order: sp.Expr, size: sp.Expr) -> sp.Expr:
 
 def with_powers_joined(term: sp.Expr) -> sp.Expr:
     """A product with one power of each base."""
+    if term.has(sp.gamma):
+        term = term.xreplace(
+            {f: g for f in term.atoms(sp.factorial) if term.has(g := sp.gamma(f.args[0] + 1))}
+        )
     if len(term.atoms(sp.gamma)) > 1:
         term = term.xreplace(recurrences(term))
     factors = []
     powers: dict[sp.Expr, sp.Expr] = {}
     for factor in sp.Mul.make_args(term):
         base, power = factor.as_base_exp()
+        if power.free_symbols and base.is_Pow and base.exp == -1:
+            base, power = base.base, -power
         if power.is_Rational:
             factors.append(factor)
         else:

@@ -106,6 +106,9 @@ def truth(event: sp.Basic, known: dict[sp.Expr, arb]) -> bool | None:
         gap = value_at(event.lhs, known) - value_at(event.rhs, known)
         side = (gap > 0) - (gap < 0)
         return COMPARISONS[event.rel_op](side, 0) if side or gap.is_zero() else None
+    if isinstance(event, sp.Contains) and event.args[1] is sp.S.Integers:
+        value = value_at(event.args[0], known)
+        return True if value.is_integer() else None if value.contains_integer() else False
     if isinstance(event, sp.And | sp.Or):
         parts, decisive = [truth(part, known) for part in event.args], isinstance(event, sp.Or)
         return decisive if decisive in parts else None if None in parts else not decisive

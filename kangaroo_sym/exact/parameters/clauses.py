@@ -122,6 +122,9 @@ def _shortened(clauses: Sequence[Clause]) -> sp.Basic:
             _sharpened(_plain(one, [k for k in known if _is_linear(k)]), known, pending) for one in known
         ]
         pending = [_narrowed(clause, known) for clause in pending if not _follows(clause, known)]
+        pending = (
+            [tuple(widest(clause, known)) for clause in pending] if len(pending) <= _MOST_CHOICES else pending
+        )
         if () in pending:
             return sp.false
         if all(one.rel_op == "!=" for one in _units(pending)) and (known == before or not pending):
@@ -212,3 +215,12 @@ def _narrowed(clause: Clause, known: Sequence[Relational]) -> Clause:
         possible = [side for side in sides if not _is_empty([*known, side])]
         kept += [one] if len(possible) == 2 else possible
     return tuple(dict.fromkeys(_written(one) if _is_linear(one) else one for one in kept))
+
+
+def widest(options: Iterable[sp.Basic], known: Sequence[Relational] = ()) -> list[sp.Basic]:
+    """Alternatives, without those that can hold only where another does."""
+    kept = list(sp.ordered(set(options)))
+    for one in list(kept):
+        if len(kept) > 1 and is_impossible([*known, one, *(~other for other in kept if other != one)]):
+            kept.remove(one)
+    return kept

@@ -246,6 +246,9 @@ def _by_form(known: Facts, formula: sp.Expr) -> Signs:
         return POSITIVE
     if isinstance(formula, sp.gamma | sp.besseli | sp.besselk | sp.lowergamma | sp.uppergamma):
         return POSITIVE if all(known.sign(argument) == 1 for argument in formula.args) else ANY
+    if isinstance(formula, sp.binomial):
+        n, k = formula.args
+        return POSITIVE if all(known.sign(part + 1) == 1 for part in (n, k, n - k)) else ANY
     if isinstance(formula, sp.factorial):
         return POSITIVE if known.sign(formula.args[0] + 1) == 1 else ANY
     return ANY if (simpler := with_the_same_sign(formula)) == formula else known.signs(simpler)
@@ -289,10 +292,21 @@ class _Relaxation:
         linear, self.goal = _linear(known), monomials(formula)
         self.sums = [(monomials(part.formula), part.signs) for part in known.parts]
         products = {product for terms, _ in self.sums for product in terms} | self.goal.keys()
+        products |= {
+            sp.S.One,
+            *(key for p in products if isinstance(p, sp.floor | sp.ceiling) for key in monomials(p.args[0])),
+        }
         self.products = list(sp.ordered(products - {1}))
         for product in self.products:
             if (signs := _by_form(linear, product)) != ANY:
                 self.sums.append(({product: 1}, signs))
+            if isinstance(product, sp.floor | sp.ceiling):
+                side = 1 if isinstance(product, sp.floor) else -1
+                below = {key: c * side for key, c in monomials(product.args[0]).items()} | {product: -side}
+                self.sums += [
+                    (below, NONNEGATIVE),
+                    (below | {sp.S.One: below.get(sp.S.One, 0) - 1}, NEGATIVE),
+                ]
             if product.func in _BOUNDED:
                 self.sums += [({sp.S.One: 1, product: side}, _BOUNDED[product.func]) for side in (1, -1)]
         implied = [

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -38,7 +39,7 @@ from kangaroo_sym.geometry.written import Written, values_at
 from kangaroo_sym.numeric.graphs import independent
 from kangaroo_sym.numeric.precision import quietly
 from kangaroo_sym.probability.distribution import Distribution
-from kangaroo_sym.probability.evaluation import Components, evaluate, inverse_of
+from kangaroo_sym.probability.evaluation import Components, Index, evaluate, inverse_of
 from kangaroo_sym.probability.features import Feature
 from kangaroo_sym.probability.finite_laws import FiniteLaw
 from kangaroo_sym.probability.law import Law
@@ -163,7 +164,8 @@ class Embedded(Model):
 
     @cached
     def symbolic_means(self) -> Coordinates:
-        return tuple(presented(self.written_out(mean), self._known) for mean in self.base.symbolic_means)
+        means = tuple(map(self.written_out, self.base.symbolic_means))
+        return means if self.base._waves else tuple(presented(mean, self._known) for mean in means)
 
     @cached
     def point_in_means(self) -> None:
@@ -203,6 +205,8 @@ class Embedded(Model):
             if not self.is_dually_flat:
                 raise InputError("the means are no coordinates of a curved family.")
             return self.base.components(quantity, self._below(point or Point(self, self.symbols)), *arguments)
+        if point is None and quantity.name == "metric" and self.base._waves:
+            return self.by_factors
         members, slopes = self.members, list(self._slopes)
         given: list[np.ndarray | FiniteLaw]
         if point is None:
@@ -217,6 +221,13 @@ class Embedded(Model):
             slopes = [values_at(array, self.symbols, point.coordinates) for array in slopes]
         inputs = [*given, *slopes, objects([quantity.alpha]), *arguments]
         return evaluate(partial(_embedded, quantity, derive, len(given)), inputs, (quantity, self.identity))
+
+    def by_factors(self, index: Index) -> sp.Expr:
+        tangents, pairs = self._slopes[0], itertools.product(range(self.base.dimension), repeat=2)
+        terms = (
+            (tangents[i, index[0]] * tangents[j, index[1]], self.base.by_factors((i, j))) for i, j in pairs
+        )
+        return sp.Add(*(factor * self.written_out(entry) for factor, entry in terms))
 
     def scalar_curvature(self, quantity: TensorKind, point: Point | None) -> sp.Expr:
         if self.is_dually_flat:

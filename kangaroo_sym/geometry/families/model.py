@@ -11,6 +11,7 @@ from typing import cast
 
 import numpy as np
 import sympy as sp
+from sympy.functions.elementary.hyperbolic import HyperbolicFunction
 
 from kangaroo_sym.caching import Lazy, cached
 from kangaroo_sym.domains.cells.family import CellMembers
@@ -19,7 +20,10 @@ from kangaroo_sym.domains.members import Members
 from kangaroo_sym.domains.principles import ENTROPY
 from kangaroo_sym.domains.waiting.function import Waiting
 from kangaroo_sym.errors import InputError, LimitError, PrecisionError, UnsupportedError
+from kangaroo_sym.exact.forms.presentation import presented
 from kangaroo_sym.exact.forms.shapes import Shapes
+from kangaroo_sym.exact.forms.shortening import factored
+from kangaroo_sym.exact.linear.scalars import objects
 from kangaroo_sym.exact.linear.systems import row_reduce
 from kangaroo_sym.exact.numbers.derived import as_one_number
 from kangaroo_sym.exact.numbers.identity import Identity
@@ -36,7 +40,14 @@ from kangaroo_sym.geometry.tensors.manifold import TensorKind, from_derivatives
 from kangaroo_sym.geometry.written import Written
 from kangaroo_sym.numeric.precision import quietly
 from kangaroo_sym.probability.distribution import Distribution
-from kangaroo_sym.probability.evaluation import Components, as_components, evaluate, implicit_if_long
+from kangaroo_sym.probability.evaluation import (
+    Components,
+    Index,
+    arrays_at,
+    as_components,
+    evaluate,
+    implicit_if_long,
+)
 from kangaroo_sym.probability.features import Feature
 from kangaroo_sym.probability.law import Law
 from kangaroo_sym.solving.solver import match_means
@@ -87,7 +98,17 @@ class Model(Lazy):
         return self.members.finite_where
 
     def means(self, point: Point) -> Coordinates:
-        return self.members.means(point.distribution.law)
+        if (
+            self._waves
+            and (
+                means := arrays_at(
+                    objects(self.symbolic_means), dict(zip(self.parameters, point.coordinates))
+                )
+            )
+            is not None
+        ):
+            return tuple(means)
+        return tuple(map(presented, self.members.means(point.distribution.law)))
 
     def with_means(self, means: Coordinates) -> Coordinates:
         """The point that has these means."""
@@ -112,7 +133,37 @@ class Model(Lazy):
 
     @cached
     def symbolic_means(self) -> Coordinates:
+        if self._waves:
+            return tuple(self.by_factors((k,)) for k in range(self.dimension))
         return tuple(map(Shapes(self.members.field), self.members.cumulants(1)))
+
+    @cached
+    def _waves(self) -> Sequence[sp.Expr]:
+        """The factors of Z, if several are hyperbolic functions. A common denominator would mix them up."""
+        factors = (
+            sp.Mul.make_args(presented(self.members.generic_partition))
+            if self.members.symbols and self.members.is_closed
+            else ()
+        )
+        return factors if sum(isinstance(f.as_base_exp()[0], HyperbolicFunction) for f in factors) > 1 else ()
+
+    def by_factors(self, index: Index) -> sp.Expr:
+        """A derivative of `log Z`."""
+        terms, u, along = [], sp.Dummy(), [self.parameters[k] for k in index]
+        for factor in self._waves:
+            wave, power = factor.as_base_exp()
+            if isinstance(wave, sp.sinh | sp.cosh) and not sp.Tuple(*map(wave.args[0].diff, along)).has(
+                *self.parameters
+            ):
+                outer = (
+                    (sp.coth(u) if isinstance(wave, sp.sinh) else sp.tanh(u))
+                    .diff(u, len(index) - 1)
+                    .subs(u, sp.factor_terms(wave.args[0]))
+                )
+                terms.append(power * outer * sp.Mul(*map(wave.args[0].diff, along)))
+            else:
+                terms.append(factored(sp.log(factor).diff(*along)))
+        return sp.Add(*terms)
 
     @cached
     def point_in_means(self) -> Point | None:
@@ -129,6 +180,8 @@ class Model(Lazy):
     @quietly
     def components(self, quantity: TensorKind, point: Point | None, *arguments: np.ndarray) -> Components:
         """With no point they are formulas: in η for a dual `quantity` if that can be done, else in θ."""
+        if point is None and quantity == TensorKind("metric", 0) and self._waves:
+            return self.by_factors
         component = self._of_levi_civita(replace(quantity, alpha=sp.S.Zero), point, *arguments)
         scale = _scale(quantity)
         return component if scale == 1 else lambda index: scale * component(index)

@@ -14,6 +14,7 @@ from kangaroo_sym.domains.members import Derivatives, Members, as_given
 from kangaroo_sym.domains.protocol import own_symbol
 from kangaroo_sym.errors import InfeasibleError, InputError
 from kangaroo_sym.exact.forms.field import Field
+from kangaroo_sym.exact.forms.presentation import presented
 from kangaroo_sym.exact.forms.shortening import tidied
 from kangaroo_sym.exact.linear.scalars import objects
 from kangaroo_sym.exact.numbers.balls import sp
@@ -90,6 +91,7 @@ class Potential(Model):
     """Its Hessian need not be positive definite."""
 
     has_laws = False
+    _waves = ()
 
     def __init__(self, psi: sp.Expr, symbols: Coordinates) -> None:
         for symbol in (symbol for symbol in symbols if not psi.has(symbol)):
@@ -117,7 +119,7 @@ class Potential(Model):
         return self.psi if point is None else self._at([self.psi], point)[0]
 
     def means(self, point: Point) -> Coordinates:
-        return self._at(self.symbolic_means, point)
+        return tuple(map(presented, self._at(self.symbolic_means, point)))
 
     def _at(self, formulas: Sequence[sp.Expr], point: Point) -> Coordinates:
         if (values := arrays_at(objects(formulas), dict(zip(self.parameters, point.coordinates)))) is None:

@@ -28,7 +28,7 @@ from kangaroo_sym.geometry.tensors.arrays import (
 )
 from kangaroo_sym.geometry.tensors.jets import Jet
 from kangaroo_sym.probability.evaluation import Components, Index
-from kangaroo_sym.probability.features import formula
+from kangaroo_sym.probability.formulas import formula
 from kangaroo_sym.probability.matrices import ShortMatrix
 from kangaroo_sym.probability.operators import tree_of
 

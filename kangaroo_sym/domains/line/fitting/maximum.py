@@ -113,6 +113,12 @@ def _by_inversion(system: MomentSystem, hints: Sequence[sp.Expr | None] = ()) ->
     return None if found is None else Minimum(system.tilt(found[0]), found[1])
 
 
+def _of_the_prior(system: MomentSystem) -> Minimum | None:
+    """Z of a range with symbols is 0/0 where a multiplier is 0, so elimination misses that."""
+    is_counted = any(isinstance(region, Piece) and region.is_counted for region in system.regions)
+    return _by_inversion(system, [ZERO] * len(system.features)) if is_counted else None
+
+
 def check_convergence(system: MomentSystem) -> None:
     """Raise NoMaximumError if Z is infinite for all multipliers."""
     if system.has_symbolic_terms:
@@ -330,6 +336,6 @@ def _far_centre(system: MomentSystem) -> sp.Expr | None:
 
 
 # They are tried in this order, and Newton's method last. A closed form needs no refutation, which costs more.
-CLOSED_FORMS = (_of_steps, _of_a_normal, _by_inversion)
+CLOSED_FORMS = (_of_steps, _of_a_normal, _by_inversion, _of_the_prior)
 REFUTATIONS = (check_moments, check_tangents, check_convergence)
 REDUCTIONS = (_by_symmetry, _on_an_edge, _nearer_to_zero)

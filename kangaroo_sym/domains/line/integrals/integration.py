@@ -32,6 +32,7 @@ from kangaroo_sym.exact.parameters.signs import NULL, POSITIVE
 
 Part = tuple[Support, Terms, sp.Expr]  # a region, the logarithm of the weight on it, and a factor
 _FIRST_BITS = 80
+_WRITTEN_OUT = 2_000  # terms of a sum whose size is given a value
 
 
 class Total(NamedTuple):
@@ -55,8 +56,9 @@ def _closed(region: Support, exponent: Terms, factor: sp.Expr) -> Closed | None:
     """A piece that may be empty asks nothing where it is, like a term whose coefficient may be 0."""
     closed = closed_integral(region, exponent, factor)
     if closed and closed.positive and isinstance(region, Piece) and region.may_be_empty:
-        length = region.high - region.low
-        weights = {c: tuple(length * w for w in closed.weights.get(c, (ONE,))) for c in closed.positive}
+        weights = {
+            c: tuple(region.length * w for w in closed.weights.get(c, (ONE,))) for c in closed.positive
+        }
         return replace(closed, weights=weights)
     return closed
 
@@ -159,6 +161,8 @@ class _Standing(sp.Expr):
         exact = {number: read_number(number) for number in standing.atoms(sp.Float)}
         ((x, low, high),) = standing.limits
         piece = Piece(x, low.xreplace(exact), high.xreplace(exact), isinstance(standing, sp.Sum))
+        if piece.discrete and piece.is_bounded and not piece.low.is_Integer:
+            return cls(function.xreplace({x: x + piece.low}), (x, 0, piece.high - piece.low))
         if piece.low == piece.high and not piece.discrete:
             return sp.S.Zero
         function = function.xreplace(exact).replace(
@@ -173,6 +177,17 @@ class _Standing(sp.Expr):
         """A parameter may be given the name of the variable, which then needs another."""
         if old in self.free_symbols and (taken := new.free_symbols & set(self.variables)):
             return self.xreplace({x: sp.Dummy(x.name) for x in taken}).subs(old, new)
+        if (
+            isinstance(self, sp.Sum)
+            and old in self.free_symbols
+            and (ends := sp.Tuple(*self.limits[0][1:])).has(old)
+        ):
+            (x,), (low, high) = self.variables, ends.subs(old, new)
+            if (high - low).is_number and not (high - low).is_integer and not (high - low).is_infinite:
+                return sp.nan
+            if (high - low).is_Integer and -1 <= high - low < _WRITTEN_OUT:
+                term = self.function.subs(old, new)
+                return sp.Add(*(term.xreplace({x: low + k}) for k in range(high - low + 1)))
         return super()._eval_subs(old, new)
 
     def _eval_derivative(self, symbol: sp.Symbol) -> sp.Expr:

@@ -67,13 +67,17 @@ def closed_integral(region: Support, exponent: Terms, factor: sp.Expr = ONE) -> 
 
 def _of_a_polynomial(piece: Piece, exponent: Terms, factor: sp.Expr) -> Closed | None:
     powers = [c for term, c in exponent.items() if term != 1]
-    if piece.discrete or not piece.is_bounded or not all(c.is_Integer and c <= HIGHEST_POWER for c in powers):
+    if not piece.is_bounded or not all(c.is_Integer and c <= HIGHEST_POWER for c in powers):
         return None
     if not (integrand := factor * power_form(exponent, piece)).is_polynomial(piece.x):
         return None
     terms = terms_of(integrand, piece).items()
-    primitive = sp.Add(*(c * term * piece.x / (sp.degree(term, piece.x) + 1) for term, c in terms))
-    return Closed(primitive.xreplace({piece.x: piece.high}) - primitive.xreplace({piece.x: piece.low}))
+    power = sp.bernoulli if piece.discrete else lambda n, x: x**n  # Faulhaber's formula
+    degrees = ((c, sp.degree(term, piece.x) + 1) for term, c in terms)
+    primitive = sp.Add(*(c * power(n, piece.x) / n for c, n in degrees))
+    return Closed(
+        primitive.xreplace({piece.x: piece.low + piece.length}) - primitive.xreplace({piece.x: piece.low})
+    )
 
 
 def _term_by_term(piece: Piece, exponent: Terms, factor: sp.Expr) -> Closed | None:

@@ -100,7 +100,18 @@ class Closed:
 
 def exponential(exponent: sp.Expr) -> sp.Expr:
     """`exp(exponent)`, with each logarithm in it turned into a power."""
-    return sp.Mul(*map(sp.exp, sp.Add.make_args(exponent))) if exponent.has(sp.log) else sp.exp(exponent)
+    if exponent.has(sp.loggamma):
+        exponent = exponent.replace(sp.loggamma, lambda z: sp.log(sp.gamma(z)))
+    return sp.Mul(*map(_as_a_power, sp.Add.make_args(exponent))) if exponent.has(sp.log) else sp.exp(exponent)
+
+
+def _as_a_power(term: sp.Expr) -> sp.Expr:
+    logs = [factor for factor in sp.Mul.make_args(term) if isinstance(factor, sp.log)]
+    return (
+        logs[0].args[0] ** (term / logs[0])
+        if len(logs) == 1 and (term / logs[0]).free_symbols
+        else sp.exp(term)
+    )
 
 
 def raised(base: sp.Expr, power: sp.Expr) -> sp.Expr:
@@ -310,11 +321,9 @@ def _inverse_gaussian(exponent: Terms, piece: Piece) -> Closed | None:
 
 
 def _finite_sum(exponent: Terms, piece: Piece) -> Closed | None:
-    if not piece.is_bounded or piece.high - piece.low >= WRITTEN_TERMS:
+    if not piece.length.is_Integer or piece.length > WRITTEN_TERMS:
         return None
-    terms = (
-        formula_of(exponent).xreplace({piece.x: sp.Integer(k)}) for k in range(piece.low, piece.high + 1)
-    )
+    terms = (formula_of(exponent).xreplace({piece.x: piece.low + k}) for k in range(piece.length))
     return Closed(sp.Add(*map(exponential, terms)))
 
 
@@ -325,7 +334,11 @@ def _geometric(exponent: Terms, piece: Piece) -> Closed | None:
     if settled_sign(rate) == 0:
         return _linear(exponent, replace(piece, high=piece.high + 1))
     ratio = exponential(rate)
-    return _between(replace(piece, high=piece.high + 1), lambda k: -(ratio**k) / (1 - ratio), rate, -sp.oo)
+
+    def primitive(k: sp.Expr) -> sp.Expr:
+        return -(exponential(sp.expand_mul(rate * k)) if k.free_symbols else ratio**k) / (1 - ratio)
+
+    return _between(replace(piece, high=piece.high + 1), primitive, rate, -sp.oo)
 
 
 def _hypergeometric(exponent: Terms, piece: Piece) -> Closed | None:
@@ -335,7 +348,7 @@ def _hypergeometric(exponent: Terms, piece: Piece) -> Closed | None:
     below = [term for term, c in rest.items() if c == -1 and isinstance(term, sp.loggamma | sp.log)]
     if len(below) != 1 or not piece.high.is_infinite or not (first := k + 1 - below[0].args[0]).is_Integer:
         return None
-    if not 0 <= piece.low - first < WRITTEN_TERMS:
+    if piece.low.free_symbols or not 0 <= piece.low - first < WRITTEN_TERMS:
         return None
     del rest[below[0]]
     ratio = exponential(rate)
@@ -373,6 +386,44 @@ def _zeta(exponent: Terms, piece: Piece) -> Closed | None:
     return Closed(value, (-power - 1,), (), (first,))
 
 
+def _binomial(exponent: Terms, piece: Piece) -> Closed | None:
+    """The binomial theorem, without a few terms at either end."""
+    k, rate = piece.x, exponent.get(piece.x, ZERO)
+    rest = {
+        term.args[0].diff(k): term.args[0]
+        for term, c in exponent.items()
+        if isinstance(term, loggamma) and c == -1
+    }
+    if rest.keys() != {1, -1} or len(exponent.keys() - {k}) != 2:
+        return None
+    first, last = k + 1 - rest[1], k - 1 + rest[-1]
+    head, tail = (
+        _finite_sum(exponent, replace(piece, low=a, high=b))
+        for a, b in ((first, piece.low - 1), (piece.high + 1, last))
+    )
+    if not (head and tail) or piece.low - first < 0 or last - piece.high < 0:
+        return None
+    whole = (
+        exponential(sp.expand_mul(rate * first))
+        * (1 + exponential(rate)) ** (last - first)
+        / sp.gamma(last - first + 1)
+    )
+    return Closed(whole - head.value - tail.value)
+
+
+def _harmonic(exponent: Terms, piece: Piece) -> Closed | None:
+    """A finite sum of negative whole powers."""
+    found = _only(exponent, sp.log(piece.x))
+    if (
+        not found
+        or not piece.is_counted
+        or not piece.is_bounded
+        or not (found[0].is_Integer and found[0] < 0)
+    ):
+        return None
+    return Closed(sp.harmonic(piece.high, -found[0]) - sp.harmonic(piece.low - 1, -found[0]))
+
+
 def normal_moment(plane: Plane, exponent: Terms, term: sp.Expr) -> Closed | None:
     if term != 1 or not is_quadratic(plane, exponent):
         return None
@@ -388,4 +439,4 @@ def normal_moment(plane: Plane, exponent: Terms, term: sp.Expr) -> Closed | None
 
 INTEGRALS = (_linear, _gaussian, _von_mises)
 POSITIVE_INTEGRALS = (_power, _gamma, _lognormal, _beta, _inverse_gaussian)
-SUMS = (_geometric, _hypergeometric, _zeta, _finite_sum)
+SUMS = (_geometric, _hypergeometric, _zeta, _finite_sum, _binomial, _harmonic)

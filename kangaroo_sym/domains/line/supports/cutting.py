@@ -11,6 +11,7 @@ import sympy as sp
 from sympy.core.relational import Relational
 
 from kangaroo_sym import limits
+from kangaroo_sym.domains.line.supports.counted import counted_signs, turning_on
 from kangaroo_sym.domains.line.supports.pieces import PIECES, Formulas, Piece, Plane, Support, ceiling
 from kangaroo_sym.domains.line.supports.zeros import order, signs, within, zeros
 from kangaroo_sym.errors import LimitError, PrecisionError, UnsupportedError
@@ -43,8 +44,8 @@ def smooth_pieces(region: Support, formulas: Sequence[sp.Expr]) -> list[tuple[Su
 
 def _resolve(piece: Piece, formulas: Formulas) -> Iterator[tuple[Support, Formulas]]:
     x = piece.x
-    if piece.discrete and piece.is_bounded and piece.high - piece.low < SINGLE_TERMS and not piece.is_far:
-        for k in map(sp.Integer, range(piece.low, piece.high + 1)):
+    if piece.discrete and piece.length.is_Integer and piece.length <= SINGLE_TERMS and not piece.is_far:
+        for k in (piece.low + step for step in range(piece.length)):
             yield replace(piece, low=k, high=k), tuple(f.xreplace({x: k}) for f in formulas)
         return
     if piece.parameters and piece.if_not_empty.is_impossible:
@@ -58,7 +59,7 @@ def _resolve(piece: Piece, formulas: Formulas) -> Iterator[tuple[Support, Formul
     innermost = [s for s in switches if s.atoms(*_SWITCHES) & switches == {s}]
     if not innermost:
         points = [point for _, found in singularities(formulas, piece) for point in found or ()]
-        parts = piece.cut(within(piece, points))
+        parts = [piece] if piece.is_counted else piece.cut(within(piece, points))
         for part in parts:
             yield from _resolve(part, formulas) if len(parts) > 1 else [(part, formulas)]
         return
@@ -78,6 +79,9 @@ def _overlay(
         [([*run][-1][0].high, branch) for branch, run in itertools.groupby(cut, lambda pair: pair[1])]
         for cut in cuts
     ]
+    if piece.is_counted:
+        yield from ((part, [branch]) for part, branch in cuts[0])
+        return
     low = piece.low
     while runs[0]:
         high = min((run[0][0] for run in runs), key=cmp_to_key(partial(order, piece)))
@@ -93,7 +97,7 @@ def _branches(switch: sp.Basic, piece: Piece) -> Iterator[tuple[Piece, sp.Basic]
         return
     first, *others = switch.args
     is_pair = isinstance(switch, Relational | sp.Max | sp.Min)
-    for part, side in signs(first - others[0] if is_pair else first, piece):
+    for part, side in counted_signs(switch, piece) if piece.is_counted else signs(turning_on(switch), piece):
         if isinstance(switch, Relational):
             yield part, switch.func(side, 0)
         elif is_pair:

@@ -59,7 +59,18 @@ class Piece:
                 f"a series in steps of {support.step} is not supported. Rescale {trait.name}."
             )
         is_series = not isinstance(support, sp.Interval)
-        piece = cls(space.symbol(trait.name), support.inf, support.sup, is_series, known)
+        piece = cls(space.symbol(trait.name), *trait.ends, is_series, known)
+        if trait.is_counted:
+            steps = (
+                piece.high - piece.low
+                if piece.is_bounded
+                else piece.high
+                if piece.low.is_infinite
+                else piece.low
+            )
+            piece = replace(
+                piece, known=known & [sp.Contains(steps - sp.floor(steps.as_coeff_Add()[0]), sp.S.Integers)]
+            )
         return replace(piece, known=piece.if_not_empty)
 
     @property
@@ -74,12 +85,22 @@ class Piece:
     def is_far(self) -> bool:
         """Whether exact powers and factorials at an end of a series would be too long."""
         return self.discrete and any(
-            end.is_finite and abs(end) > EXACT_POWER for end in (self.low, self.high)
+            end.is_number and end.is_finite and abs(end) > EXACT_POWER for end in (self.low, self.high)
         )
 
     @property
     def is_bounded(self) -> bool:
         return not (self.low.is_infinite or self.high.is_infinite)
+
+    @property
+    def length(self) -> sp.Expr:
+        """For a series, the number of its terms."""
+        return self.high - self.low + int(self.discrete)
+
+    @property
+    def is_counted(self) -> bool:
+        """Whether it is a series with a symbol at an end. Its values go in steps of 1, and need not be whole."""
+        return self.discrete and bool(self.parameters)
 
     @property
     def is_line(self) -> bool:
@@ -91,17 +112,18 @@ class Piece:
         if not self.parameters:
             return self.known
         known = self.known & real_where(sp.Tuple(self.low, self.high))
-        return known & [self.high - self.low] if self.is_bounded else known
+        room = Condition(self.high - self.low, NONNEGATIVE if self.discrete else POSITIVE)
+        return known & [room] if self.is_bounded else known
 
     @property
     def may_be_empty(self) -> bool:
         """Whether it has no room at some values of the parameters, as far as is known."""
-        return bool(self.parameters) and self.is_bounded and self.known.sign(self.high - self.low) != 1
+        return bool(self.parameters) and self.is_bounded and self.known.sign(self.length) != 1
 
     @property
     def emptiness(self) -> Condition:
         """That it has no room."""
-        return Condition(self.low - self.high, NONNEGATIVE)
+        return Condition(-self.length, NONNEGATIVE)
 
     @property
     def parameters(self) -> set[sp.Symbol]:

@@ -93,6 +93,10 @@ def _far_out(formula: sp.Expr, x: sp.Symbol, end: sp.Expr) -> sp.Expr:
         return polynomial.LC() * sp.sign(end) ** polynomial.degree()
     constant, varying = formula.as_independent(x, as_Add=True)
     scale, shape = varying.as_independent(x, as_Add=False)
+    if any(
+        part.has(x) and part.free_symbols - {x} for part in shape.atoms(sp.Add)
+    ):  # SymPy has oo + a*oo = oo
+        raise UnsupportedError(f"the limit of {formula} depends on parameters.")
     limit = shape.xreplace({x: end})
     return scale * sp.sign(limit) if limit in (sp.oo, -sp.oo) else constant + scale * limit
 

@@ -29,8 +29,12 @@ def rule_on(
     """
     low, high = (None if end.is_infinite else value_at(end, known) for end in (piece.low, piece.high))
     if piece.discrete:
-        first = piece.low if low is not None else min(-terms, piece.high - terms)
-        nodes = list(map(arb, range(first, min(piece.high, max(first, 0) + terms) + 1)[: 4 * terms]))
+        start, stop = (
+            None if end is None else int(end.mid().floor().unique_fmpz() or 0) for end in (low, high)
+        )
+        first = start if start is not None else -terms + min(stop or 0, 0)
+        last = max(first, 0) + terms
+        nodes = list(map(arb, range(first, (last if stop is None else min(stop, last)) + 1)[: 4 * terms]))
         return nodes, [_ONE] * len(nodes)
     rule = _half_line_rule(steps, math.ceil(reach * steps), working_bits())
     if low is not None and high is not None:

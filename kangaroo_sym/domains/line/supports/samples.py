@@ -53,9 +53,22 @@ def _value(
     symbol: sp.Symbol, side: int, conditions: Conditions, point: ParameterValues, chance: random.Random
 ) -> sp.Expr:
     """A value between the bounds that linear conditions set, given the earlier values."""
-    if symbol.is_integer:
-        side = 1 if symbol.is_nonnegative else -1 if symbol.is_nonpositive else side
-        return sp.Integer(side * chance.randint(2, 5))
+    value = _between_bounds(symbol, side, conditions, point, chance)
+    is_whole = symbol.is_integer or any(
+        isinstance(c, sp.Contains) and c.has(symbol) for c in conditions.others
+    )
+    if not is_whole or not value.is_Rational:
+        return value
+    choices = (sp.ceiling(value) + sp.sign(value) * chance.randint(1, 3), sp.ceiling(value), sp.floor(value))
+    settled = Conditions(
+        tuple(part for part in conditions.parts if part.formula.free_symbols <= {symbol, *point})
+    )
+    return next((k for k in choices if _holds(settled, point | {symbol: k})), choices[0])
+
+
+def _between_bounds(
+    symbol: sp.Symbol, side: int, conditions: Conditions, point: ParameterValues, chance: random.Random
+) -> sp.Expr:
     lows = [arb(0)] if symbol.is_nonnegative else []
     highs = [arb(0)] if symbol.is_nonpositive else []
     for formula, signs in conditions.parts:

@@ -11,6 +11,7 @@ import sympy as sp
 from kangaroo_sym import limits
 from kangaroo_sym.domains.gaussian.quadratic import is_quadratic
 from kangaroo_sym.domains.line.supports.checks import confirm_pieces
+from kangaroo_sym.domains.line.supports.counted import with_room_for_cuts
 from kangaroo_sym.domains.line.supports.cutting import smooth_pieces
 from kangaroo_sym.domains.line.supports.pieces import Formulas, Piece, Plane, Support
 from kangaroo_sym.domains.line.supports.requirements import require_nonnegative, required
@@ -226,6 +227,8 @@ def weighted_pieces(
     The pieces know what the formulas need of the parameters.
     """
     given = (weight, *formulas)
+    if isinstance(support, Piece) and support.is_counted:
+        support = with_room_for_cuts(support, given)
     pieces, known = smooth_pieces(support, given), support.known
     if support.parameters or sp.Tuple(*given).free_symbols - set(support.variables):
         for region, (own, *rest) in pieces:
@@ -286,7 +289,7 @@ class Decomposition:
             found += own
             known &= own[0][0].known
             if all(isinstance(piece, Piece) and piece.may_be_empty for piece, _, _ in own):
-                known &= [sp.Add(*(p.high - p.low for p, _, _ in own if isinstance(p, Piece)))]
+                known &= [sp.Add(*(p.length for p, _, _ in own if isinstance(p, Piece)))]
         self.conditions = known
         self.system = MomentSystem(tuple(part[0] for part in found), vector_of(part[1] for part in found))
         self.vectors = [vector_of(terms[j] for _, _, terms in found) for j in range(len(features))]
@@ -316,14 +319,6 @@ def apart(kind: type[sp.Expr], formula: sp.Expr, traits: Collection[sp.Symbol]) 
 def rename(formula: sp.Expr, space: Space) -> sp.Expr:
     """A formula in the space's own symbols, which match by name."""
     return formula.xreplace({s: space.symbol(s.name) for s in formula.free_symbols if s.name in space.names})
-
-
-def space_at(space: Space, values: dict[sp.Symbol, sp.Expr]) -> Space:
-    """The space, with values for the parameters in its supports."""
-    supports = {t.name: t.support.subs(values, simultaneous=True) for t in space.traits}  # type: ignore[union-attr]
-    if any(support.is_finite_set for support in supports.values()):
-        raise InfeasibleError(f"at {values} the support is empty or a single point.")
-    return Space(supports).knowing(map(space.symbol, space.names))
 
 
 def traits_in(formula: sp.Basic, space: Space) -> tuple[int, ...]:
