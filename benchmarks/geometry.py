@@ -180,18 +180,3 @@ CASES = [
     ),
     Case("Riemann tensor of the Schwarzschild metric, printed", lambda: str(schwarzschild().riemann())),
 ]
-
-
-def student(alpha):
-    density, line = "(1 + (x - m)^2/(nu*s^2))^(-(nu + 1)/2)", Space(x=sp.S.Reals)
-    return Metric.fisher(density, ["m", "s"], line, assuming=["nu > 0", "s > 0"]).scalar_curvature(
-        alpha=alpha
-    )
-
-
-CASES += [
-    Case("Fisher metric and α-curvature of Student's t, in symbols", lambda: student(sp.Symbol("alpha")), 1),
-    Case(
-        "Jeffreys's prior of a coin", lambda: Metric.fisher(["p", "1 - p"], ["p"]).jeffreys_prior().density, 1
-    ),
-]

@@ -23,7 +23,7 @@ from kangaroo_sym.domains.waiting.function import Waiting
 from kangaroo_sym.errors import InputError, UnsupportedError
 from kangaroo_sym.exact.forms.field import Field
 from kangaroo_sym.exact.forms.fraction import fraction_sum
-from kangaroo_sym.exact.forms.generators import real_derivative
+from kangaroo_sym.exact.forms.generators import kinks, real_derivative
 from kangaroo_sym.exact.forms.presentation import presented
 from kangaroo_sym.exact.forms.shortening import factored
 from kangaroo_sym.exact.linear.contraction import contract
@@ -151,8 +151,10 @@ def _skewness_of_density(law: Density, symbols: Coordinates) -> np.ndarray:
 
 def _moments(law: Density, symbols: Coordinates, order: int) -> Components:
     scores = [real_derivative(law.log_weight, symbol) for symbol in symbols]
-    entries = _central(law, scores, order)
-    if sp.Tuple(*entries.values()).has(sp.Integral):
+    # Without `Abs` or roots, a shift and a scale of either sign come out in the same way, and that is quicker.
+    is_smooth = not kinks(law.weight) and law.space.traits[0].support == sp.S.Reals
+    entries = (is_smooth and _standardised(law, scores, order)) or _central(law, scores, order)
+    if not is_smooth and sp.Tuple(*entries.values()).has(sp.Integral):
         entries = _standardised(law, scores, order) or entries
     if sp.Tuple(*entries.values()).has(sp.Integral, sp.Sum) and len(law.variables) == 1:
         entries |= _standing(
