@@ -20,6 +20,7 @@ from kangaroo_sym.exact.forms.shortening import tidied
 from kangaroo_sym.exact.linear.scalars import objects
 from kangaroo_sym.exact.numbers.identity import Identity, fingerprint
 from kangaroo_sym.numeric.graphs import independent
+from kangaroo_sym.numeric.tilting import Partition
 from kangaroo_sym.probability.evaluation import derivatives
 from kangaroo_sym.probability.finite_laws import FiniteLaw
 from kangaroo_sym.probability.law import Axes, Law
@@ -148,7 +149,11 @@ class Members(Lazy, Generic[V]):
 
     def variance(self) -> sp.Expr | None:
         """In one dimension, the metric in a form for the integrator."""
-        return self.formulas[0][0, 0] if self.is_closed else None
+        return None
+
+    def partition_ball(self) -> Partition | None:
+        """In one dimension, Z as a ball. It serves where there is no `variance`."""
+        return None
 
     def far(self, end: sp.Expr, bits: int) -> sp.Expr:
         """In one dimension, a multiplier that is less than `2**-bits` away from the infinite `end`."""

@@ -17,6 +17,7 @@ from sympy.printing.precedence import PRECEDENCE
 
 from kangaroo_sym import limits
 from kangaroo_sym.domains.waiting.function import Waiting
+from kangaroo_sym.domains.waiting.solvable import Solvable
 from kangaroo_sym.errors import UnsupportedError
 from kangaroo_sym.exact.numbers.ball_numbers import BallFormula, ImplicitNumber
 from kangaroo_sym.exact.numbers.functions import function_of
@@ -156,6 +157,8 @@ class _Wolfram(PlainPrinter):
                 return self._region(value)
             case sp.Range() if value.free_symbols and not value.has(sp.oo, -sp.oo):
                 return self._call("Range", value.start, value.stop - value.step, value.step)
+            case Solvable():
+                return self._call("Solvable", *value.args[1:])
             case sp.Contains(args=(member, sp.S.Integers)):
                 return self._call("Element", member, sp.S.Integers)
             case sp.Union() | sp.Range() | VaryingInterval():

@@ -23,10 +23,12 @@ from kangaroo_sym.domains.line.supports.system import weighted_pieces
 from kangaroo_sym.domains.line.supports.terms import ONE, formula_of
 from kangaroo_sym.errors import LimitError, PrecisionError, UnsupportedError
 from kangaroo_sym.exact.numbers.ball_numbers import ImplicitNumber
+from kangaroo_sym.exact.numbers.balls import ball
 from kangaroo_sym.exact.numbers.identity import Identity, fingerprint
 from kangaroo_sym.exact.numbers.programs import Variance
 from kangaroo_sym.numeric.precision import bits_for, context, midpoint, precision
 from kangaroo_sym.numeric.refinable import Refinable
+from kangaroo_sym.numeric.tilting import Partition, length_between
 from kangaroo_sym.progress import progress
 
 LENGTH_DIGITS = 500
@@ -52,6 +54,27 @@ def proved_length(stretches: Sequence[Stretch], bits: int) -> arb:
     if any(end is sp.oo for part in parts for end in divergence(*part)):
         return arb.pos_inf()
     return ProvedIntegral(parts)(bits) if parts else arb(0)
+
+
+def length_of_a_line(
+    square: sp.Expr,
+    x: sp.Symbol,
+    low: sp.Expr,
+    high: sp.Expr,
+    far: Callable[[sp.Expr, int], sp.Expr] | None,
+    bits: int,
+) -> arb:
+    """Of a metric in one coordinate. `far` gives a point that is less than `2**-bits` away from an infinite end."""
+    a, b = (far(end, bits) if far and end.is_infinite else end for end in (low, high))
+    length = proved_length([(Piece(x, a, b), square)], bits)
+    with precision(bits + 32):
+        return length if (a, b) == (low, high) else length + arb(0, arb(2) ** (1 - bits))
+
+
+def length_by_tilting(partition: Partition, low: sp.Expr, high: sp.Expr, bits: int) -> arb:
+    """Of a family of one multiplier."""
+    with precision(4 * bits + 1024):
+        return length_between(partition, ball(low), ball(high), bits)
 
 
 @lru_cache(maxsize=64)

@@ -25,7 +25,7 @@ from kangaroo_sym.exact.forms.field import Field
 from kangaroo_sym.exact.forms.fraction import fraction_sum
 from kangaroo_sym.exact.forms.generators import kinks, real_derivative
 from kangaroo_sym.exact.forms.presentation import presented
-from kangaroo_sym.exact.forms.shortening import factored
+from kangaroo_sym.exact.forms.shortening import factored, with_cases_outermost
 from kangaroo_sym.exact.linear.contraction import contract
 from kangaroo_sym.exact.linear.scalars import objects
 from kangaroo_sym.exact.numbers.ball_numbers import ImplicitNumber
@@ -182,7 +182,7 @@ def _central(law: Density, scores: list[sp.Expr], order: int) -> Entries:
     size = len(scores)
     entries = central([symmetric_array(size, count, moment) for count in range(1, order + 1)])[-1]
     indices = itertools.combinations_with_replacement(range(size), order)
-    return {index: sp.piecewise_fold(entries[index]) for index in indices}
+    return {index: with_cases_outermost(entries[index]) for index in indices}
 
 
 def _standing(law: Density, symbols: Coordinates, indices: list[tuple[int, ...]]) -> Entries:

@@ -39,7 +39,7 @@ from kangaroo_sym.geometry.tensors.manifold import (
     read_formulas,
     regular,
 )
-from kangaroo_sym.geometry.written import Written, pulled_back, values_at
+from kangaroo_sym.geometry.written import Written, pulled_back
 from kangaroo_sym.numeric.precision import quietly
 from kangaroo_sym.probability.distribution import Distribution, substitutions
 from kangaroo_sym.probability.evaluation import (
@@ -104,7 +104,10 @@ class Metric(Geometry, Shown):
     ) -> Metric:
         metric = cls(matrix, symbols)
         known = fisher.region.conditions if fisher else NOTHING
-        metric._fisher, metric._written = fisher, Written(Formula(metric.matrix, symbols, known, covariance))
+        metric._fisher, metric._written = (
+            fisher,
+            Written(Formula(metric.matrix, symbols, known, covariance, bool(fisher))),
+        )
         return metric
 
     @property
@@ -157,7 +160,7 @@ class Metric(Geometry, Shown):
         values = self._statistics.skewness
         if at is None:
             return AmariChentsov.of(self.coordinates, values.__getitem__)
-        values = values_at(values, self.coordinates, self._point(at))
+        values = self._written.at(values, self._point(at))
         return AmariChentsov.of(self.coordinates, evaluate(np.asarray, [values], "T"))
 
     def christoffel(self, at: Any = None, *, alpha: Any = 0, lowered: bool = False) -> TensorArray:
@@ -242,7 +245,7 @@ class Metric(Geometry, Shown):
                 arrays += [self._statistics.skewness, *([self._statistics.slope] if order == 2 else [])]
                 arguments, formula = (objects([quantity.alpha]), *arguments), partial(_skewed, quantity)
             if point:
-                arrays = [values_at(array, self.coordinates, point) for array in arrays]
+                arrays = [self._written.at(array, point) for array in arrays]
             return evaluate(formula, [*arrays, *arguments], quantity)
 
 

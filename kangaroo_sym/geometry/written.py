@@ -3,31 +3,42 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
+from flint import arb
 
 from kangaroo_sym.caching import Lazy, cached
 from kangaroo_sym.domains.charts import Coordinates
+from kangaroo_sym.domains.line.supports.samples import admissible, balls
 from kangaroo_sym.errors import InputError
 from kangaroo_sym.exact.forms.field import Field
 from kangaroo_sym.exact.forms.generators import kinks
+from kangaroo_sym.exact.forms.shortening import factored
 from kangaroo_sym.exact.linear.scalars import entrywise, objects
-from kangaroo_sym.exact.numbers.balls import sp
-from kangaroo_sym.exact.numbers.digits import sign
+from kangaroo_sym.exact.numbers.balls import sp, value_at
 from kangaroo_sym.exact.numbers.identity import Identity, fingerprint
+from kangaroo_sym.exact.parameters.conditions import NOTHING
+from kangaroo_sym.exact.parameters.signs import NULL, ParameterValues
+from kangaroo_sym.geometry.arc_length import Length, length_of_a_line
 from kangaroo_sym.geometry.geodesics.formula import Formula
 from kangaroo_sym.geometry.geodesics.formula_charts import WrittenChart
 from kangaroo_sym.geometry.geodesics.great_circles import affine_circle
 from kangaroo_sym.geometry.geodesics.routes import Route, require_numbers
 from kangaroo_sym.geometry.tensors.jets import restricted
 from kangaroo_sym.numeric.graphs import independent
+from kangaroo_sym.numeric.precision import precision
 from kangaroo_sym.probability.evaluation import Components, arrays_at, as_components, derivatives, minors_of
 
 
 class Written(Lazy):
     def __init__(self, formula: Formula) -> None:
         self.formula, self.matrix, self.symbols = formula, formula.matrix, formula.symbols
-        self.is_analytic = bool(self.matrix.has(sp.Integral, sp.Sum))  # only samples of those are to be had
+        self._has_integrals = bool(self.matrix.has(sp.Integral, sp.Sum))
+
+    @property
+    def is_analytic(self) -> bool:
+        return self._has_integrals or (self.formula.is_fisher and not self.kinks)
 
     @cached
     def identity(self) -> Identity:
@@ -73,13 +84,35 @@ class Written(Lazy):
                 self._formulas[k] = self.field.expressions(self.fractions(k)[k])
         return [self._formulas[k] for k in range(order + 1)]
 
+    def at(self, formulas: np.ndarray, point: Coordinates) -> np.ndarray:
+        """A Fisher metric is smooth inside its domain, so there a formula that is 0/0 stands for its limit."""
+        values = dict(zip(self.symbols, point))
+        if self.formula.is_fisher and arrays_at(formulas, values) is None and self._is_inside(values):
+            t = sp.Dummy(positive=True)
+            line = {x: value + t / (k + 1) for k, (x, value) in enumerate(values.items())}
+            formulas = entrywise(lambda entry: _limit(entry.xreplace(line), t), formulas)
+        return values_at(formulas, self.symbols, point)
+
+    def _is_inside(self, values: ParameterValues) -> bool:
+        parts = ((formula, formula.xreplace(values), signs) for formula, signs in self.formula.known.parts)
+        return (
+            not self.kinks
+            and all(
+                moved == formula or (not moved.has(sp.zoo, sp.nan) and NOTHING.signs(moved) <= signs - NULL)
+                for formula, moved, signs in parts
+            )
+            and not self._has_integrals
+        )
+
     def require_smooth(self, point: Coordinates) -> None:
         if 0 in values_at(objects(self.kinks), self.symbols, point):
             raise InputError(f"the metric is not smooth at {point}.")
 
     def factor(self, block: Sequence[int]) -> Written:
         symbols = tuple(self.symbols[k] for k in block)
-        return Written(Formula(self.matrix.extract(block, block), symbols, self.formula.known))
+        return Written(
+            self.formula._replace(matrix=self.matrix.extract(block, block), symbols=symbols, covariance=None)
+        )
 
     def written(self, formula: Formula) -> Written:
         return Written(formula)
@@ -91,8 +124,8 @@ class Written(Lazy):
         return tuple(point[k] for k in block)
 
     def check(self, point: Coordinates) -> None:
-        minors = minors_of(sp.Matrix(values_at(self.formulas(0)[0], self.symbols, point)))
-        if any(minor.is_number and sign(minor) <= 0 for minor in minors):
+        minors = minors_of(sp.Matrix(self.at(self.formulas(0)[0], point)))
+        if any(1 not in NOTHING.signs(minor) for minor in minors):
             raise InputError(f"a distance needs a positive definite metric, and at {point} this one is not.")
 
     def great_circle(self, a: Coordinates, b: Coordinates) -> Route | None:
@@ -102,11 +135,13 @@ class Written(Lazy):
         require_numbers(list(self.matrix), self.symbols)
         return WrittenChart(self.formulas(1), self.symbols, start, end, self.kinks)
 
-    def squared_speed(self) -> tuple[sp.Expr, sp.Symbol] | None:
-        return None if self.is_analytic else (self.matrix[0], self.symbols[0])
-
-    def far(self, end: sp.Expr, bits: int) -> sp.Expr:
-        return end
+    def proof(self, low: sp.Expr, high: sp.Expr) -> Length | None:
+        require_numbers(list(self.matrix), self.symbols)
+        return (
+            None
+            if self._has_integrals
+            else partial(length_of_a_line, self.matrix[0], self.symbols[0], low, high, None)
+        )
 
 
 def values_at(formulas: np.ndarray, symbols: Coordinates, point: Coordinates) -> np.ndarray:
@@ -123,3 +158,16 @@ def pulled_back(
     field = Field([*moved.flat, *images], new, order=1)
     jacobian = objects(field(image).diff(k) for image in images for k in range(len(new)))
     return as_components(restricted(entrywise(field, moved), jacobian.reshape(-1, len(new)), moved.ndim))
+
+
+def _limit(formula: sp.Expr, t: sp.Symbol) -> sp.Expr:
+    """At 0, from the first term of a series, and confirmed by a value nearby. Otherwise NaN."""
+    value = factored(formula.series(t, 0, 1).removeO())
+    if value.has(t):
+        return sp.nan
+    with precision(512):
+        points = map(balls, admissible(NOTHING, formula.free_symbols - {t}))
+        gaps = [
+            value_at((formula - value) / (1 + abs(value)), point | {t: arb(2) ** -48}) for point in points
+        ]
+    return sp.nan if any(abs(gap) > 1e-6 for gap in gaps) else value

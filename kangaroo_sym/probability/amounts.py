@@ -63,12 +63,16 @@ def for_reading(tree: Node, space: T) -> T:
     """The space that a feature is read against."""
     if not space.labels:
         return space
-    uses = (part for node in tree.walk() if not _is_equation(node) for part in node.parts)
+    uses = (part for node in tree.walk() if not _is_equation(node, space) for part in node.parts)
     names = {part.text for part in (tree, *uses) if isinstance(part, Word)}
     return as_numbers(space) if any(t.name in names and not t.is_numeric for t in space.traits) else space
 
 
-def _is_equation(tree: Node) -> bool:
-    """Of a trait and a plain value."""
+def _is_equation(tree: Node, space: Traits) -> bool:
+    """Of a trait and a plain value, or of traits that are all labels."""
     is_comparison = is_a(tree, "in") or (isinstance(tree, Relation) and set(tree.signs) <= {"=", "!="})
-    return is_comparison and not any(part.parts for part in tree.parts if not is_a(part, "neg"))
+    traits = (
+        space.traits[space.axis(p.text)] for p in tree.parts if isinstance(p, Word) and p.text in space.names
+    )
+    is_plain = not any(part.parts for part in tree.parts if not is_a(part, "neg"))
+    return is_comparison and is_plain and not any(trait.is_numeric or trait.amounts for trait in traits)

@@ -395,7 +395,8 @@ def _rounded(digits: int, p: Distribution, values: ParameterValues) -> Distribut
 
 
 def _given(event: Feature, p: Distribution, values: ParameterValues) -> Distribution:
-    return p.given(event.at(values))
+    tree = event.at(values).tree
+    return p.given(Feature(event.space if event.space.is_finite else p.space, tree, is_event=True))
 
 
 def _is_formula(value: object) -> bool:

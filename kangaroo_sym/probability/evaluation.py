@@ -179,6 +179,13 @@ def arrays_at(formulas: np.ndarray, values: dict[sp.Symbol, sp.Expr]) -> np.ndar
         entry: entry.subs(values, simultaneous=True) if entry.has(sp.Derivative) else entry.xreplace(values)
         for entry in set(formulas.flat)
     }
+    for part in sp.Tuple(*found).atoms(sp.polylog):  # SymPy continues a series that diverges
+        if part.args[1].xreplace(values) == 1 and not (part.args[0].xreplace(values) - 1).is_positive:
+            return None
+    found = {
+        entry: value.rewrite(sp.dirichlet_eta, sp.zeta) if value.has(sp.dirichlet_eta) else value
+        for entry, value in found.items()
+    }
     whole = sp.Tuple(*found.values())
     is_defined = not whole.has(sp.nan, sp.zoo, sp.oo, -sp.oo, sp.I) and not any(
         part.args[-1] == 0

@@ -12,7 +12,7 @@ from flint import arb, fmpq
 from kangaroo_sym.errors import InputError, PrecisionError, UnsupportedError
 from kangaroo_sym.exact.forms.logarithms import one_nat
 from kangaroo_sym.exact.forms.presentation import presented
-from kangaroo_sym.exact.forms.shortening import factored, tidied
+from kangaroo_sym.exact.forms.shortening import factored, tidied, with_cases_outermost
 from kangaroo_sym.exact.numbers.ball_numbers import ImplicitNumber
 from kangaroo_sym.exact.numbers.derived import as_one_number
 from kangaroo_sym.exact.numbers.digits import sign
@@ -102,7 +102,7 @@ def _finished(nats: sp.Expr, p: Distribution, q: Distribution, base: Any) -> sp.
         )
         return sp.Add(*(term * unit for term in sp.Add.make_args(value)))
 
-    return (p if p.digits else q).finish(as_one_number(_by_pieces(short, sp.piecewise_fold(nats))))
+    return (p if p.digits else q).finish(as_one_number(_by_pieces(short, with_cases_outermost(nats))))
 
 
 def _closed_minimum(p: Law, q: Law) -> sp.Expr | None:

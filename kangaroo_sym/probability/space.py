@@ -58,7 +58,7 @@ def _trait_at(trait: Trait, put: Callable[[sp.Expr], sp.Expr], values: Parameter
         if (amounts := amounts_of(trait)) is None:
             return trait
         amounts = tuple(map(put, amounts))
-        is_distinct = trait.is_numeric and len(set(amounts)) == len(amounts)
+        is_distinct = len(set(amounts)) == len(amounts)
         return Space({trait.name: amounts}).traits[0] if is_distinct else replace(trait, amounts=amounts)
     if not trait.is_counted:
         if (support := put(trait.support)).is_finite_set:

@@ -278,9 +278,11 @@ def _trait_equals(axis: int, value: Node, space: Traits) -> np.ndarray | None:
         return _indicator(axis, position, space)
     if isinstance(value, Word) and value.text in space.names:
         other = space.axis(value.text)
-        return _along(objects(trait.values), axis, space) == _along(
-            objects(space.traits[other].values), other, space
+        first, second = (
+            _along(objects(space.traits[k].amounts or space.traits[k].values), k, space)
+            for k in (axis, other)
         )
+        return first == second
     if (trait.is_numeric or trait.is_boolean) and not isinstance(value, Word | Number):
         return None
     name = value.text if isinstance(value, Word) else write(value)

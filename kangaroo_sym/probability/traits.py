@@ -101,6 +101,16 @@ class Traits(Lazy, Shown):
             if t.has_symbols
             for s in sp.Tuple(*filter(_is_symbolic, t.values)).free_symbols
         }
+        for trait in (trait for trait in self.traits if trait.support is not None or trait.has_symbols):
+            for name in set(
+                map(
+                    str,
+                    sp.Tuple(
+                        () if trait.support is None else trait.support, *filter(_is_symbolic, trait.values)
+                    ).free_symbols,
+                )
+            ) & {*self.names}:
+                raise UnsupportedError(f"the values of {trait.name} cannot depend on the trait {name}.")
 
     @classmethod
     def anonymous(cls, shape: Sequence[int]) -> Self:
@@ -236,10 +246,8 @@ def _trait(name: Any, values: Any) -> Trait:
     if values is sp.S.Integers:
         return Trait(name, support=values)
     if isinstance(values, sp.Range) and values.free_symbols:
-        if abs(values.step) != 1 or name in map(str, values.free_symbols):
-            raise UnsupportedError(
-                f"a range of {name} with symbols needs the step 1, and ends without {name}."
-            )
+        if abs(values.step) != 1:
+            raise UnsupportedError(f"a range of {name} with symbols needs the step 1.")
         return Trait(name, support=values)
     if isinstance(values, str | bytes | Set | Mapping) or not isinstance(values, Iterable):
         raise InputError(

@@ -36,6 +36,7 @@ FAMILIES = {
     "Student": ("(1 + (x - m)^2/(5*s^2))^(-3)", "m s", LINE),
     "Gumbel": ("exp(-(x - m)/s - exp(-(x - m)/s))", "m s", LINE),
     "Fréchet": ("(x/s)^(-1 - k)*exp(-(x/s)^(-k))", "s k", HALF_LINE),
+    "Weibull by rate": ("x^(k - 1)*exp(-r*x^k)", "r k", HALF_LINE),
     "Weibull": ("(x/s)^(k - 1)*exp(-(x/s)^k)", "s k", HALF_LINE),
 }
 METRICS = {
@@ -44,6 +45,8 @@ METRICS = {
     "sphere by height": sp.diag(1 / (1 - X**2), 1 - X**2),
     "3-sphere": sp.diag(1, sp.sin(X) ** 2, sp.sin(X) ** 2 * sp.sin(Y) ** 2),
     "polar": sp.diag(1, X**2),
+    "Mercator": sp.eye(2) / sp.cosh(X) ** 2,
+    "hyperboloid": sp.diag(1 / (1 + X**2), X**2),
     "cone": sp.diag(2, X**2),
     "hyperbolic polar": sp.diag(1, sp.sinh(X) ** 2),
     "hyperbolic band": sp.diag(1, sp.cosh(X) ** 2),
@@ -156,3 +159,22 @@ def test_the_curvature_of_a_mixture_of_series():
     across = np.eye(30) - tangents.T @ np.linalg.solve(tangents @ tangents.T, tangents)
     gauss = (uu @ across @ vv - uv @ across @ uv) / np.linalg.det(tangents @ tangents.T)
     assert float(found) == pytest.approx(2 * gauss, rel=1e-10)
+
+
+@pytest.mark.parametrize(
+    ("space", "feature", "partition", "ends"),
+    [
+        (Space(x=sp.Interval(0, 1)), "x", lambda t: mpmath.hyp1f1(1, 2, t), (-1, 30)),
+        (Space(x=sp.Interval(0, 1)), "x^2", lambda t: mpmath.hyp1f1(0.5, 1.5, t), (1, 2)),
+        (Space(x=sp.Interval(0, 2 * sp.pi)), "cos(x)", lambda t: mpmath.besseli(0, t), (0, 2)),
+        (Space(k=sp.S.Naturals), "log(k)", lambda t: mpmath.zeta(-t), (-3, -1.5)),
+    ],
+)
+def test_a_distance_on_a_line_is_proved(space, feature, partition, ends):
+    distance = Family(space, feature).distance(*ends)
+    nodes, weights = np.polynomial.legendre.leggauss(40)
+    places = ends[0] + (ends[1] - ends[0]) * (nodes + 1) / 2
+    speeds = [float(mpmath.diff(lambda t: mpmath.log(partition(t)), place, 2)) ** 0.5 for place in places]
+    assert distance.proved and float(distance) == pytest.approx(
+        weights @ speeds * (ends[1] - ends[0]) / 2, rel=1e-10
+    )

@@ -105,6 +105,14 @@ def test_the_bose_gas():
         BOSE.metric((-1, 1))
 
 
+def test_gases_at_the_fugacity_1():
+    assert BOSE.means((-1, 0))[1] == sp.zeta(R(3, 2))
+    with pytest.raises(InputError, match="finite"):
+        BOSE.metric((-1, 0))
+    fermi = Family.from_potential("-polylog(5/2, -exp(b))", ["b"])
+    assert float(fermi.means([0])[0]) == pytest.approx(float(mpmath.altzeta(1.5)))
+
+
 def test_the_ising_chain_and_kerr():
     root = sp.sqrt(sp.sinh(H) ** 2 + sp.exp(-4 * J))
     chain = Family.from_potential(J + sp.log(sp.cosh(H) + root), [J, H])

@@ -109,3 +109,12 @@ def test_a_prior_that_cannot_be_had_is_named():
 def test_bad_assumptions_are_named(assuming, cause):
     with pytest.raises(InputError, match=cause):
         Metric.fisher("exp(-t*x)", ["t"], HALF_LINE, assuming=assuming)
+
+
+def test_a_point_at_which_the_formula_is_0_over_0():
+    assert Metric.fisher("exp(t*x)", ["t"], Space(x=sp.Interval(0, 1))).metric([0])[0] == R(1, 12)
+
+
+def test_a_rational_density_whose_entries_are_integrals():
+    metric = Metric.fisher("(1 + (x - m)^2/(3*v))^(-2)", ["m", "v"], LINE)
+    assert metric.metric((0, 1)) == sp.diag(R(2, 3), R(1, 4))

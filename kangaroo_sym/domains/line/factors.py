@@ -75,6 +75,8 @@ class Factor(Lazy):
             conditions &= [finite_where(self.parts, value)]
         elif any(other.has(sp.Integral, sp.Sum) for other in self.support.known.others):
             conditions &= [] if value.is_infinite else [value]  # those allow a weight that is 0 throughout
+        elif isinstance(self.support, Piece) and self.support.is_counted and value.is_polynomial():
+            conditions &= [value]  # a few terms may all be 0
         return Total(sp.oo if conditions.is_impossible else quotient(value, ONE), conditions)
 
     @cached

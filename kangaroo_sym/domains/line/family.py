@@ -6,27 +6,36 @@ import itertools
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 import sympy as sp
+from flint import arb
 
 from kangaroo_sym.caching import cached
 from kangaroo_sym.domains.charts import Chart, Coordinates
 from kangaroo_sym.domains.line.chart import IntegralChart
 from kangaroo_sym.domains.line.fitting.inversion import partition_functions
 from kangaroo_sym.domains.line.growth import ends
+from kangaroo_sym.domains.line.growth.charts import stretches_of
 from kangaroo_sym.domains.line.integrals.integration import integrate, quotient
+from kangaroo_sym.domains.line.integrals.proved import working_precision
 from kangaroo_sym.domains.line.law import Density
 from kangaroo_sym.domains.line.supports.pieces import Piece
-from kangaroo_sym.domains.line.supports.system import Decomposition, MomentSystem, TermSpan, rename
+from kangaroo_sym.domains.line.supports.system import Decomposition, MomentSystem, TermSpan, blocks_of, rename
 from kangaroo_sym.domains.line.supports.terms import ONE, logarithm
 from kangaroo_sym.domains.line.weights import weight_of
 from kangaroo_sym.domains.members import Derivatives, Members, Tilting, as_given
 from kangaroo_sym.errors import InputError, UnsupportedError
 from kangaroo_sym.exact.forms.shortening import shortened
 from kangaroo_sym.exact.linear.scalars import objects
+from kangaroo_sym.exact.numbers.balls import truth, value_at
 from kangaroo_sym.exact.parameters.conditions import NOTHING
 from kangaroo_sym.numeric.graphs import independent
+from kangaroo_sym.numeric.precision import precision
+from kangaroo_sym.numeric.quadrature import Integrator
+from kangaroo_sym.numeric.refinable import Refinable
+from kangaroo_sym.numeric.tilting import Partition
 from kangaroo_sym.probability.cumulants import central
 from kangaroo_sym.probability.evaluation import arrays_at, for_exp, for_powers
 from kangaroo_sym.probability.law import Law
@@ -184,6 +193,42 @@ class DensityMembers(Members[sp.Expr]):
         regions = enumerate(self.system.regions)
         pieces = [(region, self.system.formulas(k)) for k, region in regions if isinstance(region, Piece)]
         return IntegralChart(pieces, self.parameters, self.finite_where, start, end)
+
+    def partition_ball(self) -> Partition:
+        return self._partition_ball
+
+    def _partition_ball(self, multiplier: arb, bits: int) -> arb:
+        at = {self.parameters[0]: multiplier}
+        if not truth(self.finite_where, dict(at)):
+            return arb.nan()
+        if self.has_closed_partition:
+            with precision(4 * bits + 64):
+                if (value := value_at(self.generic_partition, at)).rel_accuracy_bits() >= bits:
+                    return value
+        with precision(working_precision(bits)):
+            integrators = self._integrators.at(bits, self._integrators_at)
+            return math.prod(
+                (one.moments([arb(1), multiplier], 1, bits)[0, 0] for one in integrators), start=arb(1)
+            )
+
+    @cached
+    def _integrators(self) -> Refinable[list[Integrator]]:
+        return Refinable()
+
+    def _integrators_at(self, bits: int) -> list[Integrator]:
+        regions = self.system.regions
+        if not all(isinstance(region, Piece) for region in regions):
+            raise UnsupportedError("joined traits are not integrated numerically.")
+        return [
+            Integrator(
+                [
+                    chart
+                    for k in block
+                    for chart in stretches_of(cast(Piece, regions[k]), self.system.formulas(k))
+                ]
+            )
+            for block in blocks_of(regions)
+        ]
 
     def _safe(self, multipliers: Sequence[sp.Expr]) -> Coordinates:
         """The multiplier of a logarithm is an exponent."""

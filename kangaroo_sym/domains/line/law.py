@@ -25,6 +25,7 @@ from kangaroo_sym.domains.waiting.subjects import Objective
 from kangaroo_sym.errors import InfeasibleError, InputError, UnsupportedError
 from kangaroo_sym.exact.forms.logarithms import one_nat
 from kangaroo_sym.exact.forms.primes import canonical_logs
+from kangaroo_sym.exact.forms.shortening import with_cases_outermost
 from kangaroo_sym.exact.numbers.balls import ball
 from kangaroo_sym.exact.parameters.conditions import Conditions
 from kangaroo_sym.exact.parameters.signs import NONNEGATIVE, Condition
@@ -99,8 +100,8 @@ class Density(Normalised):
         inside, log_weight, log_total = self._beside(other)
         exponents = sp.Add.make_args(sp.expand_mul((1 - order) * (log_weight - self.log_weight)))
         ratio = sp.Mul(*map(sp.exp, exponents))
-        ratio = ratio if inside == 1 else sp.Piecewise((ratio, sp.piecewise_fold(inside) > 0), (0, True))
-        mean = sp.piecewise_fold(Density(self.space, self.weight, (), known).expect(ratio))
+        ratio = ratio if inside == 1 else sp.Piecewise((ratio, with_cases_outermost(inside) > 0), (0, True))
+        mean = with_cases_outermost(Density(self.space, self.weight, (), known).expect(ratio))
 
         def log_of(value: sp.Expr) -> sp.Expr:
             if value in (0, sp.oo, sp.nan):

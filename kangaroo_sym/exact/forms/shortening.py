@@ -37,10 +37,16 @@ def tidy(value: Scalar) -> Scalar:
     value = as_cell(value)
     if isinstance(value, fmpq) or (value.is_Atom and not isinstance(value, BallFormula)):
         return value
-    if value.has(sp.Piecewise) and isinstance(value := sp.piecewise_fold(value), sp.Piecewise):
+    if value.has(sp.Piecewise) and isinstance(value := with_cases_outermost(value), sp.Piecewise):
         return as_cell(sp.Piecewise(*((tidied(piece), condition) for piece, condition in value.args)))
     collected = normal(value)
     return as_cell(collected if collected.is_number else _collected(collected))
+
+
+def with_cases_outermost(value: sp.Expr) -> sp.Expr:
+    """With its cases outermost. SymPy would take them out of a sum or an integral too, bound variable and all."""
+    hidden = {part: sp.Dummy() for part in value.atoms(sp.Sum, sp.Integral)}
+    return sp.piecewise_fold(value.xreplace(hidden)).xreplace({name: part for part, name in hidden.items()})
 
 
 def tidied(value: Scalar) -> sp.Expr:

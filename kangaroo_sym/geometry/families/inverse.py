@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import partial
@@ -56,12 +57,15 @@ class Map(Lazy):
         if values == self.images:
             return self.symbols
         given = dict(zip(self._names, values))
-        if sp.Tuple(*values, *self.images).free_symbols - set(self.symbols) or sp.Tuple(*values).free_symbols:
+        if sp.Tuple(*values).free_symbols or sp.Tuple(*self.images).free_symbols - set(self.symbols):
             return self._formulas(given, near)
+        found = (tuple(x.xreplace(given) for x in branch) for branch in self._branches)
         points = [
-            tuple(trusted(as_one_number(x.xreplace(given))) for x in branch) for branch in self._branches
+            tuple(trusted(as_one_number(x)) for x in point)
+            for point in found
+            if not sp.Tuple(*point).has(sp.I, sp.zoo, sp.nan)
         ]
-        if not points:
+        if not self._branches:
             points = [self._root(values, near)]
         with precision(_BITS):
             points = [point for point in points if self._gives(point, values)]
@@ -145,18 +149,29 @@ class Map(Lazy):
         )
 
     def _root(self, values: Coordinates, near: Coordinates | None) -> Coordinates:
+        """From several starts, until one leads to positive coordinates."""
         equations = [self.images[k] - values[k] for k in self._rows]
-        starts = [tuple(sample[x] for x in self.symbols) for sample in self._samples]
+        scaled = itertools.product(self._samples, itertools.product((1, 3), repeat=min(len(self.symbols), 3)))
+        starts = [
+            tuple(sample[x] * f for x, f in zip(self.symbols, itertools.cycle(factors)))
+            for sample, factors in scaled
+        ]
+        found = []
         for start in [near, *starts] if near else starts:
             root = _Root(self, equations, start)
             with suppress(PrecisionError):
-                root.component(0, 64)
-                name = fingerprint("root", equations, self.symbols, start)
-                return tuple(
-                    ImplicitNumber(fingerprint(name, k), partial(root.component, k))
-                    for k in range(len(start))
-                )
-        raise PrecisionError(f"no point was found at which {self.images} are {values}. There may be none.")
+                found.append(([root.component(k, 64) > 0 for k in range(len(start))], root))
+                if near or all(found[-1][0]):
+                    break
+        if not found:
+            raise PrecisionError(
+                f"no point was found at which {self.images} are {values}. There may be none."
+            )
+        _, root = max(found, key=lambda pair: pair[0])
+        name = fingerprint("root", equations, self.symbols, root.start)
+        return tuple(
+            ImplicitNumber(fingerprint(name, k), partial(root.component, k)) for k in range(len(self.symbols))
+        )
 
 
 class _Root:
@@ -196,8 +211,9 @@ class _Root:
                     if found := krawczyk(point, step, inverse, box, self._at(slopes, box)):
                         return found
                     break
+                reach = min(arb(1), (1 + _size(point) / 2) / size, key=arb.mid)
                 for halvings in range(40):
-                    trial = (point - step * arb(2) ** -halvings).mid()
+                    trial = (point - step * reach * arb(2) ** -halvings).mid()
                     if _size(inverse * self._at(self.equations, trial.entries())) < size:
                         break
                 else:

@@ -28,6 +28,7 @@ from kangaroo_sym.exact.linear.systems import row_reduce
 from kangaroo_sym.exact.numbers.derived import as_one_number
 from kangaroo_sym.exact.numbers.identity import Identity
 from kangaroo_sym.exact.parameters.conditions import NOTHING
+from kangaroo_sym.geometry.arc_length import Length, length_by_tilting, length_of_a_line
 from kangaroo_sym.geometry.families.dual_routes import Exponential, Mixture
 from kangaroo_sym.geometry.families.square import of_square_family
 from kangaroo_sym.geometry.geodesics.choice import exponential_map, shortest
@@ -339,11 +340,13 @@ class Model(Lazy):
             members.formulas, members.parameters, start, [part.gts - part.lts for part in bounds]
         )
 
-    def squared_speed(self) -> tuple[sp.Expr, sp.Symbol] | None:
-        return None if (square := self.members.variance()) is None else (square, self.members.parameters[0])
-
-    def far(self, end: sp.Expr, bits: int) -> sp.Expr:
-        return self.members.far(end, bits)
+    def proof(self, low: sp.Expr, high: sp.Expr) -> Length | None:
+        members = self.members
+        require_numbers(list(members.symbols))
+        if (square := members.variance()) is not None:
+            return partial(length_of_a_line, square, members.parameters[0], low, high, members.far)
+        partition = members.partition_ball()
+        return partition and partial(length_by_tilting, partition, low, high)
 
 
 def _derived(

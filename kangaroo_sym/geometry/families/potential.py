@@ -14,6 +14,7 @@ from kangaroo_sym.domains.members import Derivatives, Members, as_given
 from kangaroo_sym.domains.protocol import own_symbol
 from kangaroo_sym.errors import InfeasibleError, InputError
 from kangaroo_sym.exact.forms.field import Field
+from kangaroo_sym.exact.forms.generators import kinks
 from kangaroo_sym.exact.forms.presentation import presented
 from kangaroo_sym.exact.forms.shortening import tidied
 from kangaroo_sym.exact.linear.scalars import objects
@@ -119,6 +120,8 @@ class Potential(Model):
         return self.psi if point is None else self._at([self.psi], point)[0]
 
     def means(self, point: Point) -> Coordinates:
+        if 0 in self._at(list(kinks(self.psi)), point):
+            raise InputError(f"the potential is not smooth at {point.coordinates}.")
         return tuple(map(presented, self._at(self.symbolic_means, point)))
 
     def _at(self, formulas: Sequence[sp.Expr], point: Point) -> Coordinates:

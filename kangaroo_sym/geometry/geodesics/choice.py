@@ -11,10 +11,9 @@ from flint import arb, fmpq
 
 from kangaroo_sym.caching import cached
 from kangaroo_sym.domains.charts import Chart, Coordinates
-from kangaroo_sym.domains.line.supports.pieces import Piece
 from kangaroo_sym.exact.numbers.digits import sign
 from kangaroo_sym.exact.numbers.identity import Identity, fingerprint
-from kangaroo_sym.geometry.arc_length import arc_length, proved_length, sampled_length
+from kangaroo_sym.geometry.arc_length import Length, arc_length, sampled_length
 from kangaroo_sym.geometry.geodesics.covariances import covariance_distance
 from kangaroo_sym.geometry.geodesics.formula import Formula
 from kangaroo_sym.geometry.geodesics.hyperbolic import Disguised, HalfSpace
@@ -39,9 +38,9 @@ P = TypeVar("P")
 class Manifold(Protocol[P]):
     """`P` is one of its points."""
 
-    is_analytic: (
-        bool  # then a length may be confirmed from samples, which can miss a kink or a peak of a formula
-    )
+    @property
+    def is_analytic(self) -> bool:
+        """Then a length may be confirmed from samples, which can miss a kink or a peak of a formula."""
 
     @property
     def identity(self) -> Identity: ...
@@ -69,13 +68,10 @@ class Manifold(Protocol[P]):
     def great_circle(self, a: P, b: P) -> Route | None:
         """The geodesic, if this is a whole simplex of distributions."""
 
-    def squared_speed(self) -> tuple[sp.Expr, sp.Symbol] | None:
-        """In one dimension, the metric in a form for the integrator, and its coordinate."""
+    def proof(self, low: sp.Expr, high: sp.Expr) -> Length | None:
+        """In one dimension, the length between two points as a ball, if there is a way to prove it."""
 
     def chart(self, start: Coordinates, end: Coordinates) -> Chart: ...
-
-    def far(self, end: sp.Expr, bits: int) -> sp.Expr:
-        """In one dimension, a point that is less than `2**-bits` away from the infinite `end`."""
 
 
 def shortest(manifold: Manifold[P], a: P, b: P) -> Route:
@@ -154,17 +150,8 @@ class _OnALine(Solved):
         low, high = (
             (*self.start, *self.end) if sign(self.end[0] - self.start[0]) > 0 else (*self.end, *self.start)
         )
-        speed = self.manifold.squared_speed()
-        proof = partial(self._proved, *speed, low, high) if speed else None
         estimate = partial(self._sampled, low, high) if self.manifold.is_analytic else None
-        return arc_length(fingerprint(self.name, low, high), proof, estimate)
-
-    def _proved(self, square: sp.Expr, x: sp.Symbol, low: sp.Expr, high: sp.Expr, bits: int) -> arb:
-        require_numbers([square], [x])
-        a, b = (self.manifold.far(end, bits) if end.is_infinite else end for end in (low, high))
-        length = proved_length([(Piece(x, a, b), square)], bits)
-        with precision(bits + GUARD_BITS):
-            return length if (a, b) == (low, high) else length + arb(0, arb(2) ** (1 - bits))
+        return arc_length(fingerprint(self.name, low, high), self.manifold.proof(low, high), estimate)
 
     def _sampled(self, low: sp.Expr, high: sp.Expr, bits: int) -> arb:
         require_numbers([low, high])

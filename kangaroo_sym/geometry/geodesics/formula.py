@@ -18,6 +18,7 @@ class Formula(NamedTuple):
     symbols: Coordinates
     known: Conditions = NOTHING
     covariance: sp.MatrixBase | None = None
+    is_fisher: bool = False
 
     def at(self, formula: sp.Expr, point: Coordinates) -> sp.Expr:
         return formula.xreplace(dict(zip(self.symbols, point)))

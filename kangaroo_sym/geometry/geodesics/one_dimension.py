@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sympy as sp
+from sympy.functions.elementary.hyperbolic import HyperbolicFunction
 from sympy.integrals.rationaltools import ratint
 
 from kangaroo_sym.errors import InputError
@@ -14,7 +15,7 @@ from kangaroo_sym.exact.numbers.ball_numbers import trusted
 from kangaroo_sym.exact.numbers.digits import sign
 from kangaroo_sym.exact.numbers.reading import rational
 from kangaroo_sym.exact.parameters.conditions import Conditions
-from kangaroo_sym.exact.parameters.signs import NEGATIVE, NONNEGATIVE, NULL, POSITIVE
+from kangaroo_sym.exact.parameters.signs import NEGATIVE, NONNEGATIVE, NULL, POSITIVE, Condition
 from kangaroo_sym.geometry.geodesics.differences import (
     change_of_power,
     change_of_primitive,
@@ -34,7 +35,7 @@ def closed_length(formula: Formula, a: sp.Expr, b: sp.Expr) -> sp.Expr | None:
     The metric must be rational in one variable `u`, a power of `x` or of `exp(x)`, and a square but for at
     most two linear factors. The root `w` of their ratio then does it.
     """
-    metric, (x,) = formula.matrix[0], formula.symbols
+    metric, (x,) = formula.matrix[0].rewrite(HyperbolicFunction, sp.exp), formula.symbols
     field = Field([metric, x] if not metric.has(sp.exp) else [metric], [x], order=1)
     varying = [k for k, key in enumerate(field.keys) if sp.Tuple(*key).has_free(x)]
     if len(varying) != 1:
@@ -72,13 +73,18 @@ def closed_length(formula: Formula, a: sp.Expr, b: sp.Expr) -> sp.Expr | None:
         side = _side(part, u, ends, is_exp, known) if power.is_Integer else None
         if side is None and power.is_even and not part.diff(u).has(u):  # either side will do, for both ends
             side, guards = 1, [*guards, part.subs(u, ends[0]) * part.subs(u, ends[1]) > 0]
-        if side is None:
+        elif side is None and power.is_odd and not part.diff(u).has(u):
+            assumed = [Condition(part.subs(u, end)) for end in ends]
+            side, known, guards = 1, known & assumed, guards + [one.relation for one in assumed]
+        if side is None or known.is_impossible:
             return None
         scale, root = scale * side**power, root * (side * part) ** (power // 2)
         odd += [side * part] * int(power % 2)
-    if len(odd) > 2 or (
-        odd and any(sp.degree(part.as_base_exp()[0], u) > 1 for part in sp.Mul.make_args(rest))
-    ):
+    is_curved = any(sp.degree(part.as_base_exp()[0], u) > 1 for part in sp.Mul.make_args(rest))
+    if len(odd) == 1 and sp.degree(odd[0], u) == 2:
+        difference = _over_a_hyperbola(root, odd[0], u, *ends)
+        return None if difference is None else sp.Piecewise((_length(scale, difference), sp.And(*guards)))
+    if len(odd) > 2 or (odd and is_curved):
         return None
     if scale.is_number and sign(scale) <= 0:
         raise InputError("the metric is not positive between these points.")
@@ -98,8 +104,8 @@ def closed_length(formula: Formula, a: sp.Expr, b: sp.Expr) -> sp.Expr | None:
     if difference.has(sp.oo, -sp.oo, sp.zoo):
         return sp.oo
     if a.free_symbols and b.free_symbols and not a.free_symbols & b.free_symbols:
-        inner = sp.sqrt(top / bottom) if odd else u
-        difference = _as_printed(signed, w, inner.subs(u, variable), x, a, b, known)
+        inner = sp.Pow((top / bottom).subs(u, variable), sp.S.Half, evaluate=False) if odd else variable
+        difference = _as_printed(signed, w, inner, x, a, b, known)
     elif (
         step is not None
         and not step.has(sp.nan, sp.zoo)
@@ -107,12 +113,25 @@ def closed_length(formula: Formula, a: sp.Expr, b: sp.Expr) -> sp.Expr | None:
     ):
         close = change_of_primitive(signed, w, ends[0], ends[1], step)
         difference = difference if close is None else close
-    difference = trusted(difference)
-    if difference.is_number:
+    return sp.Piecewise((_length(scale, difference), sp.And(*guards)))
+
+
+def _length(scale: sp.Expr, difference: sp.Expr) -> sp.Expr:
+    if (difference := trusted(difference)).is_number:
         return sp.sqrt(scale) * (difference * sign(difference))
     content, rest = difference.as_content_primitive()
-    length = sp.sqrt(scale) * content * abs(rest)
-    return sp.Piecewise((length, sp.And(*guards)))
+    return sp.sqrt(scale) * content * abs(rest)
+
+
+def _over_a_hyperbola(
+    root: sp.Expr, quadratic: sp.Expr, u: sp.Symbol, a: sp.Expr, b: sp.Expr
+) -> sp.Expr | None:
+    """The integral of `root * sqrt(quadratic)`, where that is a constant over the root of a positive quadratic."""
+    if (weight := factored(root * quadratic)).has(u) or sp.Tuple(a, b).has(sp.oo, -sp.oo):
+        return None
+    first, second, third = sp.Poly(quadratic, u).all_coeffs()
+    low, high = ((2 * first * end + second) / sp.sqrt(4 * first * third - second**2) for end in (a, b))
+    return weight * (sp.asinh(high) - sp.asinh(low)) / sp.sqrt(first)
 
 
 def _as_printed(

@@ -11,7 +11,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from sympy.integrals.rationaltools import ratint
+
 from kangaroo_sym.domains.charts import Coordinates
+from kangaroo_sym.domains.line.integrals.table import exponential
 from kangaroo_sym.domains.line.supports.pieces import ceiling
 from kangaroo_sym.exact.forms.generators import kinks
 from kangaroo_sym.exact.forms.shortening import factored
@@ -75,6 +78,8 @@ class _Warp:
             factored(g[axis, axis] - cross**2 / g[across[0], across[0]]),
             _part(g[across[0], across[0]], x),
         )
+        if cross != 0:
+            square = _integrating_factor(g[across[0], across[0]], cross, x, others[0]) ** 2
         if base.has(*others) or square.has(*others) or square == 1:
             return None
         if (side := _sign(known, formula.at(square, a))) is None:
@@ -84,7 +89,7 @@ class _Warp:
         slope = factored(square.diff(x) ** 2 / (4 * square * base))  # f'²
         curvature = factored(-slope.diff(x) / square.diff(x))
         opening = factored(slope + curvature * square)
-        if fibre.has(x) or sp.Tuple(curvature, opening).has(x):
+        if (fibre.has(x) and cross == 0) or sp.Tuple(curvature, opening).has(x):
             return None
         shear = factored(cross / square)
         return cls(
@@ -132,12 +137,12 @@ class _Warp:
         """`s` up to its sign, the fibre's turn, and whether the fibre is all of a circle or sphere about the apex."""
         g, (y, *_), x = self.fibre.matrix, self.fibre.symbols, self.formula.symbols[self.axis]
         if self.shear != 0:
-            stretch = _part(self.shear, y)
-            scale, drift = factored(g[0] / stretch**2), factored(self.shear / stretch)
-            along, sideways = _change(stretch, y, a[0], b[0]), _change(drift, x, low, high)
-            if scale.has(y) or stretch.has(x) or along is None or sideways is None or self.opening != 0:
+            root, scale = _roots(g[0])  # s changes by root * (dy + shear / g * dx), whatever the path
+            drift = factored(self.shear / root / scale).subs(y, b[0])
+            along, sideways = _change(root.subs(x, low), y, a[0], b[0]), _change(drift, x, low, high)
+            if scale.has(x, y) or along is None or sideways is None or self.opening != 0:
                 return None
-            return sp.sqrt(scale) * (along + sideways / scale), (b[0] - a[0],), False
+            return sp.sqrt(scale) * (along + sideways), (b[0] - a[0],), False
         route = shortest(self.fibre, a, b)
         if g.rows == 1 and factored(g[0] * self.opening) == 1:  # an angle
             (change,) = route.change
@@ -156,6 +161,14 @@ def _part(product: sp.Expr, x: sp.Symbol) -> sp.Expr:
     return sp.expand_power_exp(factored(product)).as_independent(x, as_Add=False)[1]
 
 
+def _integrating_factor(across: sp.Expr, cross: sp.Expr, x: sp.Symbol, y: sp.Symbol) -> sp.Expr:
+    """The `f(x)` that makes `sqrt(across) (dy + cross / across dx) / f` a differential. It is 1 if none is found."""
+    rate = factored((across.diff(x) / 2 - cross.diff(y) + cross * across.diff(y) / (2 * across)) / across)
+    if rate.has(y) or not rate.is_rational_function(x):
+        return sp.S.One
+    return exponential(ratint(rate, x))
+
+
 def _sign(known: Conditions, value: sp.Expr) -> int | None:
     """Values of the parameters that make a formula 0 are passed over."""
     signs = known.signs(value) - NULL
@@ -166,7 +179,7 @@ def _chord(length: sp.Expr, curvature: sp.Expr, side: int) -> sp.Expr:
     """`S_K(length)²`, which does not depend on the length's sign."""
     if not side:
         return length**2 / 4
-    root, rest = _roots(side * curvature * length**2 / 4)
+    root, rest = _roots(factored(side * curvature) * sp.Mul(*map(_square, sp.Mul.make_args(length))) / 4)
     half = (sp.sin if side > 0 else sp.sinh)(root * sp.sqrt(rest))
     return (factored(half**2) if half.has(sp.log) and side < 0 else half**2) / (side * curvature)
 
@@ -198,3 +211,8 @@ def _change(rate: sp.Expr, x: sp.Symbol, a: sp.Expr, b: sp.Expr) -> sp.Expr | No
                 weight * (sp.log(b / a) if power == -1 else change_of_power(x * part, x, a, b) / (power + 1))
             )
     return sp.Add(*changes)
+
+
+def _square(factor: sp.Expr) -> sp.Expr:
+    """The square of a root is factored, so that it may cancel."""
+    return factored(factor**2) if factor.is_Pow else factor**2

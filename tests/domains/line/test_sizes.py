@@ -102,7 +102,28 @@ def test_a_mean_at_each_small_size(feature):
             assert mean.subs(N, n) == right, (weight, n)
 
 
+def test_conditions_on_a_sum_that_is_left_standing():
+    p = problem("k: 0..n").solve()
+    assert [p.probability("k < n | k > 0").subs(N, n) for n in (1, 3)] == [0, R(2, 3)]
+    assert p.mean("k | k <= 2").subs(N, 1) == R(1, 2) and p.given("k > 0").subs(n=1).probabilities == (0, 1)
+    assert problem("k: 0..n; P(k = 0) = p; P(k = n) = q").solve().probability("k = 1").subs(
+        {N: 3, P: R(1, 2), Q: R(1, 4)}
+    ) == R(1, 8)
+
+
+@pytest.mark.parametrize("text", ["k: 0..n; j: 0..k", "x: [0, 1]; y: [0, x]"])
+def test_a_range_that_reads_a_trait_is_refused(text):
+    with pytest.raises(UnsupportedError, match="depend on the trait"):
+        problem(text)
+
+
+def test_labels_beside_numbers():
+    p = problem("a: 0, eps; b: 0, 1").solve()
+    assert p.subs(eps=1).probability("a = b") == R(1, 2) and p.subs(eps=2).probability("a = b") == R(1, 4)
+
+
 def test_steps_from_a_half():
+    assert problem("m: -n/2..n/2").solve().variance("m") == N * (N + 2) / 12
     p = problem("m: -J..J").solve()
     for size, share in ((R(1, 2), R(1, 2)), (1, R(1, 3)), (R(5, 2), R(1, 2))):
         assert p.probability("m > 0").subs(J, size) == share

@@ -128,6 +128,12 @@ def _at(
     piece: Piece, exponent: Terms, factor: sp.Expr, point: ParameterValues
 ) -> tuple[Piece, sp.Expr, sp.Expr]:
     low, high, *formulas = substituted(point, sp.Tuple(piece.low, piece.high, formula_of(exponent), factor))
+    if piece.discrete and low.is_Rational and not low.is_Integer:
+        formulas, low, high = (
+            [formula.xreplace({piece.x: piece.x + low}) for formula in formulas],
+            ZERO,
+            high - low,
+        )
     return Piece(piece.x, low, high, piece.discrete), formulas[0], formulas[1]
 
 

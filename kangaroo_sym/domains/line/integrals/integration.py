@@ -209,9 +209,13 @@ class _Standing(sp.Expr):
 
 
 def _parts(piece: Piece, integrand: sp.Expr) -> list[Part]:
-    """Plain powers stay out of the weight, whose own integral must converge."""
+    """Rising powers stay out of the weight, whose own integral must converge."""
     factors = (f for f in sp.Mul.make_args(integrand) if f.has(piece.x) and piece.signs_of(f) == POSITIVE)
     weight = sp.Mul(*(f for f in factors if f.as_base_exp()[1].has(piece.x) or f.has(sp.factorial, sp.gamma)))
+    if weight == 1 and not piece.is_bounded:
+        falling = (f for f in sp.Mul.make_args(sp.together(integrand)) if f.is_Pow and f.exp.is_negative)
+        weight = sp.Mul(*(f for f in falling if f.has(piece.x) and piece.signs_of(f) == POSITIVE))
+        integrand = integrand if weight == 1 else sp.together(integrand)
     rest = integrand / weight
     if any(
         power.exp.is_negative and power.base.is_Add and power.base.has(sp.exp) for power in rest.atoms(sp.Pow)

@@ -13,7 +13,7 @@ from kangaroo_sym.domains.line.supports.pieces import Piece
 from kangaroo_sym.errors import UnsupportedError
 from kangaroo_sym.exact.numbers.balls import sp
 from kangaroo_sym.exact.parameters.conditions import Conditions
-from kangaroo_sym.exact.parameters.signs import NONNEGATIVE, Condition
+from kangaroo_sym.exact.parameters.signs import NONNEGATIVE, NONZERO, Condition
 
 
 def turning_on(switch: sp.Basic) -> sp.Expr:
@@ -23,16 +23,18 @@ def turning_on(switch: sp.Basic) -> sp.Expr:
 
 
 def with_room_for_cuts(piece: Piece, formulas: Sequence[sp.Expr]) -> Piece:
+    """Cuts are also taken to be in the order that they have in a long range."""
     switches = sp.Tuple(*formulas).atoms(Relational, sp.Abs, sp.sign, sp.Heaviside, sp.Max, sp.Min)
-    for switch in sp.ordered(
-        s for s in switches if s.has(piece.x) and not turning_on(s).diff(piece.x).has(piece.x)
-    ):
-        for start, _ in _runs(switch, piece)[1:]:
-            if _held(start, piece) is None:
-                piece = replace(
-                    piece, known=piece.known & (Condition(room, NONNEGATIVE) for room in _rooms(start, piece))
-                )
-    return piece
+    linear = (s for s in switches if s.has(piece.x) and not turning_on(s).diff(piece.x).has(piece.x))
+    starts = list(sp.ordered({start for switch in linear for start, _ in _runs(switch, piece)[1:]}))
+    known, large = piece.known, dict.fromkeys(piece.parameters, sp.Integer(10**9))
+    for start in starts:
+        if _held(start, replace(piece, known=known)) is None:
+            known &= (Condition(room, NONNEGATIVE) for room in _rooms(start, piece))
+    for first, second in itertools.combinations(starts, 2):
+        if known.signs(second - first) >= NONZERO and (gap := (second - first).xreplace(large)).is_number:
+            known &= [Condition(sp.sign(gap) * (second - first), NONNEGATIVE)]
+    return replace(piece, known=known)
 
 
 def counted_signs(switch: sp.Basic, piece: Piece) -> list[tuple[Piece, int]]:

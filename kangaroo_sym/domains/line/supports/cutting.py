@@ -15,6 +15,7 @@ from kangaroo_sym.domains.line.supports.counted import counted_signs, turning_on
 from kangaroo_sym.domains.line.supports.pieces import PIECES, Formulas, Piece, Plane, Support, ceiling
 from kangaroo_sym.domains.line.supports.zeros import order, signs, within, zeros
 from kangaroo_sym.errors import LimitError, PrecisionError, UnsupportedError
+from kangaroo_sym.exact.forms.presentation import settled_by
 from kangaroo_sym.exact.numbers.functions import DEFINITIONS
 
 SINGLE_TERMS = 16  # a run of at most so many integers is cut into single ones
@@ -46,7 +47,8 @@ def _resolve(piece: Piece, formulas: Formulas) -> Iterator[tuple[Support, Formul
     x = piece.x
     if piece.discrete and piece.length.is_Integer and piece.length <= SINGLE_TERMS and not piece.is_far:
         for k in (piece.low + step for step in range(piece.length)):
-            yield replace(piece, low=k, high=k), tuple(f.xreplace({x: k}) for f in formulas)
+            values = tuple(f.xreplace({x: k}) for f in formulas)
+            yield replace(piece, low=k, high=k), tuple(settled_by(piece.known, value) for value in values)
         return
     if piece.parameters and piece.if_not_empty.is_impossible:
         return

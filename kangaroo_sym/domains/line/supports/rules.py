@@ -35,7 +35,8 @@ def rule_on(
         first = start if start is not None else -terms + min(stop or 0, 0)
         last = max(first, 0) + terms
         nodes = list(map(arb, range(first, (last if stop is None else min(stop, last)) + 1)[: 4 * terms]))
-        return nodes, [_ONE] * len(nodes)
+        offset = _ZERO if low is None else low - low.mid().floor()
+        return [node + offset for node in nodes], [_ONE] * len(nodes)
     rule = _half_line_rule(steps, math.ceil(reach * steps), working_bits())
     if low is not None and high is not None:
         length = high - low

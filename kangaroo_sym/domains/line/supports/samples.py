@@ -123,7 +123,8 @@ def places(piece: Piece, known: dict[sp.Expr, arb], count: int) -> list[arb]:
         else:
             found = [step * (-1) ** k for k, step in enumerate(steps)]
     if piece.discrete:
-        found = [place.mid().floor() for place in found]
+        offset = arb(0) if low is None else low - low.mid().floor()
+        found = [(place - offset).mid().floor() + offset for place in found]
         return [k for k in found if (low is None or k >= low) and (high is None or k <= high)]
     middles = (place.mid() for place in found)  # rounding may put one on an end, or past it
     return [x for x in middles if (low is None or x > low) and (high is None or x < high)]
