@@ -1,10 +1,12 @@
 """SymPy's releases print the terms of a sum in different orders. An example in the manual may have any of them."""
 
 import doctest
+import gc
 
 import pytest
 import sympy as sp
 
+gc.set_threshold(50_000)  # SymPy makes small objects by the million, and few cycles
 as_written = doctest.OutputChecker.check_output
 
 

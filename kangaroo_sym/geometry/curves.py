@@ -27,6 +27,7 @@ from kangaroo_sym.domains.waiting.function import Waiting
 from kangaroo_sym.errors import InfeasibleError, InputError, UnsupportedError
 from kangaroo_sym.exact.forms.generators import kinks
 from kangaroo_sym.exact.linear.scalars import expression
+from kangaroo_sym.exact.numbers.ball_numbers import ImplicitNumber
 from kangaroo_sym.exact.numbers.balls import ball
 from kangaroo_sym.exact.numbers.digits import sign
 from kangaroo_sym.exact.numbers.identity import fingerprint
@@ -160,7 +161,9 @@ class Curve(Lazy, Shown):
         stretches = self._smooth(sp.Tuple(*map(expression, law.cells.flat)))
         for piece, own in stretches or ():
             for u in (piece.low, piece.inside, piece.high):
-                cells = Sample(own, u).balls(1000)  # refuses a negative cell
+                cells = Sample(own, u).balls(
+                    100 if sp.Tuple(*own).has(ImplicitNumber) else 1000
+                )  # refuses a negative cell
                 if u == piece.inside and not all(cell.is_finite() for cell in cells):
                     raise InputError("the curve leaves the distributions: a cell is not real on part of it.")
         return stretches

@@ -87,7 +87,9 @@ class Written(Lazy):
     def at(self, formulas: np.ndarray, point: Coordinates) -> np.ndarray:
         """A Fisher metric is smooth inside its domain, so there a formula that is 0/0 stands for its limit."""
         values = dict(zip(self.symbols, point))
-        if self.formula.is_fisher and arrays_at(formulas, values) is None and self._is_inside(values):
+        if (found := arrays_at(formulas, values)) is not None:
+            return found
+        if self.formula.is_fisher and self._is_inside(values):
             t = sp.Dummy(positive=True)
             line = {x: value + t / (k + 1) for k, (x, value) in enumerate(values.items())}
             formulas = entrywise(lambda entry: _limit(entry.xreplace(line), t), formulas)

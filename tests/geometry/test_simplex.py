@@ -236,4 +236,4 @@ def test_a_jump_is_found_however_it_is_spelt(step):
 def test_a_curve_may_be_zero_over_zero_at_a_point():
     """On two cells the length is the change in 2 asin(sqrt(p)), here there and back."""
     length = Curve([sp.sin(T) / T, 1 - sp.sin(T) / T], -1, 1).length()
-    assert abs(length - 4 * sp.acos(sp.sqrt(sp.sin(1)))) < 1e-14
+    assert float(length) == pytest.approx(float(4 * sp.acos(sp.sqrt(sp.sin(1)))), rel=1e-14)

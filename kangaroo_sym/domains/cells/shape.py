@@ -15,6 +15,7 @@ from kangaroo_sym.errors import UnsupportedError
 from kangaroo_sym.exact.forms.shortening import tidy
 from kangaroo_sym.exact.linear.scalars import entrywise, exactly, expression, objects, parameters_in, scalar
 from kangaroo_sym.exact.parameters.clauses import widest
+from kangaroo_sym.exact.parameters.conditions import NOTHING
 from kangaroo_sym.exact.parameters.polyhedron import Form, Requirement, Unknowns
 from kangaroo_sym.exact.parameters.signs import monomials
 
@@ -60,6 +61,18 @@ def _linear_row(row: Row, span: Span) -> Row | None:
     )
 
 
+def _unscaled(system: System, assumptions: Sequence[sp.Basic]) -> System:
+    """Each row over a formula of known sign that its whole feature is a multiple of, as for levels `0, eps, 2*eps`."""
+    known, rows = NOTHING & assumptions, []
+    for row in system.rows[1:]:
+        products = {product for value in row.feature.flat if value for product in monomials(value)}
+        if len(products) == 1 and (side := known.sign(unit := products.pop())):
+            scale = scalar(side / unit)
+            row = replace(row, feature=exactly(row.feature) * scale, target=row.target * scale)
+        rows.append(row)
+    return system.with_rows(rows)
+
+
 class Shape(Unknowns):
     """Unknowns are the parameters, then the mean of `table` if one is given, then the cells, called `symbols`."""
 
@@ -71,7 +84,7 @@ class Shape(Unknowns):
         table: np.ndarray | None = None,
     ) -> None:
         self.check_size(len(symbols))
-        if (linear := linearised(system)) is None:
+        if (linear := linearised(system) or linearised(_unscaled(system, assumptions))) is None:
             raise UnsupportedError(
                 "a parameter multiplies a probability or a mean that no statement gives, which is not supported "
                 "here. State that too: for P(b | a) = c it is P(a)."

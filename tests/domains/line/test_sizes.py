@@ -153,6 +153,7 @@ def test_a_size_in_exports():
 def test_symbolic_values(space):
     levels = Problem(space, "E(level) = 10*eps/7", "eps > 0")
     p = levels.solve()
+    assert levels.bounds("P(level = 0)") == sp.Interval(0, R(2, 7))
     assert [p.probability(event) for event in ("level = 2*eps", "level > 0", "level <= eps")] == [
         R(4, 7),
         R(6, 7),
