@@ -7,7 +7,9 @@ from numbers import Integral
 from kangaroo_sym.errors import InputError, LimitError
 
 CELLS = 2**22
-TRAITS = 32
+TRAITS = 32  # of a space whose cells are listed
+LINKED_TRAITS = 10_000  # of one that is too large for that
+CLIQUE = 2**18  # cells
 STATEMENTS = 20_000
 COUPLED = 5_000  # statements in one Newton solve or linear program
 ENTRIES = 10**8  # cells times features that read too many traits to be stored sparsely

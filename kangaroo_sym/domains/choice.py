@@ -21,6 +21,10 @@ def domain_of(space: Space, prior: object = None, features: Iterable[Feature] = 
     """`prior` is as a user gives it. The domain's space knows the symbols in that and in `features`."""
     if is_variable(prior):
         prior = weights_on(prior, space)
+    if space.is_large:
+        from kangaroo_sym.domains.cliques.domain import Cliques
+
+        return Cliques(space, prior)
     if space.is_finite:
         weights = None if prior is None else as_prior(prior, space)
         return Cells(space if weights is None else space.knowing(weights.free_symbols), weights)

@@ -135,4 +135,6 @@ def _brief(value: sp.Expr, p: Distribution) -> sp.Expr:
 def _shown(p: Distribution, digits: int) -> Shown:
     if isinstance(p.law, FiniteLaw):
         return p if p.free_symbols else CellTable(p, digits)
+    if p.space.is_large:
+        return p
     return p.evalf(digits) if p.density.has(ImplicitNumber) and is_proved(p.density) else p

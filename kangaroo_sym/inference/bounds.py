@@ -4,30 +4,27 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import reduce
-from typing import Any
+from typing import Any, Protocol, cast
 
 import numpy as np
 import sympy as sp
 from flint import fmpq
 
-from kangaroo_sym.domains.cells.blocks import CellBlock
 from kangaroo_sym.domains.cells.domain import system_of
 from kangaroo_sym.domains.cells.linear_programs import linked_block
 from kangaroo_sym.domains.cells.shape import Shape, linearised
 from kangaroo_sym.domains.cells.symbolic.tables import prior_zeros
 from kangaroo_sym.domains.cells.system import System, restricted
 from kangaroo_sym.domains.principles import ENTROPY
-from kangaroo_sym.domains.protocol import Contradiction, Extreme, Row
+from kangaroo_sym.domains.protocol import Contradiction, Extreme, Row, parameters_of
 from kangaroo_sym.errors import InfeasibleError, InputError, UnsupportedError
 from kangaroo_sym.exact.forms.shortening import tidied
-from kangaroo_sym.exact.linear.scalars import Scalar, exactly, expression, parameters_in
+from kangaroo_sym.exact.linear.scalars import Scalar, expression, parameters_in
 from kangaroo_sym.exact.numbers.ball_numbers import trusted
 from kangaroo_sym.inference.ranges import VaryingInterval
 from kangaroo_sym.numeric.precision import quietly
 from kangaroo_sym.probability.distribution import Distribution
 from kangaroo_sym.probability.features import Feature
-from kangaroo_sym.probability.finite_laws import Table
 from kangaroo_sym.probability.law import Law
 from kangaroo_sym.probability.operators import tree_of
 from kangaroo_sym.probability.statements import Quantity, blaming, with_cells
@@ -36,9 +33,9 @@ from kangaroo_sym.solving.solver import Solver, fixed_mean
 
 @dataclass
 class Objective:
-    """`offset + E(table | given) / divisor`, with a positive divisor."""
+    """`offset + E(feature | given) / divisor`, with a positive divisor."""
 
-    table: np.ndarray
+    feature: Feature
     given: Feature | None
     offset: Scalar
     divisor: Scalar
@@ -54,8 +51,8 @@ class Objective:
             if not quantity.terms:
                 raise InputError("a quantity needs P(...) or E(...), as in P(a | b) or E(x).")
             conditions = quantity.conditions
-            if conditions == [None] or (len(conditions) == 1 and not system_of(solver.blocks).parameters):
-                return cls(quantity.feature.table, conditions[0], quantity.offset, fmpq(1))
+            if conditions == [None] or (len(conditions) == 1 and not _has_parameters(solver)):
+                return cls(quantity.feature, conditions[0], quantity.offset, fmpq(1))
             return cls._unconditional(quantity, solver)
 
     @classmethod
@@ -66,7 +63,7 @@ class Objective:
             chance = (
                 fmpq(1)
                 if term.given is None
-                else solver.domain.fixed_mean(solver.blocks.rows, term.given.table)
+                else solver.domain.fixed_mean(solver.blocks.rows, solver.domain.compile(term.given))
             )
             if chance is None:
                 raise UnsupportedError(
@@ -75,10 +72,10 @@ class Objective:
             if not chance:
                 raise InputError(f"the condition {term.given} is impossible: its probability is 0.")
             feature = term.feature if term.given is None else term.feature * term.given
-            parts.append((exactly(feature.table) * term.coefficient, chance))
+            parts.append((feature * term.coefficient, chance))
         divisor = parts[0][1] if len(quantity.conditions) == 1 else fmpq(1)
         return cls(
-            reduce(np.add, (table * (divisor / chance) for table, chance in parts)),
+            Feature.sum([feature * (divisor / chance) for feature, chance in parts]),
             None,
             quantity.offset,
             divisor,
@@ -92,7 +89,7 @@ class Objective:
 def bounds(solver: Solver[np.ndarray], source: Any) -> sp.Set:
     solver = solver.feasible if solver.parameters else solver
     objective = Objective.read(source, solver)
-    if system_of(solver.blocks).parameters or parameters_in(objective.table):
+    if _has_parameters(solver, objective.feature):
         solver = solver.feasible
         return _symbolic_bounds(solver, objective)
     ends = _ends(solver, objective)
@@ -106,11 +103,11 @@ def bounds(solver: Solver[np.ndarray], source: Any) -> sp.Set:
 @quietly
 def extremes(solver: Solver[np.ndarray], source: Any) -> tuple[Distribution, Distribution]:
     objective = Objective.read(source, solver)
-    if system_of(solver.blocks).parameters or parameters_in(objective.table):
+    if _has_parameters(solver, objective.feature):
         raise UnsupportedError(
             "which table attains a bound depends on the parameters. State numbers in their place."
         )
-    tables = []
+    found = []
     for end in _ends(solver, objective):
         if _has_strict(solver):
             law = _attaining(solver, objective, end)
@@ -118,18 +115,17 @@ def extremes(solver: Solver[np.ndarray], source: Any) -> tuple[Distribution, Dis
                 raise InputError(
                     f"no table attains {objective.value(end.value)}: a strict inequality rules it out."
                 )
+        elif solver.domain.space.is_large or len(solver.blocks.parts) == 1:
+            law = end.law
         else:
-            axes = linked_block(
-                system_of(solver.blocks),
-                objective.table,
-                None if objective.given is None else objective.given.table,
-            )[0]
+            tables = (None if one is None else one.table for one in (objective.feature, objective.given))
+            axes = linked_block(system_of(solver.blocks), *tables)[0]
             others = [
                 (own, block.fit(ENTROPY).law) for own, block in solver.blocks.parts if own[0] not in axes
             ]
             law = solver.domain.product([(axes, end.law), *others])
-        tables.append(Distribution.of(law, solver.domain.space))
-    return tables[0], tables[1]
+        found.append(Distribution.of(law, solver.domain.space))
+    return found[0], found[1]
 
 
 def _has_strict(solver: Solver[np.ndarray]) -> bool:
@@ -137,13 +133,13 @@ def _has_strict(solver: Solver[np.ndarray]) -> bool:
 
 
 def _ends(solver: Solver[np.ndarray], objective: Objective) -> list[Extreme]:
-    given = None if objective.given is None else objective.given.table
+    given = None if objective.given is None else solver.domain.compile(objective.given)
     has_conditions = any(c.given for statement in solver.statements for c in statement.constraints)
     # Otherwise the linear program itself shows whether there is a feasible table.
     if has_conditions or _has_strict(solver) or len(solver.blocks.parts) > 1:
         _ = solver.feasible
     with solver.explained():
-        ends = solver.domain.extremes(solver.blocks.rows, objective.table, given)
+        ends = solver.domain.extremes(solver.blocks.rows, solver.domain.compile(objective.feature), given)
     if ends is None:
         _ = solver.feasible
         raise InputError(
@@ -152,22 +148,30 @@ def _ends(solver: Solver[np.ndarray], objective: Objective) -> list[Extreme]:
     return ends
 
 
+def _has_parameters(solver: Solver[np.ndarray], *features: Feature) -> bool:
+    domain = solver.domain
+    rows = [*solver.blocks.rows, *(Row(domain.compile(feature), fmpq(0)) for feature in features)]
+    return bool(domain.parameters or parameters_of(domain, rows))
+
+
+class _Polytope(Protocol):
+    def interior(self, rows: Sequence[Row[Any]]) -> Law: ...
+
+
 def _attaining(solver: Solver[np.ndarray], objective: Objective, end: Extreme) -> Law | None:
     """A law that attains an end and keeps to the strict inequalities, if there is one."""
-    gap = exactly(objective.table) - end.value
-    rows = [Row(gap, fmpq(0))]
-    if objective.given is not None:
-        event = objective.given.table
-        rows = [Row(np.where(event, gap, 0), fmpq(0)), Row(event, fmpq(0), 1, strict=True)]
-    system = system_of(solver.blocks).with_rows([*solver.blocks.rows, *rows])
+    gap, given, domain = objective.feature - end.value, objective.given, solver.domain
+    rows = [Row(domain.compile(gap if given is None else gap * given), fmpq(0))]
+    if given is not None:
+        rows.append(Row(domain.compile(given), fmpq(0), 1, strict=True))
     try:
-        return Table(CellBlock(system).interior_point())
+        return cast(_Polytope, domain).interior([*solver.blocks.rows, *rows])
     except Contradiction:
         return None
 
 
 def _symbolic_bounds(solver: Solver[np.ndarray], objective: Objective) -> sp.Set:
-    table, offset = objective.table, fmpq(0)
+    table, offset = objective.feature.table, fmpq(0)
     if parameters_in(table):
         moved = linearised(system_of(solver.blocks).with_rows([*solver.blocks.rows, Row(table, fmpq(0), 1)]))
         if moved is None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import sympy as sp
@@ -15,6 +15,7 @@ from kangaroo_sym.display.style import Shown, Style
 from kangaroo_sym.domains.cells.domain import dimension_of, support_of, system_of
 from kangaroo_sym.domains.cells.shape import Shape
 from kangaroo_sym.domains.choice import domain_of
+from kangaroo_sym.domains.principles import ENTROPY
 from kangaroo_sym.domains.protocol import Domain
 from kangaroo_sym.errors import InputError, LimitError, UnsupportedError
 from kangaroo_sym.exact.numbers.ball_numbers import trusted
@@ -22,8 +23,12 @@ from kangaroo_sym.inference import bounds
 from kangaroo_sym.inference.derivation import Derivation
 from kangaroo_sym.inference.problem_file import read_problem
 from kangaroo_sym.inference.region import Region
+from kangaroo_sym.inference.routes import by_cliques
 from kangaroo_sym.numeric.precision import quietly
 from kangaroo_sym.probability.distribution import Distribution
+from kangaroo_sym.probability.law import Law
+from kangaroo_sym.probability.listed import Listed
+from kangaroo_sym.probability.networks import Network
 from kangaroo_sym.probability.operators import symbols_in
 from kangaroo_sym.probability.space import Space
 from kangaroo_sym.probability.statements import Statement, assuming, read_statements
@@ -94,9 +99,19 @@ class Problem(Lazy, Shown):
     def _solver(self) -> Solver:
         return Solver.of(self._domain, self._read)
 
+    @cached
+    def _by_cliques(self) -> Solver | None:
+        return by_cliques(self.space, self._read) if self.prior is None else None
+
+    def _law_by_cells(self) -> Law:
+        return self._solver.fit(ENTROPY).law
+
     def _on_cells(self, what: str) -> Solver[np.ndarray]:
         self.space.require_finite(what)
         return self._solver
+
+    def _on_a_polytope(self, what: str) -> Solver:
+        return self._solver if self.space.is_large else self._on_cells(what)
 
     def solve(self, principle: Any = "entropy") -> Distribution:
         """The distribution that a principle picks.
@@ -104,11 +119,15 @@ class Problem(Lazy, Shown):
         It is "entropy", "least_squares", "logarithms", "square_roots", or a SymPy `Lambda` of one cell, whose sum
         is maximised if it is strictly concave and minimised if it is strictly convex.
         """
-        return self._solver.distribution(self._domain.principle(principle))
+        principle = self._domain.principle(principle)
+        if principle is ENTROPY and self._by_cliques:
+            network = cast(Network, self._by_cliques.fit(ENTROPY).law)
+            return Distribution.of(Listed(network, self._law_by_cells), self.space)
+        return self._solver.distribution(principle)
 
     def multipliers(self) -> tuple[sp.Expr, ...]:
         """The Lagrange multiplier of each statement at the maximum of the entropy."""
-        return self._solver.multipliers()
+        return (self._by_cliques or self._solver).multipliers()
 
     def reduce(self) -> Region:
         """The feasible region."""
@@ -134,11 +153,11 @@ class Problem(Lazy, Shown):
 
     def bounds(self, quantity: Any) -> sp.Set:
         """The tight range of a quantity such as `"P(a | b)"`, `"E(x)"` or `"P(a) - P(b)"`."""
-        return bounds.bounds(self._on_cells("bounds()"), quantity)
+        return bounds.bounds(self._on_a_polytope("bounds()"), quantity)
 
     def extremes(self, quantity: Any) -> tuple[Distribution, Distribution]:
         """Feasible tables at which a quantity is least and greatest."""
-        return bounds.extremes(self._on_cells("extremes()"), quantity)
+        return bounds.extremes(self._on_a_polytope("extremes()"), quantity)
 
     def objective(self, principle: Any = "entropy") -> sp.Expr:
         """The principle's function on the feasible region, as a formula in the free cells."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import re
 import unicodedata
 from dataclasses import dataclass
@@ -57,7 +56,6 @@ def read_problem(text: str) -> ProblemFile:
             if name in traits:
                 raise InputError(f"line {number}: trait {name!r} is declared twice.")
             traits[name] = _on_line(number, _trait, name, declaration[2].strip())
-            _on_line(number, _check_size, traits)
     if not traits:
         raise InputError("the problem declares no trait. Begin with a line such as 'face: 1..6'.")
     space = Space(traits)
@@ -73,17 +71,6 @@ def _on_line(number: int, read: Any, *arguments: Any) -> Any:
         return read(*arguments)
     except (InputError, LimitError) as error:
         raise type(error)(f"line {number}: {error}") from None
-
-
-def _check_size(traits: dict[str, Any]) -> None:
-    """Refuse too large a space before any long range is written out."""
-    sizes = (
-        v.stop - v.start if isinstance(v, range) else len(v)
-        for v in traits.values()
-        if isinstance(v, range | list)
-    )
-    limits.check(len(traits), limits.TRAITS, "traits")
-    limits.check(math.prod(sizes), limits.CELLS, "cells")
 
 
 def _label(text: str) -> str:
@@ -118,6 +105,7 @@ def _integers(first: sp.Expr, last: sp.Expr) -> Any:
     if first > last:
         raise InputError(f"the range {first}..{last} must have its lower end first.")
     if first.is_Integer and last.is_Integer:
+        limits.check(int(last - first), limits.CELLS, "cells")
         return range(int(first), int(last) + 1)
     named = {(0, sp.oo): sp.S.Naturals0, (1, sp.oo): sp.S.Naturals, (-sp.oo, sp.oo): sp.S.Integers}
     return named.get((first, last), sp.Range(first, last + 1))
@@ -150,10 +138,10 @@ def _listed(text: str) -> list[Any]:
 def _prior(text: str, space: Space) -> Any:
     """A weight for each cell, or one formula in the traits."""
     trees = Parser(text).items("")
-    if space.size == math.inf:
+    if not space.is_finite or (space.is_large and len(trees) == 1):
         if len(trees) > 1:
             raise InputError("the prior of a density or series is one formula, such as 1/k!.")
-        return formula(trees[0], space)
+        return text.strip() if space.is_large else formula(trees[0], space)
 
     def values(tree: Node) -> object:
         return list(map(values, tree.parts)) if is_a(tree, "vector") else formula(tree, space)

@@ -17,7 +17,7 @@ from kangaroo_sym.display.style import Shown, Style
 from kangaroo_sym.errors import InputError
 from kangaroo_sym.exact.forms.presentation import presented, settled_by
 from kangaroo_sym.exact.forms.shortening import tidied, tidy
-from kangaroo_sym.exact.linear.scalars import expression
+from kangaroo_sym.exact.linear.scalars import entrywise, expression
 from kangaroo_sym.exact.numbers.ball_numbers import decimal, trusted
 from kangaroo_sym.exact.numbers.digits import sign
 from kangaroo_sym.exact.numbers.reading import read_number
@@ -32,6 +32,7 @@ from kangaroo_sym.probability.finite_laws import FiniteLaw, Table
 from kangaroo_sym.probability.labels import has_labels
 from kangaroo_sym.probability.law import Law
 from kangaroo_sym.probability.matrices import ShortMatrix
+from kangaroo_sym.probability.networks import Network
 from kangaroo_sym.probability.operators import P, Written, cell_event, symbols_in
 from kangaroo_sym.probability.space import Space
 from kangaroo_sym.probability.stats_variables import formula_on, is_variable, shared_space
@@ -66,6 +67,8 @@ class Distribution(Lazy, Shown):
         if is_variable(values):
             values, space = formula_on(values, space)
         elif isinstance(values, Distribution):
+            if values.space.is_large:
+                values.space.require_finite("a copy")
             values, space = next(iter(values.contents.values())), space or values.space
         if _is_formula(values):
             if not isinstance(space, Space):
@@ -110,8 +113,11 @@ class Distribution(Lazy, Shown):
         return self.finish(self.law.density)
 
     @property
-    def contents(self) -> dict[str, tuple[sp.Expr, ...] | sp.Expr]:
-        """The `probabilities` or else the `density`, by name."""
+    def contents(self) -> dict[str, Any]:
+        """The `probabilities`, the `factors` or the `density`, by name."""
+        if isinstance(self.law, Network):
+            factors = self.law.named_factors(self.space.names).items()
+            return {"factors": {name: entrywise(self.finish, table).tolist() for name, table in factors}}
         return (
             {"probabilities": self.probabilities}
             if isinstance(self.law, FiniteLaw)

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
+from kangaroo_sym import limits
 from kangaroo_sym.caching import Lazy, cached
 from kangaroo_sym.display.style import Shown, Style
-from kangaroo_sym.errors import InputError
+from kangaroo_sym.errors import InputError, LimitError
 from kangaroo_sym.exact.linear.scalars import Scalar, entrywise, expression, scalar
 from kangaroo_sym.language.grammar import CONSTANTS
 from kangaroo_sym.language.nodes import (
@@ -30,11 +31,12 @@ from kangaroo_sym.probability.amounts import for_reading
 from kangaroo_sym.probability.formulas import as_indicator, condition, formula
 from kangaroo_sym.probability.labels import by_label, has_labels
 from kangaroo_sym.probability.operators import symbols_in, tree_of
+from kangaroo_sym.probability.splitting import SMALL, Split, split
 from kangaroo_sym.probability.traits import Traits
 
 
 class Feature(Lazy, Shown):
-    """A function of the traits: a `table` on a finite space, an `expression` on any other. An event is 0 or 1."""
+    """A function of the traits: a `table`, `split` if that is too large, or an `expression`. An event is 0 or 1."""
 
     def __init__(self, space: Traits, tree: Node, is_event: bool = False) -> None:
         self.space, self.tree, self.is_event = space, tree, is_event
@@ -51,6 +53,9 @@ class Feature(Lazy, Shown):
     def checked(self) -> Feature:
         """This feature, once it is known to make sense in its space."""
         space, is_listed = self.space, self.space.is_finite
+        if space.is_large:
+            _ = self.split
+            return self
         leaves = [
             tree for tree in self.tree.walk() if isinstance(tree, Word | Values) or is_a(tree, "vector")
         ]
@@ -64,7 +69,8 @@ class Feature(Lazy, Shown):
         if names and len(unknown) == len(leaves) and not (self.is_event and is_listed):
             tabulation.refuse_bare_product(names[0])
             raise InputError(f"{self} names no trait: {names[0]!r} is unknown. {suggestion(names[0], known)}")
-        _ = self.table if is_listed else self.expression
+        if not (is_listed and space.size > limits.CLIQUE and is_a(self.tree, "+") and self.is_split):
+            _ = self.table if is_listed else self.expression
         return self
 
     @cached
@@ -74,6 +80,18 @@ class Feature(Lazy, Shown):
         return (tabulation.event if self.is_event else tabulation.table)(
             self.tree, for_reading(self.tree, self.space)
         )
+
+    @cached
+    def split(self) -> Split:
+        return split(self.tree, self.space, self.is_event)
+
+    @cached
+    def is_split(self) -> bool:
+        """Whether it is a sum of small tables."""
+        try:
+            return all(table.size <= SMALL for _, table in self.split.tables)
+        except LimitError:
+            return False
 
     @cached
     def vector(self) -> tuple[sp.Expr, ...]:
@@ -97,6 +115,8 @@ class Feature(Lazy, Shown):
     @cached
     def axes(self) -> tuple[int, ...]:
         """The positions of the traits that are read."""
+        if self.space.is_large:
+            return self.split.axes
         if self.space.is_finite:
             return read_axes(self.table)
         read = {symbol.name for symbol in self.expression.free_symbols}
@@ -105,6 +125,8 @@ class Feature(Lazy, Shown):
     @property
     def key(self) -> Hashable:
         """The same for the same event, however it was written."""
+        if self.space.is_large:
+            return self.split.identity
         return (self.table.shape, self.table.tobytes()) if self.space.is_finite else self.expression
 
     @staticmethod

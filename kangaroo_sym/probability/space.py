@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
@@ -49,7 +48,8 @@ class Space(Traits):
 
         space = self.with_traits(_trait_at(trait, put, values) for trait in self.traits)
         space.assumed = self.assumed.at(put)
-        limits.check(math.prod(len(trait.values) or 1 for trait in space.traits), limits.CELLS, "cells")
+        if not self.is_large:
+            space._require_few()
         return space.knowing(sp.Tuple(*values.values()).free_symbols - set(map(self.symbol, self.names)))
 
 

@@ -86,10 +86,15 @@ class Traits(Lazy, Shown):
         given = [*(mapping or {}).items(), *traits.items()]
         if not given:
             raise InputError("a Space needs at least one trait.")
-        limits.check(len(given), limits.TRAITS, "traits")
-        self.traits = tuple(_trait(name, values) for name, values in given)
+        limits.check(len(given), limits.LINKED_TRAITS, "traits")
+        read, count = list[Trait](), 0
+        for name, values in given:
+            read.append(_trait(name, values))
+            limits.check(count := count + len(read[-1].values), 2 * limits.CELLS, "or more values of traits")
+        self.traits = tuple(read)
         _refuse_repeats(self.names, "the traits' names")
-        limits.check(math.prod(len(trait.values) or 1 for trait in self.traits), limits.CELLS, "cells")
+        if not self.is_finite:
+            self._require_few()
         self.is_anonymous = False
         self._known = {name.name: name for name, _ in given if isinstance(name, sp.Symbol)}
         self._known |= {
@@ -130,7 +135,16 @@ class Traits(Lazy, Shown):
     def shape(self) -> tuple[int, ...]:
         """The number of values of each trait."""
         self.require_finite("a list of cells")
-        return tuple(len(trait.values) for trait in self.traits)
+        return self.sizes
+
+    @cached
+    def sizes(self) -> tuple[int, ...]:
+        """The same, also where the cells are too many to list. It is 1 for an endless trait."""
+        return tuple(len(trait.values) or 1 for trait in self.traits)
+
+    @cached
+    def positions(self) -> dict[str, int]:
+        return {name: axis for axis, name in enumerate(self.names)}
 
     @cached
     def cells(self) -> tuple[tuple[Any, ...], ...]:
@@ -158,9 +172,9 @@ class Traits(Lazy, Shown):
         if isinstance(trait, int) and -len(self.names) <= trait < len(self.names):
             return trait % len(self.names)
         name = trait.name if isinstance(trait, Trait | sp.Symbol) else str(trait)
-        if name not in self.names:
+        if name not in self.positions:
             raise InputError(f"there is no trait {name!r}. {suggestion(name, self.names)}")
-        return self.names.index(name)
+        return self.positions[name]
 
     def axes(self, traits: Any) -> tuple[int, ...]:
         """The positions of one trait or of a list of distinct traits."""
@@ -198,14 +212,25 @@ class Traits(Lazy, Shown):
     @cached
     def size(self) -> float:
         """The number of cells, which may be infinite."""
-        return math.prod(len(trait.values) or math.inf for trait in self.traits)
+        return math.prod(self.sizes) if all(trait.values for trait in self.traits) else math.inf
 
     @property
     def is_finite(self) -> bool:
         return self.size < math.inf
 
+    @cached
+    def is_large(self) -> bool:
+        """Whether the cells are finitely many, and too many to list."""
+        return self.is_finite and not is_listed(self.sizes)
+
+    def _require_few(self, remedy: str = "") -> None:
+        limits.check(math.prod(self.sizes), limits.CELLS, "cells", remedy)
+        limits.check(len(self.traits), limits.TRAITS, "traits", remedy)
+
     def require_finite(self, what: str) -> None:
-        """Refuse `what` by name unless the space has finitely many cells."""
+        """Refuse `what` by name unless the cells can be listed."""
+        if self.is_large:
+            self._require_few(f"It takes them all for {what}.")
         for trait in self.traits:
             if trait.support is not None:
                 count = "a symbolic number of" if trait.is_counted else "infinitely many"
@@ -221,7 +246,12 @@ class Traits(Lazy, Shown):
             return ", ".join(style("..." if k is None else label(trait.values[k])) for k in shown)
 
         return style.lines(
-            [style(trait.name) + style.pick(": ", r"\colon ") + values(trait) for trait in self.traits]
+            [
+                style("...")
+                if k is None
+                else style(self.names[k]) + style.pick(": ", r"\colon ") + values(self.traits[k])
+                for k in style.shown(len(self.traits), limits.TRAITS)
+            ]
         )
 
 
@@ -288,3 +318,7 @@ def _refuse_repeats(values: Sequence[Any], where: str) -> None:
 
 def _is_symbolic(value: object) -> bool:
     return isinstance(value, sp.Basic)
+
+
+def is_listed(sizes: Sequence[int]) -> bool:
+    return len(sizes) <= limits.TRAITS and math.prod(sizes) <= limits.CELLS

@@ -125,6 +125,6 @@ def test_a_wrong_line_is_named(line, message):
         read_problem(f"x: 1..6\n\n{line}\n")
 
 
-def test_too_many_cells_are_refused_at_the_line_that_makes_them():
-    with pytest.raises(LimitError, match=r"line 23: .* cells"):
-        read_problem("".join(f"t{k}: true, false\n" for k in range(40)))
+def test_too_long_a_range_is_refused_at_its_line():
+    with pytest.raises(LimitError, match=r"line 2: .* cells"):
+        read_problem("a: true, false\nk: 1..1000000000000\n")

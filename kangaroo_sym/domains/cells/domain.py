@@ -140,6 +140,11 @@ class Cells(Lazy):
             0
         ].law
 
+    @quietly
+    def interior(self, rows: Sequence[TableRow]) -> Law:
+        """A law that keeps to the strict inequalities too."""
+        return Table(CellBlock(self.system(rows)).interior_point())
+
     def block(self, rows: Sequence[TableRow], assumptions: Sequence[sp.Basic]) -> CellBlock:
         if not (system := self.system(rows)).parameters:
             return CellBlock(system)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import sympy as sp
@@ -13,6 +14,7 @@ from flint import fmpq
 from kangaroo_sym import limits
 from kangaroo_sym.caching import Lazy, cached
 from kangaroo_sym.domains.cells.design import Design
+from kangaroo_sym.domains.cells.relations import beside_a_margin, null_combinations, relations
 from kangaroo_sym.domains.protocol import Contradiction, Direction, Row
 from kangaroo_sym.errors import InfeasibleError
 from kangaroo_sym.exact.linear.scalars import (
@@ -29,9 +31,8 @@ from kangaroo_sym.exact.linear.scalars import (
     scalar_ball,
     symbols_of,
 )
-from kangaroo_sym.exact.linear.systems import combine, dependencies, row_reduce
+from kangaroo_sym.exact.linear.systems import combine
 from kangaroo_sym.exact.numbers.identity import Identity, fingerprint
-from kangaroo_sym.numeric.gram import least_eigenvalue
 from kangaroo_sym.numeric.graphs import independent
 from kangaroo_sym.numeric.precision import precision, quietly
 from kangaroo_sym.probability.features import read_axes
@@ -42,6 +43,13 @@ TableRow = Row[np.ndarray]
 
 def is_symbolic(row: TableRow) -> bool:
     return bool(parameters_in(row.feature) or symbols_of(row.target))
+
+
+def substituted_scalar(values: dict[sp.Symbol, sp.Expr], value: Scalar) -> Scalar:
+    result = expression(value).subs(values, simultaneous=True)
+    if result.has(sp.nan, sp.zoo, sp.oo, -sp.oo, sp.I):
+        raise InfeasibleError(f"{expression(value)} has no real value at {values}.")
+    return scalar(result)
 
 
 class Refutation(Contradiction):
@@ -109,11 +117,7 @@ class System(Lazy):
         return set().union(*map(parameters_in, parts if self.prior is None else [*parts, self.prior]))
 
     def subs(self, values: dict[sp.Symbol, sp.Expr]) -> System:
-        def put(value: Scalar) -> Scalar:
-            result = expression(value).subs(values, simultaneous=True)
-            if result.has(sp.nan, sp.zoo, sp.oo, -sp.oo, sp.I):
-                raise InfeasibleError(f"{expression(value)} has no real value at {values}.")
-            return scalar(result)
+        put = partial(substituted_scalar, values)
 
         def put_all(table: np.ndarray) -> np.ndarray:
             return entrywise(put, table) if parameters_in(table) else table
@@ -163,17 +167,14 @@ class Span(Lazy):
 
     def __init__(self, system: System, rows: Sequence[int], support: np.ndarray) -> None:
         self.system, self.support = system, support
-        design = system.design(rows, support)
-        pivots, combinations = relations(design)
-        self.independent = [rows[k] for k in pivots]
-        self.design = design if len(pivots) == len(rows) else system.design(self.independent, support)
+        design, nulls = None, beside_a_margin(system.shape, [system.rows[j].feature for j in rows], support)
+        if nulls is None:
+            nulls = null_combinations(design := system.design(rows, support))
+        self.independent = [j for k, j in enumerate(rows) if k not in nulls]
+        self.design = design if design and not nulls else system.design(self.independent, support)
         self.targets = system.targets(self.independent)
         # For each dependent row, the combination of rows that vanishes on the support, with 1 on that row.
-        self.nulls: dict[int, Direction] = {}
-        for k in sorted(set(range(len(rows))) - set(pivots)):
-            used = np.flatnonzero(combinations[:, k])
-            values = (-combinations[used, k]).tolist()
-            self.nulls[rows[k]] = {rows[k]: fmpq(1)} | {self.independent[i]: v for i, v in zip(used, values)}
+        self.nulls = {rows[k]: {rows[i]: value for i, value in null.items()} for k, null in nulls.items()}
 
     def gaps(self) -> dict[int, Scalar]:
         """By how much the target of each inconsistent row is above what the others imply."""
@@ -206,21 +207,6 @@ class Span(Lazy):
         if pivots != list(range(rank + 1)) or combine(combinations[None, :rank, -1], self.targets)[0]:
             return None
         return exactly(combinations)[rank, -1]
-
-
-def relations(design: Design) -> tuple[list[int], np.ndarray]:
-    """The earliest independent rows, and every row as a combination of those. Its Gram matrix has the same."""
-    if design.size == 1 and design.count:
-        return [0], np.ones((1, 1), dtype=np.int64)
-    if design.is_integral:
-        return dependencies(design.gram(np.ones(design.count, dtype=np.int64)))
-    if not any(map(parameters_in, (design.matrix, design.coefficients))):
-        with np.errstate(all="ignore"):
-            if least_eigenvalue(design.in_floats.gram(np.ones(design.count)), design.roundings) > 0:
-                return list(range(design.size)), np.eye(design.size, dtype=np.int64)
-    if design.is_modest and design.count > design.size:
-        return row_reduce(design.exact.gram(np.ones(design.count, dtype=object)))
-    return row_reduce(design.exact.block(np.arange(design.count)).T)
 
 
 def restricted(table: np.ndarray, axes: Axes) -> np.ndarray:

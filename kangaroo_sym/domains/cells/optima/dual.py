@@ -26,6 +26,7 @@ from kangaroo_sym.domains.principles import ENTROPY, Principle, Q
 from kangaroo_sym.errors import PrecisionError
 from kangaroo_sym.exact.linear.scalars import entrywise, floats, objects, scalar_ball
 from kangaroo_sym.exact.numbers.balls import ball
+from kangaroo_sym.numeric.convexity import Certificate, bits_below, norm_bound
 from kangaroo_sym.numeric.gram import least_eigenvalue
 from kangaroo_sym.numeric.newton import Local, Unbounded, minimise
 from kangaroo_sym.numeric.precision import context, doubling, midpoint, precision
@@ -58,24 +59,6 @@ class Equations:
         scores = self.principle.scores(self.design, y)
         cells = self.cells(scores)
         return scores, cells, self.design.backward(cells) - self.targets
-
-
-@dataclass
-class _Certificate:
-    """Within `radius` of `centre`, with rows scaled by `scale`, the Hessian is at least `least / 2`."""
-
-    centre: np.ndarray
-    radius: arb
-    scale: np.ndarray
-    least: arb
-    reach: arb  # how much a score can move for a unit of distance
-    inverse: np.ndarray | None  # of the scaled Hessian, if floats can hold it
-
-    def distance(self, y: np.ndarray, gradient: np.ndarray) -> arb:
-        """A bound on the scaled distance from `y` to the minimum."""
-        if not _norm((y - self.centre) * self.scale) < self.radius:
-            return arb.pos_inf()
-        return (2 * _norm(gradient / self.scale) / self.least).upper()
 
 
 class _Enclosure(NamedTuple):
@@ -250,7 +233,7 @@ class Dual(Lazy):
         return entrywise(arb, y) if settled else None
 
     @cached
-    def _certificate(self) -> _Certificate:
+    def _certificate(self) -> Certificate:
         for y, bits in self.proposals():
             with precision(bits + 75):
                 certificate = self._certify(y, bits)
@@ -259,7 +242,7 @@ class Dual(Lazy):
         assert certificate is not None
         return certificate
 
-    def _certify(self, y: np.ndarray, bits: int) -> _Certificate | None:
+    def _certify(self, y: np.ndarray, bits: int) -> Certificate | None:
         equations = self._in_balls()
         scores, _, gradient = equations.at(y)
         slopes = equations.slopes(scores)
@@ -280,11 +263,11 @@ class Dual(Lazy):
             hessian = entrywise(arb, equations.design.gram(anchors))
             scale = entrywise(lambda value: value.sqrt().mid(), hessian.diagonal())
             scaled = arb_mat((hessian / scale / scale[:, None]).tolist())
-            least = 1 / _norm(objects(scaled.inv(nonstop=True).entries()))
+            least = 1 / norm_bound(objects(scaled.inv(nonstop=True).entries()))
         else:
             return None
-        reach = _norm(entrywise(arb, equations.design.largest) / scale)
-        radius = (8 * _norm(gradient / scale) / least).upper()
+        reach = norm_bound(entrywise(arb, equations.design.largest) / scale)
+        radius = (8 * norm_bound(gradient / scale) / least).upper()
         radius = radius if not radius.is_zero() else arb(2) ** -bits
         if not radius.is_finite():
             return None
@@ -293,7 +276,7 @@ class Dual(Lazy):
         else:
             nearby = equations.slopes(self.principle.shifted(scores, arb(0, (radius * reach).upper())))
             holds = (nearby * 2 >= anchors).all()
-        return _Certificate(y, radius, scale, least, reach, inverse) if holds else None
+        return Certificate(y, radius, scale, least, reach, inverse) if holds else None
 
     @cached
     def _balls(self) -> Refinable[_Enclosure]:
@@ -322,13 +305,13 @@ class Dual(Lazy):
                     if distance * magnify < arb(2) ** -bits:
                         slop = arb(0, (distance * certificate.reach).upper())
                         cells = equations.cells(self.principle.shifted(scores, slop))
-                        reached = max(bits, min(working, _bits_below(distance * magnify)))
+                        reached = max(bits, min(working, bits_below(distance * magnify)))
                         return _Enclosure(
                             reached,
                             y + entrywise(lambda r: arb(0, r.upper()), distance / certificate.scale),
                             cells,
                         )
-                    step = self._correction(equations, scores, gradient, _bits_below(distance))
+                    step = self._correction(equations, scores, gradient, bits_below(distance))
                     y = objects(arb(midpoint(a, ctx) + midpoint(b, ctx)) for a, b in zip(y, step))
                 y = best if previous.is_finite() else certificate.centre
         raise PrecisionError("the multipliers could not be refined to the digits asked for.")
@@ -346,7 +329,7 @@ class Dual(Lazy):
             step = _newton_step(design.in_balls().gram(equations.slopes(scores)), gradient)
             return gradient * 0 if step is None else step
         scaled = gradient / certificate.scale
-        size = _norm(scaled)
+        size = norm_bound(scaled)
         return -entrywise(arb, certificate.inverse @ (scaled / size).astype(float)) * size / certificate.scale
 
 
@@ -354,14 +337,3 @@ def _newton_step(hessian: np.ndarray, gradient: np.ndarray) -> np.ndarray | None
     right = arb_mat([[-value] for value in gradient])
     step = arb_mat(hessian.tolist()).solve(right, nonstop=True, algorithm="approx").entries()
     return entrywise(arb.mid, step) if all(value.is_finite() for value in step) else None
-
-
-def _norm(values: np.ndarray) -> arb:
-    """An upper bound on the Euclidean norm."""
-    return sum((value.abs_upper() ** 2 for value in values), arb(0)).sqrt().upper()
-
-
-def _bits_below(value: arb) -> int:
-    """The largest `n` for which a non-negative `value` is below `2**-n`."""
-    mantissa, exponent = value.upper().man_exp()
-    return -int(exponent) - int(mantissa).bit_length() if mantissa else 2**40
