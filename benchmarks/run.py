@@ -10,7 +10,7 @@ import sys
 
 from harness import Unavailable, timed
 
-TOPICS = ["solving", "geometry", "families", "paper", "densities", "forms", "tables"]
+TOPICS = ["solving", "geometry", "families", "paper", "densities", "large", "forms", "tables"]
 
 
 def figure(value):

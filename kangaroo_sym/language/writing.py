@@ -119,6 +119,8 @@ def _number(value: Scalar, typed: str | None, style: Style) -> tuple[str, int]:
     if typed is not None:
         return style.pick(typed, typed if typed.replace(".", "").isdigit() else latex_text(typed)), g.ATOM
     value = expression(value)
+    if value.is_Integer and 0 <= value.p < 10**6:  # as the labels of a long margin are
+        return str(value.p), g.ATOM
     if value.is_Add or value.could_extract_minus_sign():
         return style(value), g.SUM
     is_product = isinstance(value, sp.Mul | sp.Pow) or sp.denom(value) != 1

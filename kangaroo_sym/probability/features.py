@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import ChainMap
 from collections.abc import Hashable, Sequence
 from typing import Any
 
@@ -53,23 +54,21 @@ class Feature(Lazy, Shown):
     def checked(self) -> Feature:
         """This feature, once it is known to make sense in its space."""
         space, is_listed = self.space, self.space.is_finite
-        if space.is_large:
-            _ = self.split
-            return self
         leaves = [
             tree for tree in self.tree.walk() if isinstance(tree, Word | Values) or is_a(tree, "vector")
         ]
-        known = [
-            *space.names,
-            *space.labels,
-            *(s.name for t in space.traits if t.support is not None for s in t.support.free_symbols),
-        ]
+        ends = () if is_listed else (t.support.free_symbols for t in space.traits if t.support is not None)
+        known = ChainMap[str, Any](space.positions, space.labels, {s.name: s for own in ends for s in own})
         unknown = [tree.text for tree in leaves if isinstance(tree, Name) and tree.text not in known]
         names = [name for name in unknown if name not in CONSTANTS]
         if names and len(unknown) == len(leaves) and not (self.is_event and is_listed):
             tabulation.refuse_bare_product(names[0])
-            raise InputError(f"{self} names no trait: {names[0]!r} is unknown. {suggestion(names[0], known)}")
-        if not (is_listed and space.size > limits.CLIQUE and is_a(self.tree, "+") and self.is_split):
+            raise InputError(
+                f"{self} names no trait: {names[0]!r} is unknown. {suggestion(names[0], list(known))}"
+            )
+        if space.is_large:
+            _ = self.split
+        elif not (is_listed and space.size > limits.CLIQUE and is_a(self.tree, "+") and self.is_split):
             _ = self.table if is_listed else self.expression
         return self
 

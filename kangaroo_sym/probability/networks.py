@@ -160,7 +160,7 @@ class Network(Law):
         if not callable(self.tables) or self.parameters or feature.parameters:
             return None
         joint, chance = self.total(feature * given), self.total(given)
-        return as_one_number(joint / chance) if chance != 0 and chance.has(ImplicitNumber) else None
+        return as_one_number(joint / chance) if chance != 0 and (joint / chance).has(ImplicitNumber) else None
 
     def has_mean(self, feature: Feature) -> bool:
         return True
@@ -269,14 +269,17 @@ class Network(Law):
         groups = connected({*scope} - {*known} for scope in (*self.scopes, *zip(first), *zip(second)))
         return not any(group & {*first} and group & {*second} for group in groups)
 
-    @cached
-    def factors(self) -> list[Factor]:
-        """The law of each trait given some earlier ones. Its own axis is the first."""
+    @property
+    def conditionals(self) -> Tables:
+        """The law of each trait given some earlier ones, as numbers to hand out. Its own axis is the first."""
         values = iter(self.numbers("conditionals", self._conditionals))
-        tables = [
+        return [
             objects(itertools.islice(values, math.prod(shape))).reshape(shape) for shape in self.tree.shapes
         ]
-        return list(zip(self.tree.cliques, tables))[::-1]
+
+    @cached
+    def factors(self) -> list[Factor]:
+        return list(zip(self.tree.cliques, self.conditionals))[::-1]
 
     def _conditionals(self, bits: int | None) -> np.ndarray:
         return flat(self.laws(bits)[0])

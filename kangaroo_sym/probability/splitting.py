@@ -182,9 +182,9 @@ def split(tree: Node, space: Traits, is_event: bool = False) -> Split:
             case Operation("^", parts=(base, Number(power))) if power in (1, 2, 3):
                 return _product([split(base, space)] * int(power))
             case Call(sp.exp):
-                inner = split(parts[0], space)
-                powers = partial(entrywise, lambda value: scalar(sp.exp(expression(value))))
-                return Split((tuple((scope, powers(table)) for scope, table in inner.tables),))
+                return _powers(sp.E, split(parts[0], space))
+            case Operation("^", parts=(Number(base), exponent)) if base > 0:
+                return _powers(expression(base), split(exponent, space))
     limits.check(
         math.prod(space.sizes[axis] for axis in axes),
         limits.CLIQUE,
@@ -194,6 +194,11 @@ def split(tree: Node, space: Traits, is_event: bool = False) -> Split:
     table = exactly((tabulation.event if is_event else tabulation.table)(tree, for_reading(tree, own)))
     scope = tuple(axis for axis, size in zip(axes, table.shape) if size > 1)
     return Split((((scope, table.reshape([space.sizes[axis] for axis in scope])),),))
+
+
+def _powers(base: sp.Expr, exponent: Split) -> Split:
+    raised = Split((tuple(exponent.tables),))
+    return raised.mapped(lambda value: scalar(base ** expression(value)))
 
 
 def _product(parts: Sequence[Split]) -> Split:

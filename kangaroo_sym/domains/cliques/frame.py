@@ -145,6 +145,17 @@ class Span(Lazy):
         found = self.reduced(feature)
         return None if found is None or found[0] else found[1]
 
+    def fixed_ratio(self, top: Split, bottom: Split) -> Scalar | None:
+        """The ratio of two means, which the equations may fix although they fix neither."""
+        above, below = self.reduced(top), self.reduced(bottom)
+        if above is None or below is None:
+            return None
+        pairs = [(above[0].get(k, fmpq(0)), below[0].get(k, fmpq(0))) for k in above[0] | below[0]] + [
+            (above[1], below[1])
+        ]
+        ratio = next((fmpq(1) * a / b for a, b in pairs if b), None)
+        return None if ratio is None or any(a - ratio * b for a, b in pairs) else ratio
+
     @cached
     def marginals(self) -> Tables | None:
         """Those of the cliques, if the equations fix them all. They may be negative."""

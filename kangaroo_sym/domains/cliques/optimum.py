@@ -21,8 +21,9 @@ from kangaroo_sym.exact.linear.systems import Echelon
 from kangaroo_sym.exact.numbers.ball_numbers import ImplicitNumber
 from kangaroo_sym.exact.numbers.balls import sp
 from kangaroo_sym.exact.numbers.identity import Identity, fingerprint
-from kangaroo_sym.numeric.junction import Tables, Tree, flat
+from kangaroo_sym.numeric.junction import Factor, Tables, Tree, flat
 from kangaroo_sym.numeric.precision import precision, quietly
+from kangaroo_sym.probability.finite_laws import indicator
 from kangaroo_sym.probability.networks import Network
 from kangaroo_sym.probability.splitting import Split
 
@@ -44,15 +45,23 @@ class Fitted(Network):
         return self.span.fixed(feature)
 
     def conditional_total(self, feature: Split, given: Split) -> sp.Expr | None:
-        joint, chance = (self.span.reduced(one) for one in (feature * given, given))
-        if not (joint and chance and chance[0] and joint[0].keys() == chance[0].keys()):
-            return super().conditional_total(feature, given)
-        ratio, *others = (joint[0][k] / value for k, value in chance[0].items())
-        return (
-            super().conditional_total(feature, given)
-            if any(other - ratio for other in others) or joint[1] - ratio * chance[1]
-            else expression(ratio)
-        )
+        ratio = self.span.fixed_ratio(feature * given, given)
+        return super().conditional_total(feature, given) if ratio is None else expression(ratio)
+
+    @cached
+    def factors(self) -> list[Factor]:
+        """With the entries that the equations fix, where the cliques are small."""
+        factors = list(zip(self.tree.cliques, self.conditionals))[::-1]
+        for clique, table in (
+            factors if callable(self.tables) and self.tree.cells <= 8 * len(factors) <= 1_600 else ()
+        ):
+            for index in np.ndindex(table.shape):
+                cell = indicator(table.shape, tuple(range(table.ndim)), index)
+                ratio = self.span.fixed_ratio(
+                    Split.of(cell, clique), Split.of(np.asarray(cell.any(axis=0, keepdims=True)), clique)
+                )
+                table[index] = table[index] if ratio is None else expression(ratio)
+        return factors
 
 
 class Optimum(Lazy):

@@ -54,7 +54,7 @@ def sparse_solve(matrix: np.ndarray, right: np.ndarray) -> np.ndarray:
 
 def _cheap_pivot(rows: dict[int, dict[int, fmpq]], users: dict[int, set[int]]) -> tuple[int, int] | None:
     """The better entry of the shortest row and of the shortest column, unless both cause too much fill."""
-    i, j = min(rows, key=lambda i: len(rows[i])), min(users, key=lambda j: len(users[j]))
+    i, j = (list(lines)[np.fromiter(map(len, lines.values()), int).argmin()] for lines in (rows, users))
     if not rows[i] or not users[j]:
         raise ZeroDivisionError("singular matrix")
     entries = [*((i, k) for k in rows[i]), *((k, j) for k in users[j])]

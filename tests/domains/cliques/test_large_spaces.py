@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import sympy as sp
 
-from kangaroo_sym import Family, LimitError, Problem, Space, UnsupportedError, entropy, to_json
+from kangaroo_sym import Family, InputError, LimitError, Problem, Space, UnsupportedError, entropy, to_json
 
 R = sp.Rational
 
@@ -114,6 +114,26 @@ def test_small_blocks_keep_their_formulas():
 def test_what_needs_every_cell_is_refused(ask):
     with pytest.raises(LimitError, match="8,388,608 cells"):
         ask(chain(23))
+
+
+def test_a_prior_is_a_product():
+    spins = ring(40, 0, 0).space
+    bonds = " + ".join(f"s{k}*s{k + 1}" for k in range(39))
+    p = Problem(spins, prior=f"2^({bonds})").solve()
+    assert p.probability("s7 = s8") == R(4, 5)
+    assert Problem(spins, "P(s0 = 1) = 1", prior=p).solve().mean("s3") == R(3, 5) ** 3
+
+
+def test_a_display_has_what_was_stated():
+    links = [f"P(a{k + 1} | a{k}) = 0.9" for k in range(39)]
+    assert "P(a0) = 3/10, 7/10\nP(a1 | a0) = 9/10, 1/10; 0." in str(
+        Problem(events(40), "P(a0) = 0.3", *links).solve()
+    )
+
+
+def test_an_unknown_name_is_no_feature():
+    with pytest.raises(InputError, match="names no trait"):
+        Problem(events(40), "E(b) = 1/2")
 
 
 def test_a_large_clique_is_refused_with_its_size():
