@@ -9,13 +9,15 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Generic, Protocol, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
 import numpy as np
 import sympy as sp
 
-from kangaroo_sym.domains.protocol import Contradiction, NoFormula, Row, V
+from kangaroo_sym.domains.protocol import Contradiction, Direction, NoFormula, Row, V
 from kangaroo_sym.errors import KangarooError, LimitError, NoMaximumError, PrecisionError, UnsupportedError
+from kangaroo_sym.exact.linear.scalars import expression
+from kangaroo_sym.exact.numbers.digits import nearest_float
 from kangaroo_sym.exact.parameters.signs import NONNEGATIVE, NULL, POSITIVE, Signs, times
 from kangaroo_sym.numeric.newton import Local, minimise
 from kangaroo_sym.progress import progress
@@ -150,3 +152,17 @@ def central_path(
     for _ in range(8):
         y, weight = minimise(local(senses * weight), y, 0.1, 40)[0], weight / 20
     return y, 20 * weight * unit
+
+
+def with_signs(
+    y: dict[int, sp.Expr], directions: Sequence[Direction], rows: Sequence[Row[Any]]
+) -> dict[int, sp.Expr]:
+    """Where `directions` show inequalities to be tight, moves the weight to those that push the right way."""
+    for direction in reversed(directions):
+        needs = [-y.get(j, 0) / expression(d) for j, d in direction.items() if rows[j].sense]
+        y = shifted(y, direction, max([sp.S.Zero, *needs], key=nearest_float))
+    return y
+
+
+def shifted(y: dict[int, sp.Expr], direction: Direction, length: sp.Expr) -> dict[int, sp.Expr]:
+    return y | {j: y.get(j, 0) + length * expression(d) for j, d in direction.items()}

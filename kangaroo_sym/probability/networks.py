@@ -31,7 +31,7 @@ from kangaroo_sym.probability.finite_laws import Table, indicator
 from kangaroo_sym.probability.implicit import ImplicitLaw
 from kangaroo_sym.probability.law import Axes, Law
 from kangaroo_sym.probability.space import Space
-from kangaroo_sym.probability.splitting import Split
+from kangaroo_sym.probability.splitting import Split, is_mirrored
 from kangaroo_sym.probability.traits import is_listed
 
 Weights = Callable[[int], Sequence[np.ndarray]]  # the tables as balls of so many bits
@@ -41,6 +41,8 @@ _LOGARITHMS = 2_000
 
 class Network(Law):
     """The law that is proportional to a product of tables over `scopes`: fractions, or a function that gives balls."""
+
+    is_even = False  # whether it is known to be its own mirror image
 
     def __init__(
         self,
@@ -57,7 +59,9 @@ class Network(Law):
         scopes, tables = [scope for scope, _ in factors], [table for _, table in factors]
         if all(map(is_rational, tables)):
             return cls(sizes, scopes, tables)
-        return cls(sizes, scopes, partial(_as_balls, tables), fingerprint(sizes, factors))
+        law = cls(sizes, scopes, partial(_as_balls, tables), fingerprint(sizes, factors))
+        law.is_even = all(map(is_mirrored, tables))
+        return law
 
     @cached
     def identity(self) -> Identity:
@@ -128,7 +132,7 @@ class Network(Law):
 
     def fixed(self, feature: Split) -> Scalar | None:
         """A mean that is known exactly."""
-        return None
+        return feature.even.level if self.is_even else None
 
     def total(self, feature: Split) -> sp.Expr:
         if (fixed := self.fixed(feature)) is not None:
@@ -182,7 +186,11 @@ class Network(Law):
         """Of sums of tables that lie in the cliques."""
         require_no_parameters(*features)
         name = "covariances", [feature.identity for feature in features]
-        return self.numbers(name, partial(self._covariances, features), all(map(_is_rational, features)))
+        found = self.numbers(name, partial(self._covariances, features), all(map(_is_rational, features)))
+        if self.is_even:
+            is_apart = np.outer([f.is_even for f in features], [f.even.level is not None for f in features])
+            found[is_apart | is_apart.T] = sp.S.Zero
+        return found
 
     def _covariances(self, features: Sequence[Split], bits: int | None) -> np.ndarray:
         conditionals, marginals = self.laws(bits)

@@ -99,6 +99,32 @@ class Split(Lazy):
             limits.check(_cells(term), limits.CLIQUE, f"cells are in a term that links {count} traits")
         return [_joined(term) for term in self.terms]
 
+    @cached
+    def mirrored(self) -> Split:
+        """With the values of every trait in reverse order, as when all spins are flipped."""
+        return Split(
+            tuple(
+                tuple((scope, np.flip(table) if scope else table) for scope, table in term)
+                for term in self.terms
+            )
+        )
+
+    @cached
+    def even(self) -> Split:
+        """The average with its mirror image."""
+        return Split.sum([self, self.mirrored]) * Split.constant(fmpq(1, 2))
+
+    @cached
+    def level(self) -> Scalar | None:
+        """Its value, if each term is seen to be constant."""
+        if any(len(term) > 1 or np.any(term[0][1] != term[0][1].flat[0]) for term in self.terms):
+            return None
+        return sum(term[0][1].flat[0] for term in self.terms)
+
+    @property
+    def is_even(self) -> bool:
+        return all(is_mirrored(table) for term in self.terms for _, table in term)
+
     def on(self, axes: Scope) -> Split:
         """In the space of some traits, in ascending order, that has all which it reads."""
         renamed = partial(bisect.bisect_left, axes)
@@ -125,6 +151,10 @@ class Split(Lazy):
             _cells(self.tables), limits.CLIQUE, f"cells are in {what}, which is no product of small tables"
         )
         return (_joined(self.tables, np.add),)
+
+
+def is_mirrored(table: np.ndarray) -> bool:
+    return bool(np.all(table == np.flip(table)))
 
 
 def _cells(factors: Sequence[Factor]) -> int:

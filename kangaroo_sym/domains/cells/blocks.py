@@ -10,6 +10,7 @@ import numpy as np
 import sympy as sp
 
 from kangaroo_sym.caching import Lazy, cached
+from kangaroo_sym.domains.active_sets import shifted, with_signs
 from kangaroo_sym.domains.cells.face import Face, find_face
 from kangaroo_sym.domains.cells.inequalities import ActiveOptimum, solve_on
 from kangaroo_sym.domains.cells.linear_programs import clearance
@@ -17,11 +18,11 @@ from kangaroo_sym.domains.cells.margins import Decomposable, decomposable
 from kangaroo_sym.domains.cells.multipliers import multipliers_of
 from kangaroo_sym.domains.cells.system import System, TableRow
 from kangaroo_sym.domains.principles import ENTROPY, Principle
-from kangaroo_sym.domains.protocol import Direction, Fit, Where
+from kangaroo_sym.domains.protocol import Fit, Where
 from kangaroo_sym.errors import PrecisionError
 from kangaroo_sym.exact.linear.scalars import expression
 from kangaroo_sym.exact.numbers.ball_numbers import ImplicitNumber
-from kangaroo_sym.exact.numbers.digits import nearest_float, sign
+from kangaroo_sym.exact.numbers.digits import sign
 from kangaroo_sym.numeric.precision import quietly
 from kangaroo_sym.probability.finite_laws import FiniteLaw
 from kangaroo_sym.probability.products import Product
@@ -134,23 +135,16 @@ class CellBlock(Lazy):
             for j in (
                 direction.keys() & nulls.keys()
             ):  # rewritten without the rows that follow from earlier ones
-                direction = _shifted(direction, nulls[j], -direction[j])
+                direction = shifted(direction, nulls[j], -direction[j])
             found |= {origin: sp.oo * sign(y) for origin, y in self._summed(direction).items() if sign(y)}
         return found
 
     def _with_signs(self, y: dict[int, sp.Expr], before: int) -> dict[int, sp.Expr]:
-        """Where inequalities force each other tight, moves the weight to those that push the right way."""
-        for direction in (self.face.directions[k] for k in reversed(self.face.level) if k < before):
-            needs = [-y.get(j, 0) / expression(d) for j, d in direction.items() if self.system.rows[j].sense]
-            y = _shifted(y, direction, max([sp.S.Zero, *needs], key=nearest_float))
-        return y
+        directions = [self.face.directions[k] for k in self.face.level if k < before]
+        return with_signs(y, directions, self.system.rows)
 
     def _summed(self, y: dict[int, sp.Expr]) -> dict[int, sp.Expr]:
         found: dict[int, sp.Expr] = {}
         for j in y.keys() - {0}:
             found[self.system.rows[j].origin] = found.get(self.system.rows[j].origin, 0) + y[j]
         return found
-
-
-def _shifted(y: dict[int, sp.Expr], direction: Direction, length: sp.Expr) -> dict[int, sp.Expr]:
-    return y | {j: y.get(j, 0) + length * expression(d) for j, d in direction.items()}

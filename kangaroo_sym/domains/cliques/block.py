@@ -11,13 +11,13 @@ import numpy as np
 from flint import fmpq
 
 from kangaroo_sym.caching import Lazy, cached
-from kangaroo_sym.domains.active_sets import Active, Misfit, Search, central_path
+from kangaroo_sym.domains.active_sets import Active, Misfit, Search, central_path, with_signs
 from kangaroo_sym.domains.cliques.dual import TreeDual
 from kangaroo_sym.domains.cliques.frame import Frame, Span
 from kangaroo_sym.domains.cliques.optimum import Optimum
 from kangaroo_sym.domains.cliques.programs import Program, of_marginals
 from kangaroo_sym.domains.principles import Principle
-from kangaroo_sym.domains.protocol import Contradiction, Fit, Row, Where
+from kangaroo_sym.domains.protocol import Contradiction, Direction, Fit, Row, Where
 from kangaroo_sym.exact.linear.scalars import exactly, expression, objects
 from kangaroo_sym.exact.numbers.balls import sp
 from kangaroo_sym.exact.numbers.digits import sign
@@ -39,6 +39,7 @@ class Face:
     loose: list[int]
     runaway: dict[int, int]
     inside: Network | None
+    level: list[Direction]  # combinations that showed inequalities to be tight, and took away no cell
 
 
 class CliqueBlock(Lazy):
@@ -67,7 +68,7 @@ class CliqueBlock(Lazy):
     def face(self) -> Face:
         """Raises Contradiction. A linear program is solved only where no quicker proof shows that no cell is 0."""
         frame, runaway = self._settled()
-        tight, blamed = set[int](), {self.rows[j].origin for j in runaway}
+        tight, level, blamed = set[int](), list[Direction](), {self.rows[j].origin for j in runaway}
         while True:
             rows = [row.tightened() if j in tight else row for j, row in enumerate(self.rows)]
             if frame.is_empty or any(self.rows[j].strict for j in (*tight, *runaway)):
@@ -78,7 +79,7 @@ class CliqueBlock(Lazy):
                     raise Contradiction(blamed | {rows[k].origin for k in (j, *combination)})
             optimum, loose = Optimum(span, self.prior), [j for j, row in enumerate(rows) if row.sense]
             if not loose and optimum.is_interior:
-                return Face(optimum, loose, runaway, None)
+                return Face(optimum, loose, runaway, None, level)
             program = Program(frame, rows)
             try:
                 room, vertex = program.clearance()
@@ -90,6 +91,7 @@ class CliqueBlock(Lazy):
                     loose,
                     runaway,
                     program.law({k: vertex.x.get(k, 0) + room for k in range(program.mass)}),
+                    level,
                 )
             blamed |= set(program.origins(vertex.y))
             if room < 0:
@@ -101,6 +103,8 @@ class CliqueBlock(Lazy):
             }
             if allowed.sum() < len(program.cells):
                 runaway = {j: 1 if y > 0 else -1 for j, y in enumerate(vertex.y[: len(rows)]) if y} | runaway
+            else:
+                level.append({j: y for j, y in enumerate(vertex.y[: len(rows)]) if y})
             frame = Frame(self.tree, frame.tables(allowed))
 
     def _settled(self) -> tuple[Frame, dict[int, int]]:
@@ -173,7 +177,7 @@ class CliqueBlock(Lazy):
 
     def _multipliers(self, optimum: Optimum) -> dict[int, sp.Expr]:
         found: dict[int, sp.Expr] = {}
-        for j, value in optimum.multipliers.items():
+        for j, value in with_signs(optimum.multipliers, self.face.level, self.rows).items():
             found[self.rows[j].origin] = found.get(self.rows[j].origin, 0) + value
         return found | {self.rows[j].origin: side * sp.oo for j, side in self.face.runaway.items()}
 

@@ -36,7 +36,7 @@ class _Member(Network):
 
     def __init__(self, law: Network, family: Identity, multipliers: Coordinates) -> None:
         super().__init__(law.sizes, law.scopes, law.tables, law.name)
-        self.family, self.multipliers = family, multipliers
+        self.family, self.multipliers, self.is_even = family, multipliers, law.is_even
 
 
 class CliqueMembers(Members[Split]):

@@ -25,7 +25,7 @@ from kangaroo_sym.numeric.junction import Factor, Tables, Tree, flat
 from kangaroo_sym.numeric.precision import precision, quietly
 from kangaroo_sym.probability.finite_laws import indicator
 from kangaroo_sym.probability.networks import Network
-from kangaroo_sym.probability.splitting import Split
+from kangaroo_sym.probability.splitting import Split, is_mirrored
 
 _HEIGHT = 10**6  # of a fraction that is tried as the exponential of a multiplier
 
@@ -33,16 +33,16 @@ _HEIGHT = 10**6  # of a fraction that is tried as the exponential of a multiplie
 class Fitted(Network):
     """A law that knows the equations which it meets."""
 
-    def __init__(self, law: Network, span: Span) -> None:
+    def __init__(self, law: Network, span: Span, is_even: bool = False) -> None:
         super().__init__(law.sizes, law.scopes, law.tables, law.name)
-        self.span = span
+        self.span, self.is_even = span, is_even
 
     @cached
     def tree(self) -> Tree:
         return self.span.frame.tree
 
     def fixed(self, feature: Split) -> Scalar | None:
-        return self.span.fixed(feature)
+        return self.span.fixed(feature.even if self.is_even else feature)
 
     def conditional_total(self, feature: Split, given: Split) -> sp.Expr | None:
         ratio = self.span.fixed_ratio(feature * given, given)
@@ -98,7 +98,22 @@ class Optimum(Lazy):
             raise PrecisionError("the multipliers could not be proved: the targets are too near an edge.")
         if self._exact is not None:
             return Fitted(self._exact[0], self.span)
-        return Fitted(Network(self.tree.sizes, self.tree.cliques, self.dual.tables, self.identity), self.span)
+        return Fitted(
+            Network(self.tree.sizes, self.tree.cliques, self.dual.tables, self.identity),
+            self.span,
+            self._odd is not None,
+        )
+
+    @cached
+    def _odd(self) -> set[int] | None:
+        """If the problem is its own mirror image, so is its optimum. These rows change sign, and have no multiplier."""
+        rows = {j: self.span.rows[j] for j in self.span.independent if not self.span.rows[j].feature.is_even}
+        is_same = all(map(is_mirrored, [*self.prior, *self.frame.support]))
+        return (
+            set(rows)
+            if is_same and all(row.feature.even.level == row.target for row in rows.values())
+            else None
+        )
 
     @cached
     @quietly
@@ -142,7 +157,7 @@ class Optimum(Lazy):
         return {
             j: ImplicitNumber(fingerprint(self.identity, j), partial(self.dual.multiplier, k))
             for k, j in enumerate(rows)
-        }
+        } | dict.fromkeys(self._odd or (), sp.S.Zero)
 
     @quietly
     def _of_marginals(self) -> dict[int, sp.Expr]:

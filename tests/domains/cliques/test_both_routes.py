@@ -94,6 +94,9 @@ def test_the_routes_agree(seed, monkeypatch):
     uniform = [Problem(problem.space).solve() for problem in (small, large)]
     assert agree(kl_divergence(p, uniform[0]), kl_divergence(q, uniform[1]))
     assert agree(kl_divergence(uniform[0], p), kl_divergence(uniform[1], q))
+    for statement, y in zip(statements, large.multipliers(), strict=True):
+        side = (">=" in statement) - (statement.split()[-2] in ("<", "<="))
+        assert not side or side * y >= 0
     if all(y.is_finite for y in small.multipliers()):
         assert all(map(agree, small.multipliers(), large.multipliers()))
     else:

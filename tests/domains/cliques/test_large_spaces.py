@@ -63,6 +63,13 @@ def test_rings_agree_with_their_transfer_matrix(n, bonds, spins):
     assert p.mean(" + ".join(f"s{k}" for k in range(n))) == spins
 
 
+def test_what_flipping_the_spins_shows_to_be_0_is_exactly_0():
+    problem = ring(30, 11, 0)
+    p, family = problem.solve(), problem.family
+    assert (problem.multipliers()[1], p.mean("s3"), p.probability("s4 = 1")) == (0, 0, R(1, 2))
+    assert (family.means([1, 0])[1], family.metric([1, 0])[0, 1]) == (0, 0)
+
+
 def test_the_partition_function_of_the_lattice():
     sites = [(i, j) for i in range(10) for j in range(10)]
     bonds = [
