@@ -14,6 +14,7 @@ from kangaroo_sym.language.nodes import Call, Known, Name, Node, Number, Operati
 from kangaroo_sym.language.writing import write
 from kangaroo_sym.probability import tabulation
 from kangaroo_sym.probability.arithmetic import checked_call
+from kangaroo_sym.probability.codes import listed_event
 from kangaroo_sym.probability.traits import Traits
 
 _RELATIONS = {"=": sp.Eq, "!=": sp.Ne, "<": sp.Lt, "<=": sp.Le, ">": sp.Gt, ">=": sp.Ge}
@@ -36,8 +37,10 @@ def formula(tree: Node, space: Traits | None) -> sp.Expr:
     match tree:
         case Number(value):
             return expression(value)
-        case Word(text) if space and text in space.names:
+        case Word(text) if space and text in space.names and _is_a_number(text, space):
             return space.symbol(text)
+        case Word(text) if space and not space.is_finite and (text in space.names or text in space.labels):
+            return as_indicator(condition(tree, space))
         case Name(text) if text in CONSTANTS:
             return CONSTANTS[text]
         case Name(text):
@@ -62,10 +65,16 @@ def formula(tree: Node, space: Traits | None) -> sp.Expr:
     return result
 
 
+def _is_a_number(name: str, space: Traits) -> bool:
+    return space.is_finite or space.traits[space.axis(name)].is_numeric
+
+
 def condition(tree: Node, space: Traits | None) -> sp.Basic:
     """A tree as a SymPy truth value."""
     if isinstance(tree, Operation) and tree.kind in _LOGIC:
         return _LOGIC[tree.kind](*(condition(part, space) for part in tree.parts))
+    if space and not space.is_finite and (event := listed_event(tree, space)) is not None:
+        return event
     if not isinstance(tree, Relation) and not is_a(tree, "in"):
         raise InputError(f"{write(tree):.80} is not an event. Write a comparison, such as x > 1.")
     operands = [formula(part, space) for part in tree.parts]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from functools import cache, lru_cache
 
 import sympy as sp
 
@@ -27,6 +28,37 @@ def quadratic_form(region: Support, exponent: Terms) -> tuple[sp.Matrix, sp.Matr
     xs = region.variables
     square = [[-exponent.get(a * b, ZERO) * (2 if a == b else 1) for b in xs] for a in xs]
     return sp.Matrix(square), sp.Matrix([exponent.get(x, ZERO) for x in xs])
+
+
+def normal_moments(region: Support, exponent: Terms) -> tuple[sp.Matrix, sp.Matrix]:
+    """The means and the covariance matrix of the density with a quadratic exponent."""
+    return _moments(*map(sp.ImmutableMatrix, quadratic_form(region, exponent)))
+
+
+@lru_cache(maxsize=32)
+def _moments(matrix: sp.ImmutableMatrix, vector: sp.ImmutableMatrix) -> tuple[sp.Matrix, sp.Matrix]:
+    covariance = inverse_of(matrix)
+    return (covariance * vector).applyfunc(tidied), covariance
+
+
+def polynomial_mean(region: Support, exponent: Terms, polynomial: sp.Expr) -> sp.Expr:
+    """By Stein's lemma: E(x_i f) = m_i E(f) + sum of C_ij E(df / dx_j)."""
+    means, covariance = normal_moments(region, exponent)
+
+    @cache
+    def moment(powers: tuple[int, ...]) -> sp.Expr:
+        if not any(powers):
+            return ONE
+        i = next(k for k, n in enumerate(powers) if n)
+        rest = _lowered(powers, i)
+        slopes = (n * covariance[i, j] * moment(_lowered(rest, j)) for j, n in enumerate(rest) if n)
+        return sp.expand(sp.Add(means[i] * moment(rest), *slopes))
+
+    return sp.Add(*(c * moment(powers) for powers, c in sp.Poly(polynomial, *region.variables).terms()))
+
+
+def _lowered(powers: tuple[int, ...], index: int) -> tuple[int, ...]:
+    return tuple(n - (k == index) for k, n in enumerate(powers))
 
 
 def is_degenerate(region: Support, exponents: Sequence[Terms]) -> bool:

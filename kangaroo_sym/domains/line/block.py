@@ -130,7 +130,7 @@ class DensityBlock(Lazy):
     def _tame(self) -> DensityBlock:
         """Under a prior with the same zeros that has a finite integral, and every moment of a normal density."""
         prior = Density(self.space, self.weight)
-        bell = sp.exp(-sp.Add(*(x**2 for x in prior.variables)))
+        bell = sp.exp(-sp.Add(*(x**2 for x, t in zip(prior.variables, self.space.traits) if not t.values)))
         return DensityBlock(self.domain, prior.zeros * bell, self.rows, self.known)
 
     def _search(self) -> tuple[_Candidate, list[int]]:

@@ -40,6 +40,7 @@ from kangaroo_sym.exact.numbers.ball_numbers import trusted
 from kangaroo_sym.exact.numbers.identity import Identity, fingerprint
 from kangaroo_sym.exact.parameters.conditions import NOTHING
 from kangaroo_sym.exact.parameters.signs import ParameterValues, real_where
+from kangaroo_sym.probability.codes import shown_values, with_labels
 from kangaroo_sym.probability.distribution import Distribution
 from kangaroo_sym.probability.features import Feature
 from kangaroo_sym.probability.law import Axes, Law
@@ -79,8 +80,7 @@ class Line(Lazy):
 
     @property
     def ties(self) -> list[Axes]:
-        """A mix of finite and endless traits stays whole, and is refused by name."""
-        if self.law or any(trait.support is None for trait in self.space.traits):
+        if self.law:
             return [tuple(range(len(self.variables)))]
         return list(map(self.reads, apart(sp.Mul, self.weight, self.variables)))
 
@@ -111,7 +111,7 @@ class Line(Lazy):
             prior = prior.subs(
                 {symbol: value for symbol, value in values.items() if symbol in prior.free_symbols}
             )
-        if space.is_finite:
+        if space.is_finite and not self.space.is_finite:
             return _listed(space, prior if prior is None or self.law else put(self.weight), rows)
         return Line(space, prior if self.law else _Formula(substituted(values, self.weight))), rows
 
@@ -139,7 +139,7 @@ class Line(Lazy):
         return Line(self.space, _Formula(self.weight * event))
 
     def slope(self, feature: sp.Expr, parameter: sp.Symbol) -> sp.Expr:
-        supports = sp.Tuple(*(trait.support for trait in self.space.traits))
+        supports = sp.Tuple(*(trait.support for trait in self.space.traits if trait.support is not None))
         steps = feature.atoms(sp.sign, sp.Heaviside, sp.floor, sp.ceiling, sp.frac, sp.Mod, Relational)
         if sp.Tuple(supports, *steps).has(parameter):
             raise UnsupportedError(
@@ -199,20 +199,24 @@ class Line(Lazy):
     def notation(self, block: Block[sp.Expr], law: Law, principle: Principle) -> Notation:
         def total(values: Iterable[sp.Expr]) -> sp.Expr:
             coefficient, formula = sp.Add(*values).as_coeff_Mul()
-            for piece in (Piece.of(self.space, axis) for axis in range(len(self.variables))):
-                formula = (sp.Sum if piece.discrete else sp.Integral)(
-                    formula, (piece.x, piece.low, piece.high)
-                )
+            for axis, trait in enumerate(self.space.traits):
+                piece = Piece.of(self.space, axis)
+                if trait.values and not (trait.is_numeric and piece.length == len(trait.values)):
+                    formula = sp.Add(*(formula.xreplace({piece.x: value}) for value in shown_values(trait)))
+                else:
+                    formula = (sp.Sum if piece.discrete else sp.Integral)(
+                        formula, (piece.x, piece.low, piece.high)
+                    )
             return coefficient * formula
 
         p = sp.Function(own_symbol("p", {*law.parameters, *self.variables}).name)(*self.variables)
-        features, density = [[row.feature] for row in block.rows], cast(Density, law).density
+        features = [[with_labels(row.feature, self.space)] for row in block.rows]
         return Notation(
             [p],
-            [self.weight],
+            [with_labels(self.weight, self.space)],
             features,
             total,
-            [density],
+            [law.density],
             [0],
             "value of p",
             "No value of p is negative.",

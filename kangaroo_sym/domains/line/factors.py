@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 
 import sympy as sp
 from sympy.core.relational import Relational
 
 from kangaroo_sym.caching import Lazy, cached
-from kangaroo_sym.domains.gaussian.quadratic import ZERO, quadratic_form
+from kangaroo_sym.domains.gaussian.quadratic import ZERO, normal_moments, polynomial_mean
 from kangaroo_sym.domains.line.alternating import as_power_series
 from kangaroo_sym.domains.line.fitting.symmetry import symmetrised
 from kangaroo_sym.domains.line.integrals.integration import (
@@ -25,7 +25,7 @@ from kangaroo_sym.domains.line.integrals.integration import (
 )
 from kangaroo_sym.domains.line.integrals.table import substituted
 from kangaroo_sym.domains.line.supports.cutting import alternating, by_parity
-from kangaroo_sym.domains.line.supports.pieces import Piece, Plane, Support
+from kangaroo_sym.domains.line.supports.pieces import Piece, Support
 from kangaroo_sym.domains.line.supports.system import TermVector, on, vector_of, weighted_pieces
 from kangaroo_sym.domains.line.supports.terms import ONE, Terms, formula_of, log_terms
 from kangaroo_sym.domains.line.supports.vanishing import vanishes
@@ -97,6 +97,32 @@ class Factor(Lazy):
         """The weight of some of the traits."""
         return self.weight
 
+    @property
+    def log_weight(self) -> sp.Expr:
+        """The logarithm of the weight, where that is not 0."""
+        pieces = [(formula_of(terms), piece.x <= piece.high) for piece, terms in self.pieces[:-1]]
+        return sp.Piecewise(*pieces, (formula_of(self.parts[-1][1]), True))
+
+    def _share(self, support: Support, weight: sp.Expr, formula: sp.Expr, is_whole: bool = True) -> Total:
+        """The integral of `weight * formula` over the block's total. `is_whole` if that is the weight's."""
+        found = weighted_pieces(support, weight, [formula])
+        regions, exponent = [part[0] for part in found], vector_of(part[1] for part in found)
+
+        def share(factor: TermVector) -> Total:
+            factors = [formula_of(on(factor, index)) for index in range(len(regions))]
+            if is_whole and len(set(factors)) == 1 and not factors[0].has(*support.variables):
+                return Total(factors[0], regions[0].known)
+            parts = [(region, on(exponent, i), factors[i]) for i, region in enumerate(regions)]
+            value, conditions, otherwise = integrate(parts)
+            value = value if value in (sp.oo, -sp.oo, sp.nan) else quotient(value, self.total)
+            return Total(value, regions[0].known & conditions if regions else NOTHING, otherwise)
+
+        factor = vector_of(terms for _, _, (terms,) in found)
+        result = share(factor)
+        if result.value.has(ImplicitNumber) and (even := symmetrised(regions, exponent, factor)) != factor:
+            return share(even)
+        return result
+
 
 class Single(Factor):
     """One trait."""
@@ -161,26 +187,6 @@ class Single(Factor):
             return None if value in (sp.oo, -sp.oo, sp.nan) else value
         return None
 
-    def _share(self, support: Piece, weight: sp.Expr, formula: sp.Expr, is_whole: bool = True) -> Total:
-        """The integral of `weight * formula` over the block's total. `is_whole` if that is the weight's."""
-        found = weighted_pieces(support, weight, [formula])
-        regions, exponent = [part[0] for part in found], vector_of(part[1] for part in found)
-
-        def share(factor: TermVector) -> Total:
-            factors = [formula_of(on(factor, index)) for index in range(len(regions))]
-            if is_whole and len(set(factors)) == 1 and not factors[0].has(support.x):
-                return Total(factors[0], regions[0].known)
-            parts = [(region, on(exponent, i), factors[i]) for i, region in enumerate(regions)]
-            value, conditions, otherwise = integrate(parts)
-            value = value if value in (sp.oo, -sp.oo, sp.nan) else quotient(value, self.total)
-            return Total(value, regions[0].known & conditions if regions else NOTHING, otherwise)
-
-        factor = vector_of(terms for _, _, (terms,) in found)
-        result = share(factor)
-        if result.value.has(ImplicitNumber) and (even := symmetrised(regions, exponent, factor)) != factor:
-            return share(even)
-        return result
-
     def _alternating(self, support: Piece, formula: sp.Expr, bases: Sequence[sp.Expr]) -> Total:
         x = support.x
         exponents = [power.exp for power in alternating(formula, support)]
@@ -205,9 +211,11 @@ class Normal(Factor):
     @cached
     def moments(self) -> tuple[sp.Matrix, sp.Matrix]:
         """The means and the covariance matrix."""
-        matrix, vector = quadratic_form(self.support, log_terms(self.weight, self.support))
-        covariance = inverse_of(matrix)
-        return (covariance * vector).applyfunc(tidied), covariance
+        return normal_moments(self.support, self._exponent)
+
+    @cached
+    def _exponent(self) -> Terms:
+        return log_terms(self.weight, self.support)
 
     def marginal(self, kept: Sequence[sp.Symbol]) -> sp.Expr:
         if len(kept) == len(self.variables):
@@ -219,21 +227,9 @@ class Normal(Factor):
         return sp.exp(sp.Add(*(-matrix[i, j] / (1 + (i == j)) * (offsets[i] * offsets[j]) for i, j in pairs)))
 
     def expect(self, formula: sp.Expr) -> sp.Expr:
-        xs, (means, covariance) = self.variables, self.moments
-        if not formula.is_polynomial(*xs):
+        if not formula.is_polynomial(*self.variables):
             return self._along_a_line(formula)
-
-        @cache
-        def moment(powers: tuple[int, ...]) -> sp.Expr:
-            """By Stein's lemma: E(x_i f) = m_i E(f) + sum of C_ij E(df / dx_j)."""
-            if not any(powers):
-                return ONE
-            i = next(k for k, n in enumerate(powers) if n)
-            rest = _lowered(powers, i)
-            slopes = (n * covariance[i, j] * moment(_lowered(rest, j)) for j, n in enumerate(rest) if n)
-            return sp.expand(sp.Add(means[i] * moment(rest), *slopes))
-
-        return quotient(sp.Add(*(c * moment(powers) for powers, c in sp.Poly(formula, *xs).terms())), ONE)
+        return quotient(polynomial_mean(self.support, self._exponent, formula), ONE)
 
     def _along_a_line(self, formula: sp.Expr) -> sp.Expr:
         """The mean of a function of one linear combination, which is normal itself."""
@@ -269,11 +265,3 @@ def existing(mean: sp.Expr) -> sp.Expr:
             "this mean does not exist: its integral runs to oo at one end and to -oo at another."
         )
     return mean
-
-
-def _lowered(powers: tuple[int, ...], index: int) -> tuple[int, ...]:
-    return tuple(n - (k == index) for k, n in enumerate(powers))
-
-
-def factor_of(support: Support, weight: sp.Expr) -> Factor:
-    return (Normal if isinstance(support, Plane) else Single)(support, weight)

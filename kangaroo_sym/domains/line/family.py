@@ -36,6 +36,7 @@ from kangaroo_sym.numeric.precision import precision
 from kangaroo_sym.numeric.quadrature import Integrator
 from kangaroo_sym.numeric.refinable import Refinable
 from kangaroo_sym.numeric.tilting import Partition
+from kangaroo_sym.probability.codes import with_labels
 from kangaroo_sym.probability.cumulants import central
 from kangaroo_sym.probability.evaluation import arrays_at, for_exp, for_powers
 from kangaroo_sym.probability.law import Law
@@ -50,7 +51,7 @@ class DensityMembers(Members[sp.Expr]):
 
     @property
     def prior(self) -> sp.Expr | None:
-        return None if self.domain.prior is None else self.weight
+        return None if self.domain.prior is None else with_labels(self.weight, self.space)
 
     @cached
     def layout(self) -> Decomposition:
@@ -186,7 +187,7 @@ class DensityMembers(Members[sp.Expr]):
         # A series such as Zipf's falls too slowly to be summed term by term.
         if self.is_closed or (self.has_closed_partition and self.system.regions[0].discrete):
             return None
-        if len(self.space.traits) > 1:
+        if len(blocks_of(self.system.regions)) > 1 or not isinstance(self.system.regions[0], Piece):
             raise UnsupportedError(
                 "a geodesic of several joined traits is supported only if Z has a closed form."
             )

@@ -2,22 +2,25 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import sympy as sp
 from flint import arb, fmpq
 
 from kangaroo_sym.display.style import Style
-from kangaroo_sym.domains.line.factors import Normal
+from kangaroo_sym.domains.line.factors import Factor
+from kangaroo_sym.domains.line.integrals.integration import quotient
 from kangaroo_sym.domains.line.integrals.table import substituted
 from kangaroo_sym.domains.line.normalised import Normalised
 from kangaroo_sym.domains.line.overlaps import greatest, overlap_ball
 from kangaroo_sym.domains.line.supports.cutting import smooth_pieces
-from kangaroo_sym.domains.line.supports.pieces import Piece, Support
-from kangaroo_sym.domains.line.supports.system import Equation, is_zero, rename
+from kangaroo_sym.domains.line.supports.pieces import Joint, Piece, Support, event_of
+from kangaroo_sym.domains.line.supports.system import Equation, is_zero, rename, support_of
 from kangaroo_sym.domains.line.supports.terms import ONE, formula_of, log_terms, logarithm
 from kangaroo_sym.domains.line.writing import support_layout
 from kangaroo_sym.domains.waiting.function import Waiting
@@ -25,12 +28,17 @@ from kangaroo_sym.domains.waiting.subjects import Objective
 from kangaroo_sym.errors import InfeasibleError, InputError, UnsupportedError
 from kangaroo_sym.exact.forms.logarithms import one_nat
 from kangaroo_sym.exact.forms.primes import canonical_logs
-from kangaroo_sym.exact.forms.shortening import with_cases_outermost
+from kangaroo_sym.exact.forms.shortening import as_cell, with_cases_outermost
+from kangaroo_sym.exact.linear.scalars import objects
 from kangaroo_sym.exact.numbers.balls import ball
+from kangaroo_sym.exact.numbers.derived import as_one_number
 from kangaroo_sym.exact.parameters.conditions import Conditions
-from kangaroo_sym.exact.parameters.signs import NONNEGATIVE, Condition
+from kangaroo_sym.exact.parameters.signs import NONNEGATIVE, Condition, ParameterValues
 from kangaroo_sym.numeric.precision import precision
+from kangaroo_sym.probability.codes import codes, with_labels
 from kangaroo_sym.probability.features import Feature
+from kangaroo_sym.probability.finite_laws import Table
+from kangaroo_sym.probability.formulas import as_indicator
 from kangaroo_sym.probability.law import Axes, Law
 from kangaroo_sym.probability.operators import tree_of
 from kangaroo_sym.probability.prior import as_prior
@@ -114,10 +122,10 @@ class Density(Normalised):
         return sp.Piecewise((log, (order < 1) | known.beyond(covered).truth), (sp.oo, True))
 
     def log_overlap_ball(self, other: Density, order: fmpq, bits: int) -> arb:
-        if len(self.variables) > 1:
+        if sum(trait.support is not None for trait in self.space.traits) > 1:
             raise UnsupportedError("Chernoff's information of several endless traits needs a closed form.")
         inside, log_weight, log_total = self._beside(other)
-        total = overlap_ball(self.blocks[0], inside, (self.log_weight, log_weight), order, bits)
+        total = overlap_ball(self._whole, inside, (self.log_weight, log_weight), order, bits)
         with precision(bits + 16):
             return total.log() - ball(logarithm(self.total)) * order - ball(log_total) * (1 - order)
 
@@ -132,15 +140,19 @@ class Density(Normalised):
                 )
         _, log_weight, log_total = self._beside(other)
         terms = sp.Add.make_args(sp.expand_mul(self.log_weight - log_weight))
-        shares = [
-            greatest(b, sp.Add(*(term for term in terms if term.has(*b.variables)))) for b in self.blocks
-        ]
+        blocks = [self._whole] if any(len(self._read(term)) > 1 for term in terms) else self.blocks
+        shares = [greatest(b, sp.Add(*(term for term in terms if term.has(*b.variables)))) for b in blocks]
         constant = sp.Add(*(term for term in terms if not term.has(*self.variables)))
         return (
             sp.oo
             if sp.oo in shares
             else canonical_logs(sp.Add(*shares) + constant - logarithm(self.total) + log_total)
         )
+
+    @property
+    def _whole(self) -> Factor:
+        """All the traits as one block."""
+        return self.blocks[0] if len(self.blocks) == 1 else self._joined(self.blocks)
 
     def _with(self, other: Density) -> Conditions:
         """Where both are densities."""
@@ -150,6 +162,9 @@ class Density(Normalised):
 
     def _on(self, space: Space) -> Density:
         """The same law in the symbols of another space."""
+        for own_trait, trait in zip(self.space.traits, space.traits):
+            if own_trait.values != trait.values:
+                raise InputError(f"{trait.name} has other values in one distribution than in the other.")
         if self.variables == tuple(map(space.symbol, self.space.names)):
             return self
         own = self.space.knowing(map(space.symbol, self.space.names))
@@ -158,9 +173,15 @@ class Density(Normalised):
 
     def _covering(self, other: Density, known: Conditions) -> Conditions:
         """What is known, and that this density is positive wherever the other is."""
+        if any(isinstance(block.support, Joint) for block in (*self.blocks, *other.blocks)):
+            inside, _, _ = other._beside(self)
+            outside = sp.S.Zero if inside == 1 else other.expect(1 - inside)
+            if (side := known.sign(outside)) is None:
+                raise UnsupportedError("whether one density covers the other depends on parameters.")
+            return known & [sp.S(side == 0)]
         for block in self.blocks:
             if isinstance(own := block.support, Piece):
-                theirs = other.marginal((other.variables.index(own.x),)).blocks[0]
+                theirs = other._marginal((other.variables.index(own.x),)).blocks[0]
                 _require_alike(own, theirs.support)
                 inside = sp.Piecewise((block.indicator, own.event), (0, True))
                 support = replace(theirs.support, known=known)
@@ -170,7 +191,28 @@ class Density(Normalised):
                         known &= [sp.false if has_room else piece.emptiness]
         return known
 
-    def marginal(self, axes: Axes) -> Density:
+    def marginal(self, axes: Axes) -> Law:
+        return self._table(axes) if self.space.subspace(axes).is_finite else self._marginal(axes)
+
+    def _table(self, axes: Axes) -> Table:
+        """The law of some finite traits."""
+        space, kept = self.space.subspace(axes), [self.variables[axis] for axis in axes]
+        blocks = [(block, own) for block in self.blocks if (own := [x for x in kept if x in block.variables])]
+        chances = [self._chances(block, own) for block, own in blocks]
+        cells = (dict(zip(kept, cell)) for cell in itertools.product(*map(codes, space.traits)))
+        values = (as_one_number(sp.Mul(*(chance(cell) for chance in chances))) for cell in cells)
+        return Table(objects(map(as_cell, values)).reshape(space.shape))
+
+    def _chances(self, block: Factor, kept: Sequence[sp.Symbol]) -> Callable[[ParameterValues], sp.Expr]:
+        """The probability of values of some of a block's traits. A long series has one formula for them all."""
+        if not set(kept) <= dict(block.parts[0][0].cell).keys() and not self.waiting:
+            with suppress(UnsupportedError):
+                weight = block.marginal(kept)
+                return lambda cell: quotient(weight.xreplace(cell), block.total)
+        chance = cache(lambda cell: self.expect(as_indicator(event_of(cell))))
+        return lambda cell: chance(tuple((x, cell[x]) for x in kept))
+
+    def _marginal(self, axes: Axes) -> Density:
         if axes == tuple(range(len(self.variables))):
             return self
         kept = [self.variables[axis] for axis in axes]
@@ -186,10 +228,6 @@ class Density(Normalised):
         if not isinstance(indicator, sp.Piecewise):
             return self
         parts = [sp.Piecewise((1, part), (0, True)) for part in sp.And.make_args(indicator.args[0].cond)]
-        if any(len(self._read(part)) > 1 or isinstance(self._read(part)[0], Normal) for part in parts):
-            raise UnsupportedError(
-                f"the density given {event} is not supported: the condition joins several traits."
-            )
         law = Density(self.space, sp.Mul(self.weight, *parts), (), self.conditions)
         return Density(self.space, law.weight, (), law.conditions)  # with parameters, the event needs room
 
@@ -202,7 +240,7 @@ class Density(Normalised):
         if self.density == other.density and self.space == other.space:
             return self
         if len(self.variables) > 1:
-            raise UnsupportedError("a mixture of densities is supported only for one trait.")
+            return self._mixed_jointly(other)
         own, theirs = Piece.of(self.space, 0), Piece.of(other.space, 0)
         space, both = self.space, [self.weight * self.zeros, other.weight * other.zeros]
         known = self._with(other)
@@ -210,9 +248,14 @@ class Density(Normalised):
             _require_alike(own, theirs)
             space = Space({own.x.name: sp.S.Integers if own.discrete else sp.S.Reals}).knowing([own.x])
             both = [sp.Piecewise((w, piece.event), (0, True)) for w, piece in zip(both, (own, theirs))]
-        # As p (1 + q / p), whose logarithm can be bounded however fast both fall.
+        return self._mixture(other, space, Piece.of(space, 0, known), both, known)
+
+    def _mixture(
+        self, other: Density, space: Space, support: Support, both: Sequence[sp.Expr], known: Conditions
+    ) -> Density:
+        """As p (1 + q / p), whose logarithm can be bounded however fast both fall."""
         pieces = []
-        for region, (_, *weights) in smooth_pieces(Piece.of(space, 0, known), [ONE, *both]):
+        for region, (_, *weights) in smooth_pieces(support, [ONE, *both]):
             logs = [
                 formula_of(log_terms(weight, region)) - logarithm(law.total)
                 for weight, law in zip(weights, (self, other))
@@ -223,10 +266,20 @@ class Density(Normalised):
                 if len(logs) > 1
                 else sp.Add(*map(sp.exp, logs))
             )
-            pieces.append((total, region.high.is_infinite or region.x <= region.high))  # type: ignore[union-attr]
+            if isinstance(support, Piece) and isinstance(region, Piece):
+                pieces.append((total, region.high.is_infinite or region.x <= region.high))
+            else:
+                pieces.append((total, region.event))
         mixture = Density(space, sp.Piecewise(*pieces[:-1], (pieces[-1][0], True)), (), known)
         mixture.total = 2 * ONE
         return mixture
+
+    def _mixed_jointly(self, other: Density) -> Density:
+        if self.space != other.space or sum(trait.support is not None for trait in self.space.traits) > 1:
+            raise UnsupportedError("a mixture of densities is supported only for one endless trait.")
+        known, both = self._with(other), [self.weight * self.zeros, other.weight * other.zeros]
+        support = support_of(self.space, range(len(self.variables)), known, ())
+        return self._mixture(other, self.space, support, both, known)
 
     def subs(self, values: dict[sp.Symbol, sp.Expr]) -> Law:
         if (law := self.holding_at(values)) is None:
@@ -268,10 +321,7 @@ class Density(Normalised):
         names = ", ".join(map(style, self.variables))
         lines = [f"p({names}){style.relation('=')}{style(finish(self.density))}"]
         within = style.pick(" in ", r" \in ")
-        supports = [
-            style(x) + within + support_layout(Piece.of(space, k), style)
-            for k, x in enumerate(self.variables)
-        ]
+        supports = [style(x) + within + support_layout(space, k, style) for k, x in enumerate(self.variables)]
         if (conditions := self.valid_where) is not sp.true:
             supports += (
                 style(part.args[0]) + style.pick(" whole", r" \in \mathbb{Z}")
@@ -291,4 +341,4 @@ def _require_alike(own: Piece, theirs: Support) -> None:
 
 def on_cells(formula: sp.Expr, space: Space) -> Feature:
     """A formula as a feature of cells, once the sizes are numbers."""
-    return Feature(space.knowing(formula.free_symbols), tree_of(formula))
+    return Feature(space.knowing(formula.free_symbols), tree_of(with_labels(formula, space)))

@@ -11,11 +11,18 @@ from typing import Protocol
 import sympy as sp
 
 from kangaroo_sym.caching import cached
-from kangaroo_sym.domains.line.factors import Factor, Normal, existing, factor_of
+from kangaroo_sym.domains.line.factors import Factor, existing
+from kangaroo_sym.domains.line.joined import factor_of
 from kangaroo_sym.domains.line.supports.checks import confirm_equal
-from kangaroo_sym.domains.line.supports.pieces import Piece, Plane
-from kangaroo_sym.domains.line.supports.system import Decomposition, Equation, implied_mean, rename
-from kangaroo_sym.domains.line.supports.terms import ONE, formula_of, logarithm
+from kangaroo_sym.domains.line.supports.pieces import Piece
+from kangaroo_sym.domains.line.supports.system import (
+    Decomposition,
+    Equation,
+    implied_mean,
+    rename,
+    support_of,
+)
+from kangaroo_sym.domains.line.supports.terms import ONE, logarithm
 from kangaroo_sym.domains.line.writing import density_formula, rounded_off
 from kangaroo_sym.domains.waiting.function import Waiting
 from kangaroo_sym.domains.waiting.subjects import MeanOf, Partition, Subject
@@ -25,6 +32,7 @@ from kangaroo_sym.exact.forms.shortening import shortened, with_powers_joined
 from kangaroo_sym.exact.numbers.derived import as_one_number
 from kangaroo_sym.exact.numbers.identity import Identity, fingerprint
 from kangaroo_sym.exact.parameters.conditions import NOTHING, Conditions
+from kangaroo_sym.probability.codes import with_labels
 from kangaroo_sym.probability.features import Feature
 from kangaroo_sym.probability.law import Law
 from kangaroo_sym.probability.space import Space
@@ -72,7 +80,7 @@ class Normalised(Law):
         supports = (replace(support, known=layout.conditions) for support in layout.supports)
         blocks = list(map(factor_of, supports, layout.priors))
         for block, optimum in itertools.product(blocks, self.waiting):
-            if block.variables == optimum.variables:
+            if set(block.variables) == set(optimum.variables):
                 steps = {step: sp.Dummy() for step in block.weight.atoms(sp.Piecewise)}
                 scale = sp.powsimp(block.weight.xreplace(steps) / optimum.law.weight.xreplace(steps))
                 if not scale.has(*block.variables, *steps.values()):
@@ -117,9 +125,14 @@ class Normalised(Law):
         density = presented(density, self.conditions)
         whole = {x: sp.floor(x) for block in self.blocks if block.support.discrete for x in block.variables}
         plain = self.weight / sp.Mul(*(block.total for block in self.blocks))
-        if not sp.Tuple(plain, density).has(sp.Sum):
-            confirm_equal(plain.xreplace(whole), density.xreplace(whole), self._inside)
-        return density
+        for cell in self._some_cells() if not sp.Tuple(plain, density).has(sp.Sum) else ():
+            confirm_equal(plain.xreplace(whole | cell), density.xreplace(whole | cell), self._inside)
+        return with_labels(density, self.space)
+
+    def _some_cells(self) -> list[dict[sp.Symbol, sp.Expr]]:
+        """Values of the finite traits, among which are all the cells of each block."""
+        cells = [list(dict.fromkeys(part[0].cell for part in block.parts)) for block in self.blocks]
+        return [{x: v for own in cells for x, v in own[k % len(own)]} for k in range(max(map(len, cells)))]
 
     @property
     def _inside(self) -> Conditions:
@@ -130,7 +143,7 @@ class Normalised(Law):
 
     @property
     def parameters(self) -> set[sp.Symbol]:
-        ends = [trait.support.free_symbols for trait in self.space.traits]  # type: ignore[union-attr]
+        ends = [trait.support.free_symbols for trait in self.space.traits if trait.support is not None]
         means = [mean.free_symbols for _, mean in self.facts]
         return set(self.weight.free_symbols).union(*ends, *means, self.known.truth.free_symbols) - set(
             self.variables
@@ -207,7 +220,7 @@ class Normalised(Law):
 
     def _expect_on(self, block: Factor, formula: sp.Expr) -> sp.Expr:
         """Under an optimum that waits, a mean is a function of the same parameters."""
-        optimum = next((one for one in self.waiting if one.variables == block.variables), None)
+        optimum = next((one for one in self.waiting if set(one.variables) == set(block.variables)), None)
         if optimum is None:
             return block.expect(formula)
         terms = []
@@ -233,26 +246,18 @@ class Normalised(Law):
                 if any(len(own) > 1 for own in sides):
                     return sp.nan
             return sp.Mul(term.as_independent(*self.variables, as_Add=False)[0], *shares)
-        plane, weight = (
-            Plane(tuple(x for b in read for x in b.variables), self.conditions),
-            sp.Mul(*(b.weight for b in read)),
-        )
-        try:  # independent normal traits are jointly normal too
-            Decomposition(self.space, [sp.Add(*plane.variables) ** 2], self.weight, self.conditions)
-        except UnsupportedError:
-            raise UnsupportedError(
-                f"the mean of {term} is not supported: it does not separate by trait."
-            ) from None
-        return Normal(plane, weight).expect(term)
+        return self._joined(read).expect(term)
+
+    def _joined(self, blocks: Sequence[Factor]) -> Factor:
+        """Independent blocks as one."""
+        axes = sorted(self.variables.index(x) for block in blocks for x in block.variables)
+        weight = sp.Mul(*(block.weight for block in blocks))
+        return factor_of(support_of(self.space, axes, self.conditions, (weight,)), weight)
 
     @cached
     def log_weight(self) -> sp.Expr:
         """The logarithm of the weight, where that is not 0."""
-        logs = []
-        for block in self.blocks:
-            pieces = [(formula_of(terms), piece.x <= piece.high) for piece, terms in block.pieces[:-1]]
-            logs.append(sp.Piecewise(*pieces, (formula_of(block.parts[-1][1]), True)))
-        return sp.Add(*logs)
+        return sp.Add(*(block.log_weight for block in self.blocks))
 
     @cached
     def identity(self) -> Identity:

@@ -19,9 +19,9 @@ _UNKNOWN = "the greatest value of this density, or ratio, is not known. Give any
 
 def _shared(block: Factor, inside: sp.Expr, *logs: sp.Expr) -> list[tuple[Piece, list[sp.Expr]]]:
     """The smooth pieces on which the block's weight and `inside` are not 0, with some logarithms there."""
-    if not isinstance(block.support, Piece):
-        raise UnsupportedError("this measure is not supported for joined traits.")
     found = smooth_pieces(block.support, [block.indicator, inside, *logs])
+    if not all(isinstance(piece, Piece) for piece, _ in found):
+        raise UnsupportedError("this measure is not supported for joined traits.")
     return [
         (piece, own)
         for piece, (mass, cover, *own) in found

@@ -7,8 +7,10 @@ import math
 import sympy as sp
 
 from kangaroo_sym.display.style import Style
+from kangaroo_sym.domains.gaussian.quadratic import completed_square
 from kangaroo_sym.domains.line.factors import Factor
-from kangaroo_sym.domains.line.supports.pieces import Piece
+from kangaroo_sym.domains.line.joined import event_within
+from kangaroo_sym.domains.line.supports.pieces import Joint, Piece, Support
 from kangaroo_sym.domains.line.supports.terms import ONE, Terms, formula_of, mean_root, power_form, terms_of
 from kangaroo_sym.exact.forms.shortening import shortened, with_powers_joined
 from kangaroo_sym.exact.numbers.ball_numbers import ImplicitNumber, decimal
@@ -16,6 +18,8 @@ from kangaroo_sym.exact.numbers.balls import ball
 from kangaroo_sym.exact.numbers.derived import as_one_number
 from kangaroo_sym.exact.numbers.digits import nearest_float
 from kangaroo_sym.numeric.precision import precision
+from kangaroo_sym.probability.space import Space
+from kangaroo_sym.probability.traits import label
 
 _STEEP = 40  # a logarithm of a constant factor past which the exponent is written about the mass
 
@@ -23,6 +27,11 @@ _STEEP = 40  # a logarithm of a constant factor past which the exponent is writt
 def density_formula(block: Factor) -> sp.Expr:
     """The block's density."""
     piece, is_implicit = block.support, block.weight.has(ImplicitNumber)
+    if isinstance(piece, Joint):
+        cases = [
+            (_case(block, region, terms), event_within(region, piece)) for region, terms, _ in block.parts
+        ]
+        return sp.Piecewise(*cases, (0, True))
     if not isinstance(piece, Piece):
         return block.weight / block.total
     if block.weight.has(sp.Piecewise) and (
@@ -45,7 +54,10 @@ def density_formula(block: Factor) -> sp.Expr:
     return block.weight / block.total
 
 
-def _case(block: Factor, piece: Piece, exponent: Terms) -> sp.Expr:
+def _case(block: Factor, piece: Support, exponent: Terms) -> sp.Expr:
+    if piece.cell and (square := completed_square(piece, exponent)) is not None:
+        gap = terms_of(formula_of(exponent) - square, piece).get(ONE, sp.S.Zero)
+        return with_powers_joined(shortened(power_form({ONE: gap}, piece) / block.total) * sp.exp(square))
     constant = power_form({ONE: exponent.get(ONE, sp.S.Zero)}, piece)
     varying = power_form({term: shortened(c) for term, c in exponent.items() if term != 1}, piece)
     return with_powers_joined(shortened(constant / block.total) * varying)
@@ -96,7 +108,12 @@ def rounded_off(formula: sp.Expr) -> sp.Expr:
     return formula.func(*map(rounded_off, formula.args))
 
 
-def support_layout(piece: Piece, style: Style) -> str:
+def support_layout(space: Space, axis: int, style: Style) -> str:
+    values = space.traits[axis].values
+    if values:
+        items = [style("..." if k is None else label(values[k])) for k in style.shown(len(values), 12)]
+        return style.pick("{", r"\{") + ", ".join(items) + style.pick("}", r"\}")
+    piece = Piece.of(space, axis)
     low, high = piece.low, piece.high
     if not piece.discrete:
         return (

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Sequence
-from typing import NamedTuple
+from functools import reduce
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from flint import arb, arb_mat
@@ -11,7 +13,7 @@ from flint import arb, arb_mat
 from kangaroo_sym.domains.gaussian.quadratic import ZERO, quadratic_form
 from kangaroo_sym.domains.line.growth.charts import stretches_of
 from kangaroo_sym.domains.line.supports.pieces import Piece, Plane
-from kangaroo_sym.domains.line.supports.system import MomentSystem, blocks_of, on
+from kangaroo_sym.domains.line.supports.system import MomentSystem, on
 from kangaroo_sym.domains.line.supports.terms import ONE, Terms
 from kangaroo_sym.exact.linear.contraction import leading_minors
 from kangaroo_sym.exact.numbers.balls import ball
@@ -24,6 +26,19 @@ class Cumulants(NamedTuple):
     log_total: arb
     means: arb_mat
     covariance: arb_mat
+
+
+class Source(Protocol):
+    """Some regions of a system."""
+
+    @property
+    def work(self) -> int: ...
+
+    def cumulants(self, thetas: Sequence[arb], bits: int) -> Cumulants | None:
+        """None if the integral may diverge."""
+
+    def is_below(self, thetas: Sequence[arb], level: arb) -> bool:
+        """Whether `theta . features` is proved to stay below a level."""
 
 
 class _Line:
@@ -105,10 +120,52 @@ class _Normal:
         return peak is not None and bool(peak[2] < level)
 
 
-def cumulants_of(system: MomentSystem) -> list[_Line | _Normal]:
+class _Union:
+    """Regions whose integrals add up, and which have the weight `share` in the dual."""
+
+    def __init__(self, parts: Sequence[Source], share: arb) -> None:
+        self.parts, self.share = parts, share
+
+    @property
+    def work(self) -> int:
+        return sum(part.work for part in self.parts)
+
+    def cumulants(self, thetas: Sequence[arb], bits: int) -> Cumulants | None:
+        found = [own for part in self.parts if (own := part.cumulants(thetas, bits)) is not None]
+        if len(found) < len(self.parts):
+            return None
+        return Cumulants(*(value * self.share for value in mixture(found)))
+
+    def is_below(self, thetas: Sequence[arb], level: arb) -> bool:
+        return all(part.is_below(thetas, level / self.share) for part in self.parts)
+
+
+def mixture(parts: Sequence[Cumulants]) -> Cumulants:
+    """By the law of total covariance."""
+    if len(parts) == 1:
+        return parts[0]
+    top = max(part.log_total.mid() for part in parts)
+    masses = [(part.log_total - top).exp() for part in parts]
+    total = sum(masses, arb(0))
+    means = reduce(operator.add, (part.means * mass for part, mass in zip(parts, masses))) / total
+    spreads = (part.covariance + (part.means - means) * (part.means - means).transpose() for part in parts)
+    return Cumulants(
+        top + total.log(), means, reduce(operator.add, map(operator.mul, spreads, masses)) / total
+    )
+
+
+def cumulants_of(system: MomentSystem) -> list[Source]:
+    def source(index: int) -> Source:
+        region = system.regions[index]
+        assert isinstance(region, Plane)
+        return _Normal(system, index, region)
+
     return [
-        _Normal(system, block[0], region)
-        if isinstance(region := system.regions[block[0]], Plane)
-        else _Line(system, block)
-        for block in blocks_of(system.regions)
+        _Union(
+            [_Line(system, block)]
+            if isinstance(system.regions[block[0]], Piece)
+            else list(map(source, block)),
+            ball(share),
+        )
+        for block, share in system.blocks
     ]

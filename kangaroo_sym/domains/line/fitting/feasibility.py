@@ -6,10 +6,11 @@ import itertools
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from fractions import Fraction
+from typing import cast
 
 import sympy as sp
 
-from kangaroo_sym.domains.line.supports.pieces import Piece, ceiling
+from kangaroo_sym.domains.line.supports.pieces import Piece, Polytope, Support, ceiling, cells_of
 from kangaroo_sym.domains.line.supports.system import (
     MomentSystem,
     TermSpan,
@@ -43,6 +44,10 @@ def forced_support(
     """
     for block in blocks_of(system.regions):
         pieces = {i: region for i in block if isinstance(region := system.regions[i], Piece)}
+        if not pieces and (
+            found_empty := _empty_region({i: system.regions[i] for i in block}, span, vectors)
+        ):
+            return found_empty
         own = [vector for vector in vectors if vector and all(index in pieces for index, _ in vector)]
         is_moving = not pieces or any(piece.parameters for piece in pieces.values())
         for vector in _indicators(pieces) if is_moving else _witnesses(pieces, span, own):
@@ -61,6 +66,31 @@ def forced_support(
     return None
 
 
+def _empty_region(
+    regions: dict[int, Support], span: TermSpan, vectors: Sequence[TermVector]
+) -> tuple[TermVector, sp.Basic] | None:
+    """`forced_support` for several traits, by steps and by the signs that a feature's form allows it."""
+    steps = [{(k, ONE): ONE} for k in regions if len(regions) > 1]
+    for vector in [*(v for v in vectors if v and all(k in regions for k, _ in v)), *steps]:
+        if (mean := span.mean(vector)) is None or not mean.is_number:
+            continue
+        centred = combined([(ONE, vector), (-mean, {(k, ONE): ONE for k in regions})])
+        sides = {k: _signs_on(region, formula_of(on(centred, k))) for k, region in regions.items()}
+        for side in (1, -1):
+            if set(sides.values()) == {side}:
+                raise InfeasibleError("They put a probability or a mean outside its range.")
+            if set(sides.values()) == {side, 0}:
+                zeros = (regions[k].event for k in regions if sides[k] == 0)
+                return combined([(side * ONE, centred)]), sp.Or(*zeros)
+    return None
+
+
+def _signs_on(region: Support, formula: sp.Expr) -> int | None:
+    """The one sign that a formula has throughout a region of several traits, if that is known."""
+    known = region.interior if isinstance(region, Polytope) else region.known
+    return min(sides) if len(sides := known.signs(formula)) == 1 else None
+
+
 def _indicators(pieces: dict[int, Piece]) -> list[TermVector]:
     return [{(index, ONE): ONE} for index in pieces if len(pieces) > 1]
 
@@ -73,6 +103,7 @@ def _witnesses(
 
     yield from vectors
     yield from _indicators(pieces)
+    yield from _of_cells(pieces, span)
     alike: dict[sp.Tuple, TermVector] = {}  # pieces that no feature tells apart, such as two tails
     for index in pieces:
         alike.setdefault(sp.Tuple(*(formula_of(on(vector, index)) for vector in vectors)), {})[index, ONE] = (
@@ -96,6 +127,22 @@ def _witnesses(
                     yield spread(formula - (formula.subs(x, above) - formula.subs(x, above - 1)) * x)
     if not (first.low.is_infinite or last.high.is_infinite):
         yield spread((x - first.low) * (last.high - x))
+
+
+def _of_cells(pieces: dict[int, Piece], span: TermSpan) -> Iterator[TermVector]:
+    """For each cell of the finite traits: its indicator, and the other trait and its spread there."""
+    indexes, cells = list(pieces), cells_of(list(pieces.values()))
+    for cell in cells if len(cells) > 1 else ():
+        own = {indexes[k]: pieces[indexes[k]] for k in cell}
+        x = pieces[indexes[0]].x
+
+        def spread(formula: sp.Expr, own: dict[int, Piece] = own) -> TermVector:
+            return {(i, t): c for i, piece in own.items() for t, c in terms_of(formula, piece).items()}
+
+        yield spread(ONE)
+        share, total = span.mean(spread(ONE)), span.mean(spread(x))
+        if share and total is not None and (mean := total / share).is_number:
+            yield from (spread(x - mean), spread((x - mean) ** 2))
 
 
 def _flat_on(index: int, piece: Piece, vectors: Sequence[TermVector]) -> Iterator[TermVector]:
@@ -159,7 +206,9 @@ def check_moments(system: MomentSystem) -> None:
     if not (isinstance(first, Piece) and isinstance(last, Piece) and first.x == last.x):
         return
     x, span = first.x, system.span
-    sides = [side for side in (x - first.low, last.high - x) if not side.has(sp.oo, -sp.oo)]
+    cells = [[cast(Piece, system.regions[k]) for k in cell] for cell in cells_of(system.regions)]
+    ends = ({x - cell[0].low for cell in cells}, {cell[-1].high - x for cell in cells})
+    sides = [side for own in ends for side in own if len(own) == 1 and not side.has(sp.oo, -sp.oo)]
     for weight in dict.fromkeys([ONE, *sides, sp.Mul(*sides)]):
         moments: list[sp.Expr] = []
         while len(moments) <= len(system.features):

@@ -98,15 +98,16 @@ def _equations(
         return None
     if any(c.is_number and decided(c) != 1 for total in totals for c in total.positive + total.assumed):
         return None
-    equations = []
+    equations, shares = [], [share for _, share in system.blocks]
     for unknown, feature, target in zip(unknowns, system.features, system.targets):
         if unknown not in given:
-            mean = sp.Add(*(log_derivative(total.value, unknown) for total in totals))
+            mean = sp.Add(*(p * log_derivative(total.value, unknown) for p, total in zip(shares, totals)))
         elif moments := partition_functions(system, tilt, feature):
             if any(c.is_number and decided(c) != 1 for m in moments for c in m.positive + m.assumed):
                 return None
+            blocks = zip(shares, moments, totals)
             mean = shortened(
-                sp.Add(*(t / z.value for m, z in zip(moments, totals) for t in sp.Add.make_args(m.value)))
+                sp.Add(*(p * t / z.value for p, m, z in blocks for t in sp.Add.make_args(m.value)))
             )
         else:
             return None
@@ -314,6 +315,6 @@ def invert_steps(system: MomentSystem) -> tuple[TermVector, Conditions] | None:
 
 def _settled(region: Support, known: Conditions) -> Support:
     """A piece whose ends no longer allow for its being empty."""
-    if isinstance(region, Plane):
+    if not isinstance(region, Piece):
         return region
     return replace(region, low=known.resolved(region.low), high=known.resolved(region.high), known=known)

@@ -28,6 +28,7 @@ from kangaroo_sym.domains.line.fitting.inversion import (
 )
 from kangaroo_sym.domains.line.fitting.multipliers import FIRST_BITS, Multipliers
 from kangaroo_sym.domains.line.fitting.starts import starts
+from kangaroo_sym.domains.line.fitting.strata import indicator, stratified
 from kangaroo_sym.domains.line.fitting.symmetry import even_part, symmetrised
 from kangaroo_sym.domains.line.growth.ends import Edge, coefficient_at, edges_of
 from kangaroo_sym.domains.line.integrals.integration import integrate, quotient
@@ -38,6 +39,8 @@ from kangaroo_sym.domains.line.supports.vanishing import vanishes
 from kangaroo_sym.domains.protocol import NoFormula
 from kangaroo_sym.errors import NoMaximumError, PrecisionError, UnsupportedError
 from kangaroo_sym.exact.forms.normal_form import normal
+from kangaroo_sym.exact.forms.primes import canonical_logs
+from kangaroo_sym.exact.forms.shortening import shortened
 from kangaroo_sym.exact.numbers.ball_numbers import ImplicitNumber, decimal
 from kangaroo_sym.exact.numbers.derived import as_one_number
 from kangaroo_sym.exact.numbers.digits import sign
@@ -88,6 +91,8 @@ def _fit(system: MomentSystem) -> Minimum:
     """As `maximise`, but the entropy is called unbounded without asking whether the means are possible."""
     if len(parts := system.independent_parts()) > 1:
         return _separately(parts)
+    if system.strata:
+        return _across_strata(system)
     for method in (*CLOSED_FORMS, *REFUTATIONS, *REDUCTIONS):
         if fit := method(system):
             return fit
@@ -101,6 +106,40 @@ def _fit(system: MomentSystem) -> Minimum:
 def _of_steps(system: MomentSystem) -> Minimum | None:
     found = invert_steps(system)
     return None if found is None else Minimum(*found)
+
+
+def _by_cells(system: MomentSystem) -> Minimum | None:
+    """Where the probability of each cell is fixed, its constant is whatever gives it that."""
+    if (layered := stratified(system)) is None:
+        return None
+    try:
+        fit = _fit(layered)
+    except (PrecisionError, UnsupportedError):
+        if len(layered.independent_parts()) == len(layered.strata) and not system.is_symbolic:
+            raise
+        return None
+    totals = [integrate(parts, fit.conditions, assuming=True) for parts in layered.parts(fit.tilt)]
+    levels = [
+        (as_one_number(canonical_logs(logarithm(share) - logarithm(shortened(z.value)))), indicator(cell))
+        for (cell, share), z in zip(layered.strata, totals)
+    ]
+    conditions = fit.conditions & [share for _, share in layered.strata]
+    conditions &= (condition for total in totals for condition in total.conditions)
+    return Minimum(combined([(ONE, fit.tilt), *levels]), conditions, fit.escapes)
+
+
+def _across_strata(system: MomentSystem) -> Minimum:
+    """A stratum that shares no feature with another is a problem of its own."""
+    if len(system.strata) == 1:
+        share = system.strata[0][1]
+        targets = [normal(target / share) for target in system.targets]
+        fit = _fit(replace(system, strata=()).fixing(system.features, targets))
+        return replace(fit, escapes=tuple(Escape(edge, share * amount) for edge, amount in fit.escapes))
+    if exact := _by_inversion(system):
+        return exact
+    if system.is_symbolic or not all(isinstance(region, Plane) for region in system.regions):
+        raise NoFormula("the multipliers have no closed form that is known here.")
+    return _inside(system)
 
 
 def _of_a_normal(system: MomentSystem) -> Minimum | None:
@@ -151,7 +190,8 @@ def mean_under(system: MomentSystem, tilt: TermVector, feature: TermVector) -> s
         moments = _integrals(system, tilt, symmetrised(system.regions, system.exponent(tilt), feature))
     if infinite := [moment for moment in moments if moment in (sp.oo, -sp.oo, sp.nan)]:
         return sp.Add(*infinite)
-    return sp.Add(*map(quotient, moments, _integrals(system, tilt)))
+    means = map(quotient, moments, _integrals(system, tilt))
+    return sp.Add(*(share * mean for (_, share), mean in zip(system.blocks, means)))
 
 
 def _by_symmetry(system: MomentSystem) -> Minimum | None:
@@ -186,8 +226,11 @@ def _ratio(row: Sequence[sp.Expr], other: Sequence[sp.Expr]) -> sp.Expr | None:
 
 def _never_converges(system: MomentSystem, edges: Sequence[Edge]) -> bool:
     for index, region in enumerate(system.regions):
-        if isinstance(region, Plane):
-            return is_degenerate(region, [on(vector, index) for vector in (system.base, *system.features)])
+        used = (on(vector, index) for vector in (system.base, *system.features))
+        if isinstance(region, Plane) and is_degenerate(region, list(used)):
+            return True
+    if any(isinstance(region, Plane) for region in system.regions):
+        return False
     thetas = sp.symbols(f"theta:{len(system.features)}", cls=sp.Dummy)
     if not edges and (totals := partition_functions(system, system.tilt(thetas))):
         is_exact = not system.known.beyond(c for total in totals for c in total.assumed)
@@ -336,6 +379,6 @@ def _far_centre(system: MomentSystem) -> sp.Expr | None:
 
 
 # They are tried in this order, and Newton's method last. A closed form needs no refutation, which costs more.
-CLOSED_FORMS = (_of_steps, _of_a_normal, _by_inversion, _of_the_prior)
+CLOSED_FORMS = (_of_steps, _by_cells, _of_a_normal, _by_inversion, _of_the_prior)
 REFUTATIONS = (check_moments, check_tangents, check_convergence)
 REDUCTIONS = (_by_symmetry, _on_an_edge, _nearer_to_zero)

@@ -6,10 +6,16 @@ from collections.abc import Iterator, Sequence
 
 import sympy as sp
 
-from kangaroo_sym.domains.line.supports.pieces import Piece, Support
+from kangaroo_sym.domains.line.supports.pieces import Piece, Support, cells_of
 from kangaroo_sym.domains.line.supports.system import MomentSystem, TermVector, on, vector_of
 from kangaroo_sym.domains.line.supports.terms import ONE, combined, formula_of, mean_root, terms_of
 from kangaroo_sym.exact.forms.normal_form import normal
+
+
+def _images(regions: Sequence[Support]) -> list[int]:
+    """The position of each region's mirror image, which lies over the same cell."""
+    pairs = (pair for cell in cells_of(regions) for pair in zip(cell, cell[::-1]))
+    return [image for _, image in sorted(pairs)]
 
 
 def _centres(regions: Sequence[Support], vectors: Sequence[TermVector]) -> Iterator[sp.Expr]:
@@ -17,7 +23,7 @@ def _centres(regions: Sequence[Support], vectors: Sequence[TermVector]) -> Itera
     pieces = [region for region in regions if isinstance(region, Piece)]
     if len(pieces) < len(regions) or len({piece.x for piece in pieces}) > 1:
         return
-    ends = [(a.low, b.high) for a, b in zip(pieces, pieces[::-1])]
+    ends = [(a.low, b.high) for a, b in zip(pieces, (pieces[k] for k in _images(regions)))]
     if any(
         low.is_infinite != high.is_infinite and not (low.is_finite and high.is_finite) for low, high in ends
     ):
@@ -34,10 +40,10 @@ def _centres(regions: Sequence[Support], vectors: Sequence[TermVector]) -> Itera
 
 def mirrored(regions: Sequence[Support], vector: TermVector, doubled: sp.Expr) -> TermVector:
     """A function at `doubled - x`."""
-    (x,), last = regions[0].variables, len(regions) - 1
+    (x,) = regions[0].variables
     return vector_of(
-        terms_of(formula_of(on(vector, last - index)).xreplace({x: doubled - x}), region)
-        for index, region in enumerate(regions)
+        terms_of(formula_of(on(vector, image)).xreplace({x: doubled - x}), region)
+        for image, region in zip(_images(regions), regions)
     )
 
 

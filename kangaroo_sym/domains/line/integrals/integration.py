@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import sympy as sp
 
+from kangaroo_sym.domains.gaussian.quadratic import polynomial_mean
 from kangaroo_sym.domains.line.growth.ends import divergence, domain
 from kangaroo_sym.domains.line.integrals.checks import confirm_integral
 from kangaroo_sym.domains.line.integrals.proved import ProvedIntegral
@@ -75,6 +76,12 @@ def integrate(parts: Sequence[Part], known: Conditions = NOTHING, assuming: bool
             values.append(closed.value)
             conditions &= closed.conditions
             limited += [closed.otherwise] if known.beyond(closed.conditions) else []
+        elif isinstance(region, Plane):
+            mass = integrate([(region, exponent, ONE)], known, assuming) if factor != 1 else None
+            if mass is None or not factor.is_polynomial(*region.variables):
+                raise UnsupportedError(f"the mean of {factor} over several joined traits is not supported.")
+            values.append(mass.value * polynomial_mean(region, exponent, factor))
+            conditions &= mass.conditions
         elif not isinstance(region, Piece):
             raise UnsupportedError(f"the mean of {factor} over several joined traits is not supported.")
         elif _parameters(region, formula_of(exponent), *terms_of(factor, region)):
@@ -237,6 +244,8 @@ class Sum(_Standing, sp.Sum):
 
 
 def unevaluated(region: Support, exponent: Terms, factor: sp.Expr) -> sp.Expr:
+    if region.is_point and region.cell:
+        return factor * power_form(exponent, region)
     ends = (region.low, region.high) if isinstance(region, Piece) else (-sp.oo, sp.oo)
     kind = sp.Integral if isinstance(region, Plane) else Sum if region.discrete else Integral
     return kind(factor * power_form(exponent, region), *((x, *ends) for x in region.variables))

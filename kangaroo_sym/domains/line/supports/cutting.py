@@ -12,7 +12,17 @@ from sympy.core.relational import Relational
 
 from kangaroo_sym import limits
 from kangaroo_sym.domains.line.supports.counted import counted_signs, turning_on
-from kangaroo_sym.domains.line.supports.pieces import PIECES, Formulas, Piece, Plane, Support, ceiling
+from kangaroo_sym.domains.line.supports.pieces import (
+    PIECES,
+    Formulas,
+    Joint,
+    Piece,
+    Plane,
+    Polytope,
+    Support,
+    ceiling,
+)
+from kangaroo_sym.domains.line.supports.polytopes import halves
 from kangaroo_sym.domains.line.supports.zeros import order, signs, within, zeros
 from kangaroo_sym.errors import LimitError, PrecisionError, UnsupportedError
 from kangaroo_sym.exact.forms.presentation import settled_by
@@ -35,10 +45,17 @@ def smooth_pieces(region: Support, formulas: Sequence[sp.Expr]) -> list[tuple[Su
     """Pieces of `region`, each with the branches that `formulas` take on it. The first is a weight."""
     if isinstance(region, Plane):
         return [(region, tuple(formulas))]
+    if isinstance(region, Joint):
+        return [
+            found
+            for section in region.sections()
+            for found in smooth_pieces(section, [f.xreplace(dict(section.cell)) for f in formulas])
+        ]
     basic = tuple(
         f.replace(lambda p: p.func in _DERIVED, lambda p: _DERIVED[p.func](*p.args)) for f in formulas
     )
-    found = list(itertools.islice(_resolve(region, basic), PIECES + 1))
+    parts = _resolve(region, basic) if isinstance(region, Piece) else _resolve_polytope(region, basic)
+    found = list(itertools.islice(parts, PIECES + 1))
     limits.check(len(found), PIECES, "or more smooth pieces")
     return found
 
@@ -56,21 +73,45 @@ def _resolve(piece: Piece, formulas: Formulas) -> Iterator[tuple[Support, Formul
         powers := [p for p in alternating(sp.Tuple(*formulas), piece) if p.base.is_number]
     ):
         raise UnsupportedError(f"{powers[0]} alternates, which is supported only in the means of a series.")
-    switches = {atom for formula in formulas for atom in formula.atoms(*_SWITCHES) if atom.has(x)}
-    limits.check(len(switches), PIECES, "kinks and steps in the features")
-    innermost = [s for s in switches if s.atoms(*_SWITCHES) & switches == {s}]
-    if not innermost:
+    if not (innermost := _innermost(formulas, piece)):
         points = [point for _, found in singularities(formulas, piece) for point in found or ()]
         parts = [piece] if piece.is_counted else piece.cut(within(piece, points))
         for part in parts:
             yield from _resolve(part, formulas) if len(parts) > 1 else [(part, formulas)]
         return
-    innermost.sort(key=sp.default_sort_key)
     if piece.parameters or any(switch.free_symbols - {x} for switch in innermost):
         del innermost[1:]  # points that depend on parameters cannot be put in order
     for part, branches in _overlay(piece, [list(_branches(switch, piece)) for switch in innermost]):
         chosen = dict(zip(innermost, branches))
         yield from _resolve(part, tuple(formula.xreplace(chosen) for formula in formulas))
+
+
+def _innermost(formulas: Formulas, region: Support) -> list[sp.Basic]:
+    """The kinks and steps that hold no others."""
+    switches = {atom for f in formulas for atom in f.atoms(*_SWITCHES) if atom.has(*region.variables)}
+    limits.check(len(switches), PIECES, "kinks and steps in the features")
+    return sorted((s for s in switches if s.atoms(*_SWITCHES) & switches == {s}), key=sp.default_sort_key)
+
+
+def _resolve_polytope(region: Polytope, formulas: Formulas) -> Iterator[tuple[Support, Formulas]]:
+    points = {piece.x: piece.low for piece in region.pieces if piece.is_point}
+    formulas = tuple(formula.xreplace(points) for formula in formulas)
+    if formulas[0] == 0 or not (innermost := _innermost(formulas, region)):
+        yield region, formulas
+        return
+    switch = min(innermost, key=lambda s: not formulas[0].has(s))  # the weight's zeros need no more cuts
+    read = [x for x in region.variables if switch.has(x)]
+    if len(read) == 1:
+        side = region.side(read[0])
+        runs = _overlay(side, [list(_branches(switch, side))])
+        parts = [(region.with_side(piece), branch) for piece, (branch,) in runs]
+    elif isinstance(switch, sp.floor | sp.ceiling):
+        raise UnsupportedError(f"{switch} is supported only for one trait.")
+    else:
+        parts = [(half, _branch(switch, side)) for half, side in halves(region, turning_on(switch))]
+    for part, branch in parts:
+        if not part.interior.is_impossible:
+            yield from _resolve_polytope(part, tuple(f.xreplace({switch: branch}) for f in formulas))
 
 
 def _overlay(
@@ -97,16 +138,18 @@ def _branches(switch: sp.Basic, piece: Piece) -> Iterator[tuple[Piece, sp.Basic]
     if isinstance(switch, sp.floor | sp.ceiling):
         yield from _stairs(switch, piece)
         return
-    first, *others = switch.args
-    is_pair = isinstance(switch, Relational | sp.Max | sp.Min)
     for part, side in counted_signs(switch, piece) if piece.is_counted else signs(turning_on(switch), piece):
-        if isinstance(switch, Relational):
-            yield part, switch.func(side, 0)
-        elif is_pair:
-            kept = first if (side > 0) == isinstance(switch, sp.Max) else others[0]
-            yield part, switch.func(kept, *others[1:])
-        else:
-            yield part, side * first if isinstance(switch, sp.Abs) else switch.func(side, *others)
+        yield part, _branch(switch, side)
+
+
+def _branch(switch: sp.Basic, side: int) -> sp.Basic:
+    """What a switch amounts to where the formula that it turns on has this sign."""
+    first, *others = switch.args
+    if isinstance(switch, Relational):
+        return switch.func(side, 0)
+    if isinstance(switch, sp.Max | sp.Min):
+        return switch.func(first if (side > 0) == isinstance(switch, sp.Max) else others[0], *others[1:])
+    return side * first if isinstance(switch, sp.Abs) else switch.func(side, *others)
 
 
 def _stairs(switch: sp.Expr, piece: Piece) -> Iterator[tuple[Piece, sp.Basic]]:

@@ -1,10 +1,13 @@
-"""The regions that a density is integrated over: pieces of one trait, and planes of several."""
+"""The regions that a density is integrated over: pieces of one trait, and planes and polytopes of several.
+
+Beside finite traits, a region lies over one `cell` of those, whose values are already in its formulas.
+"""
 
 from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import sympy as sp
@@ -24,12 +27,20 @@ from kangaroo_sym.exact.parameters.signs import (
     real_where,
 )
 from kangaroo_sym.numeric.precision import doubling
+from kangaroo_sym.probability.codes import codes
 from kangaroo_sym.probability.space import Space
 
 PIECES = 200
+CELLS = 512  # of the finite traits that are joined in a mixed space
+LISTED = 24  # integers in a row, up to which each is a cell
 EXACT_POWER = 1_000  # past which a power or a factorial of a number is left to ball arithmetic
 
 Formulas = tuple[sp.Expr, ...]
+Cell = tuple[tuple[sp.Symbol, sp.Expr], ...]  # some finite traits, each with the code of a value
+
+
+def event_of(cell: Cell) -> sp.Basic:
+    return sp.And(*(sp.Eq(x, code) for x, code in cell))
 
 
 @dataclass(frozen=True)
@@ -44,16 +55,15 @@ class Piece:
     high: sp.Expr
     discrete: bool = False
     known: Conditions = NOTHING
+    cell: Cell = ()
 
     @classmethod
     def of(cls, space: Space, axis: int, known: Conditions = NOTHING) -> Piece:
-        """The support of a trait."""
+        """The support of a trait. For a finite one, it runs from the least code to the greatest."""
         trait = space.traits[axis]
         support = trait.support
         if support is None:
-            raise UnsupportedError(
-                f"{trait.name} is finite and another trait is not: that mix is not supported."
-            )
+            return cls(space.symbol(trait.name), min(codes(trait)), max(codes(trait)), True, known)
         if isinstance(support, sp.Range) and abs(support.step) != 1:
             raise UnsupportedError(
                 f"a series in steps of {support.step} is not supported. Rescale {trait.name}."
@@ -145,10 +155,19 @@ class Piece:
 
     @property
     def event(self) -> sp.Basic:
+        if self.x in dict(self.cell):
+            return event_of(self.cell)
         if self.low == self.high:
-            return sp.Eq(self.x, self.low)
+            return event_of((*self.cell, (self.x, self.low)))
         above = self.low.is_infinite or self.x >= self.low
-        return sp.And(above, self.high.is_infinite or self.x <= self.high)
+        return sp.And(event_of(self.cell), above, self.high.is_infinite or self.x <= self.high)
+
+    @property
+    def walls(self) -> list[Condition]:
+        """That the trait is inside the piece."""
+        room = NONNEGATIVE if self.discrete else POSITIVE
+        ends = ((self.low, 1), (self.high, -1))
+        return [Condition(side * (self.x - end), room) for end, side in ends if not end.is_infinite]
 
     def sign_of(self, formula: sp.Expr) -> int | None:
         """The sign of a formula inside the piece. One without parameters must have no zero there."""
@@ -160,15 +179,13 @@ class Piece:
     def signs_of(self, formula: sp.Expr) -> Signs:
         """The signs that a formula's form allows it inside the piece."""
         known, x = self.if_not_empty, self.x
-        ends = [(end, side) for end, side in ((self.low, 1), (self.high, -1)) if not end.is_infinite]
-        room = NONNEGATIVE if self.discrete else POSITIVE
-        signs = (known & [Condition(side * (x - end), room) for end, side in ends]).signs(formula)
+        signs = (known & self.walls).signs(formula)
         if len(signs - NULL) > 1 and formula.is_polynomial(x) and not (slope := formula.diff(x)).has(x):
             values = [
                 slope * sp.sign(end) if end.is_infinite else formula.xreplace({x: end})
                 for end in (self.low, self.high)
             ]
-            if ends and len((between := known.signs(values[0]) | known.signs(values[1])) - NULL) == 1:
+            if self.walls and len((between := known.signs(values[0]) | known.signs(values[1])) - NULL) == 1:
                 return signs & between
         return signs
 
@@ -200,6 +217,7 @@ class Plane:
 
     variables: tuple[sp.Symbol, ...]
     known: Conditions = NOTHING
+    cell: Cell = ()
     discrete = False
     is_point = False
     is_bounded = False
@@ -209,8 +227,111 @@ class Plane:
     def parameters(self) -> set[sp.Symbol]:
         return set()
 
+    @property
+    def event(self) -> sp.Basic:
+        return event_of(self.cell)
 
-Support = Piece | Plane
+
+@dataclass(frozen=True)
+class Polytope:
+    """The part of a box of several traits in which some linear `cuts` hold. It may be unbounded."""
+
+    pieces: tuple[Piece, ...]
+    cuts: tuple[Condition, ...] = ()
+    known: Conditions = NOTHING
+    cell: Cell = ()
+    discrete = False
+    is_point = False
+    may_be_empty = False
+
+    @property
+    def variables(self) -> tuple[sp.Symbol, ...]:
+        return tuple(piece.x for piece in self.pieces)
+
+    @property
+    def is_bounded(self) -> bool:
+        """Whether the box is."""
+        return all(piece.is_bounded for piece in self.pieces)
+
+    @property
+    def parameters(self) -> set[sp.Symbol]:
+        return {symbol for piece in self.pieces for symbol in piece.parameters}
+
+    @property
+    def event(self) -> sp.Basic:
+        box = (piece.event for piece in self.pieces)
+        return sp.And(event_of(self.cell), *box, *(cut.relation for cut in self.cuts))
+
+    @property
+    def interior(self) -> Conditions:
+        """What holds of the parameters and the traits, inside it."""
+        return self.known & [*(wall for piece in self.pieces for wall in piece.walls), *self.cuts]
+
+    def side(self, x: sp.Symbol) -> Piece:
+        """The box's piece of one trait."""
+        return replace(self.pieces[self.variables.index(x)], known=self.known)
+
+    def with_side(self, piece: Piece) -> Polytope:
+        own = replace(piece, known=NOTHING)
+        return replace(self, pieces=tuple(own if p.x == own.x else p for p in self.pieces))
+
+
+@dataclass(frozen=True)
+class Joint:
+    """The whole support of some traits that go together: those that are `listed` by their codes, and the rest."""
+
+    listed: tuple[tuple[sp.Symbol, Formulas], ...]
+    pieces: tuple[Piece, ...]
+    known: Conditions = NOTHING
+    cell: Cell = ()
+    discrete = False
+    is_point = False
+    is_bounded = False
+    may_be_empty = False
+    event = sp.true
+
+    @classmethod
+    def of(cls, space: Space, axes: Sequence[int], known: Conditions) -> Joint:
+        """A long run of integers is a series, which is summed without being listed."""
+        listed, pieces = [], []
+        for axis in axes:
+            trait, piece = space.traits[axis], Piece.of(space, axis)
+            is_whole = trait.is_numeric and all(isinstance(value, int) for value in trait.values)
+            if trait.support is not None or (is_whole and LISTED < len(trait.values) == piece.length):
+                pieces.append(piece)
+            else:
+                listed.append((piece.x, codes(trait)))
+        return cls(tuple(listed), tuple(pieces), known)
+
+    @property
+    def variables(self) -> tuple[sp.Symbol, ...]:
+        return *(x for x, _ in self.listed), *(piece.x for piece in self.pieces)
+
+    @property
+    def parameters(self) -> set[sp.Symbol]:
+        return {symbol for piece in self.pieces for symbol in piece.parameters}
+
+    def sections(self) -> Iterator[Piece | Polytope]:
+        """The region over each cell. If every trait is listed, that is a single point."""
+        names = ", ".join(str(x) for x, _ in self.listed)
+        limits.check(math.prod(len(own) for _, own in self.listed), CELLS, f"cells of {names} go together")
+        for cell in itertools.product(*([(x, code) for code in own] for x, own in self.listed)):
+            if len(self.pieces) > 1:
+                yield Polytope(self.pieces, (), self.known, cell)
+            else:
+                piece = self.pieces[0] if self.pieces else Piece(cell[0][0], sp.S.Zero, sp.S.Zero, True)
+                yield replace(piece, known=self.known, cell=cell)
+
+
+Support = Piece | Plane | Polytope | Joint
+
+
+def cells_of(regions: Sequence[Support]) -> list[list[int]]:
+    """The positions of the regions, grouped by the cell that they lie over."""
+    groups: dict[Cell, list[int]] = {}
+    for index, region in enumerate(regions):
+        groups.setdefault(region.cell, []).append(index)
+    return list(groups.values())
 
 
 def ceiling(value: sp.Expr) -> sp.Integer:

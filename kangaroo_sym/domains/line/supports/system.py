@@ -13,10 +13,10 @@ from kangaroo_sym.domains.gaussian.quadratic import is_quadratic
 from kangaroo_sym.domains.line.supports.checks import confirm_pieces
 from kangaroo_sym.domains.line.supports.counted import with_room_for_cuts
 from kangaroo_sym.domains.line.supports.cutting import smooth_pieces
-from kangaroo_sym.domains.line.supports.pieces import Formulas, Piece, Plane, Support
+from kangaroo_sym.domains.line.supports.pieces import Formulas, Joint, Piece, Plane, Polytope, Support
 from kangaroo_sym.domains.line.supports.requirements import require_nonnegative, required
 from kangaroo_sym.domains.line.supports.terms import ONE, Terms, combined, formula_of, log_terms, terms_of
-from kangaroo_sym.errors import InfeasibleError, InputError, UnsupportedError
+from kangaroo_sym.errors import InfeasibleError, InputError
 from kangaroo_sym.exact.forms.normal_form import normal
 from kangaroo_sym.exact.linear.scalars import expression, objects, scalar
 from kangaroo_sym.exact.linear.systems import Echelon, solve
@@ -127,12 +127,21 @@ def _by_degree(key: Slot) -> Any:
 
 @dataclass(frozen=True)
 class MomentSystem:
-    """Find the density `exp(base + theta . features) / Z` on `regions` whose means are `targets`."""
+    """Find the density `exp(base + theta . features) / Z` on `regions` whose means are `targets`.
+
+    Each of any `strata` is some regions and their probability. The density is then normalised on each.
+    """
 
     regions: tuple[Support, ...]
     base: TermVector
     features: tuple[TermVector, ...] = ()
     targets: tuple[sp.Expr, ...] = ()
+    strata: tuple[tuple[tuple[int, ...], sp.Expr], ...] = ()
+
+    @property
+    def blocks(self) -> Sequence[tuple[Sequence[int], sp.Expr]]:
+        """The groups of regions that are normalised together, each with its weight in a mean."""
+        return self.strata or [(block, ONE) for block in blocks_of(self.regions)]
 
     def fixing(self, vectors: Sequence[TermVector], targets: Sequence[sp.Expr]) -> MomentSystem:
         """The system with these means in place of its own. They must be consistent."""
@@ -176,7 +185,7 @@ class MomentSystem:
                 (self.regions[i], on(exponent, i), ONE if factor is None else formula_of(on(factor, i)))
                 for i in block
             ]
-            for block in blocks_of(self.regions)
+            for block, _ in self.blocks
         ]
 
     def formulas(self, index: int) -> Formulas:
@@ -198,21 +207,21 @@ class MomentSystem:
             )
             for v in (self.base, *self.features)
         )
-        return MomentSystem(tuple(pieces), base, tuple(features), self.targets)
+        return MomentSystem(tuple(pieces), base, tuple(features), self.targets, self.strata)
 
     def independent_parts(self) -> list[tuple[Sequence[int], MomentSystem]]:
         """Systems that share no trait, each with the positions of its regions."""
         reads = [{index for index, _ in feature} for feature in self.features]
-        parts: list[tuple[Sequence[int], MomentSystem]] = []
-        for indexes, own in independent(len(self.regions), reads, blocks_of(self.regions)):
-            base, *features = (
-                vector_of(on(v, i) for i in indexes) for v in [self.base, *(self.features[j] for j in own)]
-            )
-            regions = tuple(self.regions[index] for index in indexes)
-            parts.append(
-                (indexes, MomentSystem(regions, base, tuple(features), tuple(self.targets[j] for j in own)))
-            )
-        return parts
+        groups = independent(len(self.regions), reads, [block for block, _ in self.blocks])
+        return [(indexes, self._part(indexes, own)) for indexes, own in groups]
+
+    def _part(self, indexes: Sequence[int], own: Sequence[int]) -> MomentSystem:
+        base, *features = (
+            vector_of(on(v, i) for i in indexes) for v in [self.base, *(self.features[j] for j in own)]
+        )
+        regions, targets = tuple(self.regions[i] for i in indexes), tuple(self.targets[j] for j in own)
+        strata = [(tuple(map(indexes.index, b)), share) for b, share in self.strata if b[0] in indexes]
+        return MomentSystem(regions, base, tuple(features), targets, tuple(strata))
 
 
 def vector_of(terms: Iterable[Terms]) -> TermVector:
@@ -227,6 +236,10 @@ def weighted_pieces(
     The pieces know what the formulas need of the parameters.
     """
     given = (weight, *formulas)
+    if isinstance(support, Joint):
+        return _over_cells(support, given)
+    if isinstance(support, Polytope) and (plane := _as_plane(support, given)):
+        support = plane
     if isinstance(support, Piece) and support.is_counted:
         support = with_room_for_cuts(support, given)
     pieces, known = smooth_pieces(support, given), support.known
@@ -252,6 +265,35 @@ def weighted_pieces(
     return found
 
 
+def _over_cells(support: Joint, given: Formulas) -> list[tuple[Support, Terms, list[Terms]]]:
+    found = []
+    for section in support.sections():
+        weight, *formulas = (formula.xreplace(dict(section.cell)) for formula in given)
+        if not is_zero(weight):
+            found += weighted_pieces(section, weight, formulas)
+    known = support.known & (condition for region, _, _ in found for condition in region.known)
+    return [(replace(region, known=known), log, terms) for region, log, terms in found]
+
+
+def _as_plane(box: Polytope, given: Formulas) -> Plane | None:
+    """The plane, if the traits take all real values and a weight's logarithm and some features are quadratic."""
+    plane = Plane(box.variables, box.known, box.cell)
+    if box.cuts or not all(piece.is_line for piece in box.pieces) or sp.Tuple(*given).has(sp.Piecewise):
+        return None
+    used = [log_terms(given[0], plane), *(terms_of(formula, plane) for formula in given[1:])]
+    return plane if all(is_quadratic(plane, terms) for terms in used) else None
+
+
+def support_of(space: Space, axes: Sequence[int], known: Conditions, given: Formulas) -> Support:
+    """The simplest kind that has some traits, under a weight and with some features."""
+    joint = Joint.of(space, axes, known)
+    if joint.listed:
+        return joint
+    if len(axes) == 1:
+        return Piece.of(space, axes[0], known)
+    return _as_plane(Polytope(joint.pieces, (), known), given) or joint
+
+
 def is_zero(weight: sp.Expr) -> bool:
     return bool(weight.is_number and weight.is_finite and decided(weight) == 0)
 
@@ -272,8 +314,8 @@ class Decomposition:
         summands = [apart(sp.Add, feature, pieces) for feature in features]
         factors = apart(sp.Mul, prior, pieces)
         read = [traits_in(part, space) for parts in [*summands, factors] for part in parts]
-        groups = [tuple(list(pieces)[k] for k in axes) for axes, _ in independent(len(pieces), (), read)]
-        self.supports: list[Support] = [pieces[g[0]] if len(g) == 1 else Plane(g, known) for g in groups]
+        blocks = [axes for axes, _ in independent(len(pieces), (), read)]
+        groups = [tuple(list(pieces)[k] for k in axes) for axes in blocks]
 
         def share(parts: Sequence[sp.Expr], group: tuple[sp.Symbol, ...]) -> list[sp.Expr]:
             return [
@@ -282,6 +324,10 @@ class Decomposition:
 
         self.priors = [sp.Mul(*share(factors, group)) for group in groups]
         self.shares = [[sp.Add(*share(parts, group)) for parts in summands] for group in groups]
+        self.supports = [
+            support_of(space, axes, known, (weight, *shares))
+            for axes, weight, shares in zip(blocks, self.priors, self.shares)
+        ]
         found = []
         for support, weight, shares in zip(self.supports, self.priors, self.shares):
             if not (own := weighted_pieces(support, weight, shares)):
@@ -293,18 +339,6 @@ class Decomposition:
         self.conditions = known
         self.system = MomentSystem(tuple(part[0] for part in found), vector_of(part[1] for part in found))
         self.vectors = [vector_of(terms[j] for _, _, terms in found) for j in range(len(features))]
-        self._check_planes(pieces)
-
-    def _check_planes(self, pieces: dict[sp.Symbol, Piece]) -> None:
-        for index, region in enumerate(self.system.regions):
-            if isinstance(region, Plane):
-                lines = all(pieces[x].is_line for x in region.variables)
-                used = [on(vector, index) for vector in (self.system.base, *self.vectors)]
-                if not (lines and all(is_quadratic(region, terms) for terms in used)):
-                    raise UnsupportedError(
-                        f"features that join {', '.join(map(str, region.variables))} are supported only if "
-                        "each of these traits takes all real values, and all their features are quadratic."
-                    )
 
 
 def apart(kind: type[sp.Expr], formula: sp.Expr, traits: Collection[sp.Symbol]) -> Sequence[sp.Expr]:
@@ -312,7 +346,12 @@ def apart(kind: type[sp.Expr], formula: sp.Expr, traits: Collection[sp.Symbol]) 
     parts: list[sp.Expr] = []
     for part in kind.make_args(formula):
         is_joint = len(part.free_symbols.intersection(traits)) > 1
-        parts += kind.make_args(sp.expand(part, log=False)) if is_joint else [part]
+        if is_joint and kind is sp.Add:
+            parts += kind.make_args(sp.expand(part, log=False))
+        elif is_joint and isinstance(part, sp.exp):
+            parts += map(sp.exp, apart(sp.Add, part.exp, traits))
+        else:
+            parts.append(part)
     return parts
 
 

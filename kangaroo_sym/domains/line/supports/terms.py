@@ -10,7 +10,7 @@ import sympy as sp
 from sympy.simplify.fu import TR8
 
 from kangaroo_sym import limits
-from kangaroo_sym.domains.line.supports.pieces import Piece, Support
+from kangaroo_sym.domains.line.supports.pieces import Piece, Polytope, Support
 from kangaroo_sym.errors import InputError, UnsupportedError
 from kangaroo_sym.exact.forms.normal_form import normal
 from kangaroo_sym.exact.forms.shortening import factored
@@ -55,6 +55,8 @@ def terms_of(formula: sp.Expr, region: Support) -> Terms:
         return terms_of(formula.xreplace({region.x: region.low}), region)
     if formula.is_Symbol:
         return {formula: ONE}
+    if side := _only_side(formula, region):
+        return terms_of(formula, side)
     if formula.is_Add:
         return combined((ONE, terms_of(part, region)) for part in formula.args)
     if formula.is_Mul:
@@ -62,7 +64,20 @@ def terms_of(formula: sp.Expr, region: Support) -> Terms:
     if formula.is_Pow and formula.exp.is_Integer and formula.exp > 0:
         limits.check(int(formula.exp), HIGHEST_POWER, "is the power in a feature")
         return reduce(lambda a, b: _product(a, b, region), [terms_of(formula.base, region)] * formula.exp)
+    if isinstance(region, Polytope) and isinstance(formula, sp.log):
+        return log_terms(formula.args[0], region)
     return _single(formula, region) if isinstance(region, Piece) else {formula: ONE}
+
+
+def _only_side(formula: sp.Expr, region: Support) -> Piece | None:
+    """The side of a box, if a formula reads one trait and the polytope spans that side."""
+    read = [x for x in region.variables if formula.has(x)] if isinstance(region, Polytope) else []
+    if isinstance(region, Polytope) and len(read) == 1:
+        side = region.side(read[0])
+        inner = (part.args[0] for part in formula.atoms(sp.log, sp.Pow) if part.args[0].has(side.x))
+        if not region.cuts or all(len(side.signs_of(base) - {0}) == 1 for base in inner):
+            return side
+    return None
 
 
 def log_terms(formula: sp.Expr, region: Support) -> Terms:
@@ -128,6 +143,8 @@ def _side(base: sp.Expr, power: sp.Expr, region: Support) -> int | None:
         return 1
     if isinstance(region, Piece) and (base.is_polynomial(region.x) or base.is_Function):
         return region.sign_of(base) or (1 if _is_sum_of_squares(base, region) else None)
+    if isinstance(region, Polytope) and len(sides := region.interior.signs(base) - {0}) == 1:
+        return min(sides)
     return None
 
 
@@ -147,6 +164,7 @@ def _is_square(value: sp.Expr) -> bool:
 
 
 def _log(base: sp.Expr, region: Support) -> Terms:
+    region = _only_side(sp.log(base), region) or region
     if not isinstance(region, Piece) or not base.has(region.x):
         return terms_of(sp.log(base), region) if not base.has(*region.variables) else {sp.log(base): ONE}
     if isinstance(base, sp.binomial):
@@ -245,9 +263,7 @@ def _fraction(term: sp.Expr, piece: Piece) -> Terms:
 
 
 def _where(region: Support) -> sp.Basic | str:
-    return (
-        region.event if isinstance(region, Piece) and region.event is not sp.true else "the traits are real"
-    )
+    return "the traits are real" if region.event is sp.true else region.event
 
 
 def power_form(exponent: Terms, region: Support) -> sp.Expr:
