@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import sympy as sp
@@ -12,20 +13,25 @@ from flint import arb
 from matplotlib.axes import Axes
 
 from kangaroo_sym.domains.line.law import Density
-from kangaroo_sym.domains.line.supports.pieces import Piece
+from kangaroo_sym.domains.line.supports.pieces import Piece, event_of
 from kangaroo_sym.domains.line.supports.terms import formula_of
 from kangaroo_sym.errors import InputError
 from kangaroo_sym.exact.numbers.balls import ball
 from kangaroo_sym.exact.numbers.digits import nearest_float, sign
 from kangaroo_sym.exact.numbers.programs import Program
 from kangaroo_sym.exact.numbers.reading import read_number
+from kangaroo_sym.limits import check as check_limit
 from kangaroo_sym.numeric.precision import precision
 from kangaroo_sym.plot.axes import axes_or_new
+from kangaroo_sym.probability.codes import codes
 from kangaroo_sym.probability.distribution import Distribution
+from kangaroo_sym.probability.formulas import as_indicator
 from kangaroo_sym.probability.stats_variables import is_variable
+from kangaroo_sym.probability.traits import label as value_label
 
 _POINTS = 400
 _STEMS = 120  # a series with more terms in view is drawn as a curve
+_CURVES = 24
 _BITS = 256
 _FAINT = 1 / 200  # of the height at the quartiles, below which a tail is left out
 
@@ -35,23 +41,65 @@ Heights = Callable[[np.ndarray], np.ndarray]
 def density(
     p: Distribution, limits: Sequence[Any] | None = None, *, label: str | None = None, ax: Axes | None = None
 ) -> Axes:
-    """The density or series of one trait, between `limits` or else wherever it is not faint."""
+    """The density or series of one trait, between `limits` or else wherever it is not faint.
+
+    Beside finite traits there is a curve for each of their cells, and its area is that cell's probability.
+    """
     p = Distribution(p) if is_variable(p) else p
     law = getattr(p, "law", None)
-    if not isinstance(law, Density) or len(law.variables) > 1:
+    if not isinstance(law, Density) or sum(not trait.values for trait in p.space.traits) > 1:
         raise InputError(
-            "density() draws a density or series of one trait. Of several, take a marginal first."
+            "density() draws a density or series of one trait, alone or beside finite ones. "
+            "Of several, take a marginal first."
         )
     if law.parameters:
         names = ", ".join(sorted(map(str, law.parameters)))
         raise InputError(f"a figure needs numbers, but {names} has no value. Give it one with subs.")
-    support = Piece.of(p.space, 0)
-    parts = [(_ends(piece), _heights(law, piece, formula_of(terms))) for piece, terms in law.blocks[0].pieces]
-    low, high = _window(law, parts) if limits is None else _read_limits(limits)
-
+    curves = _curves(law, label)
+    windows = [_window(c.law, _parts(c.law)) if limits is None else _read_limits(limits) for c in curves]
     ax = axes_or_new(ax)
+    for curve in curves:
+        _draw(ax, curve, min(low for low, _ in windows), max(high for _, high in windows))
+    shown = curves[0].law
+    ax.set_xlabel(shown.space.names[0], parse_math=False)
+    ax.set_ylabel("probability" if shown.blocks[0].support.discrete else "density")
+    ax.set_ylim(0, auto=None)
+    ax.spines[["top", "right"]].set_visible(False)
+    if curves[0].label is not None:
+        for text in ax.legend(frameon=False).get_texts():
+            text.set_parse_math(False)
+    return ax
+
+
+class _Curve(NamedTuple):
+    law: Density  # of one trait
+    area: float
+    label: str | None
+
+
+def _curves(law: Density, label: str | None) -> list[_Curve]:
+    if not (finite := [trait for trait in law.space.traits if trait.values]):
+        return [_Curve(law, 1, label)]
+    check_limit(math.prod(len(trait.values) for trait in finite), _CURVES, "curves in one figure")
+    line = law.space.with_traits(trait for trait in law.space.traits if not trait.values)
+    curves = []
+    for cell in itertools.product(*(zip(trait.values, codes(trait)) for trait in finite)):
+        at = tuple((law.space.symbol(trait.name), code) for trait, (_, code) in zip(finite, cell))
+        if (area := law.expect(as_indicator(event_of(at)))) != 0:
+            names = [f"{trait.name} = {value_label(value)}" for trait, (value, _) in zip(finite, cell)]
+            text = ", ".join(names if label is None else [label, *names])
+            curves.append(_Curve(Density(line, law.weight.xreplace(dict(at))), nearest_float(area), text))
+    return curves
+
+
+def _parts(law: Density) -> list[tuple[tuple[float, float], Heights]]:
+    return [(_ends(piece), _heights(law, piece, formula_of(terms))) for piece, terms in law.blocks[0].pieces]
+
+
+def _draw(ax: Axes, curve: _Curve, low: float, high: float) -> None:
+    support = curve.law.blocks[0].support
     xs, ys = [], []
-    for (start, stop), heights in parts:
+    for (start, stop), heights in _parts(curve.law):
         start, stop = max(start, low), min(stop, high)
         if support.discrete:
             grid = np.unique(np.linspace(math.ceil(start), math.floor(stop), _POINTS).round())
@@ -59,22 +107,14 @@ def density(
         else:  # the ends are left out, as the density may be infinite there
             grid = start + (stop - start) * (np.arange(_POINTS * (start < stop)) + 0.5) / _POINTS
         xs += [*grid, math.nan]
-        ys += [*heights(grid), math.nan]
+        ys += [*heights(grid) * curve.area, math.nan]
     is_stems = support.discrete and high - low <= _STEMS
-    (line,) = ax.plot(xs, ys, "o" if is_stems else "-", markersize=4, label=label)
+    (line,) = ax.plot(xs, ys, "o" if is_stems else "-", markersize=4, label=curve.label)
     if is_stems:
         ax.vlines(xs, 0, ys, color=line.get_color(), linewidth=1)
         ax.locator_params(axis="x", integer=True)
     else:
         ax.fill_between(xs, ys, color=line.get_color(), alpha=0.15, linewidth=0)
-    ax.set_xlabel(p.space.names[0], parse_math=False)
-    ax.set_ylabel("probability" if support.discrete else "density")
-    ax.set_ylim(0, auto=None)
-    ax.spines[["top", "right"]].set_visible(False)
-    if label is not None:
-        for text in ax.legend(frameon=False).get_texts():
-            text.set_parse_math(False)
-    return ax
 
 
 def _read_limits(limits: Sequence[Any]) -> tuple[float, float]:

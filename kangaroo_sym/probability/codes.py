@@ -76,6 +76,11 @@ class Label(sp.Symbol):
     def _hashable_content(self) -> tuple[str, str]:
         return self.name, self.trait
 
+    @classmethod
+    def class_key(cls) -> tuple[int, int, str]:
+        """After any symbol, so that it is written on the right of its trait."""
+        return 2, 1, cls.__name__
+
     def _eval_Eq(self, other: sp.Basic) -> sp.Basic | None:
         is_value = isinstance(other, sp.Symbol) and other.name != self.trait
         return sp.S(other.name == self.name) if is_value else None

@@ -14,7 +14,7 @@ from sympy.core.relational import Relational
 
 from kangaroo_sym.caching import Lazy, cached
 from kangaroo_sym.domains.active_sets import Active, Misfit, Search
-from kangaroo_sym.domains.line.equations import Equations, Solution
+from kangaroo_sym.domains.line.equations import Equations, Solution, allowed_by, is_sure
 from kangaroo_sym.domains.line.fitting.guesses import guess_active
 from kangaroo_sym.domains.line.fitting.maximum import check_convergence
 from kangaroo_sym.domains.line.law import Density
@@ -31,12 +31,22 @@ from kangaroo_sym.exact.parameters.clauses import is_impossible
 from kangaroo_sym.exact.parameters.conditions import Conditions
 from kangaroo_sym.exact.parameters.signs import NEGATIVE, NONNEGATIVE, NULL, POSITIVE, Condition, Signs
 from kangaroo_sym.numeric.precision import precision
+from kangaroo_sym.probability.space import Space
 
 FormulaRow = Row[sp.Expr]
 
 
 def equation_of(row: FormulaRow) -> Equation:
     return Equation(row.feature, expression(row.target))
+
+
+def confined(rows: Sequence[FormulaRow], space: Space) -> list[sp.Expr]:
+    """The features, as 0 wherever other rows rule out the traits. They need not be real there."""
+    equations = [equation_of(row) for row in rows]
+    allowed = allowed_by((equation for equation, row in zip(equations, rows) if not row.sense), space)
+    return [
+        e.formula if is_sure(e, space) else sp.Piecewise((e.formula, allowed), (0, True)) for e in equations
+    ]
 
 
 class DensityBlock(Lazy):
@@ -113,7 +123,7 @@ class DensityBlock(Lazy):
         if not any(row.strict for row in self.rows):
             return
         weight = self.weight * (widest.zeros if widest else 1)
-        layout = Decomposition(self.space, [row.feature for row in self.rows], weight, self.known)
+        layout = Decomposition(self.space, confined(self.rows, self.space), weight, self.known)
         means = sp.symbols(f"mean:{len(self.rows)}", cls=sp.Dummy)
         gaps = sp.Tuple(*TermSpan(layout.system.regions, layout.vectors, means).clashes.values())
         stated = [row.relation(mean) for row, mean in zip(self.rows, means) if gaps.has(mean)]
@@ -138,7 +148,7 @@ class DensityBlock(Lazy):
         attempt = partial(self._attempt, rows, known)
         if not (loose := {j: row for j, row in enumerate(rows) if row.sense}):
             return attempt(Active()), []
-        layout = Decomposition(self.space, [row.feature for row in rows], self.weight, known)
+        layout = Decomposition(self.space, confined(rows, self.space), self.weight, known)
         targets = tuple(expression(row.target) for row in rows)
         system = replace(layout.system, features=tuple(layout.vectors), targets=targets)
         guess = guess_active(system, [row.sense for row in rows])
@@ -177,7 +187,7 @@ class DensityBlock(Lazy):
         unequal = [k for k, row in enumerate(rows) if row.sense]
         if not unequal or not any(symbols_of(row.target) for row in rows):
             return rows, known
-        layout = Decomposition(self.space, [row.feature for row in rows], self.weight, known)
+        layout = Decomposition(self.space, confined(rows, self.space), self.weight, known)
         equal, settled = [k for k in range(len(rows)) if k not in unequal], set()
         means = [expression(row.target) for row in rows]
         span = TermSpan(layout.system.regions, [layout.vectors[k] for k in equal], [means[k] for k in equal])

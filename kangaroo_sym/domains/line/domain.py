@@ -13,14 +13,15 @@ from sympy.core.relational import Relational
 
 from kangaroo_sym.caching import Lazy, cached
 from kangaroo_sym.domains.cells.domain import Cells
-from kangaroo_sym.domains.line.block import DensityBlock, FormulaRow, equation_of
+from kangaroo_sym.domains.line.block import DensityBlock, FormulaRow, confined, equation_of
 from kangaroo_sym.domains.line.family import DensityMembers
 from kangaroo_sym.domains.line.fitting.inversion import log_derivative, partition_functions
 from kangaroo_sym.domains.line.integrals.table import substituted
 from kangaroo_sym.domains.line.law import Density, on_cells
-from kangaroo_sym.domains.line.supports.pieces import Piece
+from kangaroo_sym.domains.line.supports.pieces import Joint, Piece
 from kangaroo_sym.domains.line.supports.system import (
     Decomposition,
+    Equation,
     TermSpan,
     apart,
     implied_mean,
@@ -156,7 +157,7 @@ class Line(Lazy):
 
     def dependencies(self, rows: Sequence[FormulaRow]) -> dict[int, Dependence]:
         equal = [j for j, row in enumerate(rows) if not row.sense]
-        layout = Decomposition(self.space, [rows[j].feature for j in equal], self.weight)
+        layout = Decomposition(self.space, confined([rows[j] for j in equal], self.space), self.weight)
         span = TermSpan(layout.system.regions, layout.vectors, [expression(rows[j].target) for j in equal])
         return {
             equal[k]: Dependence(
@@ -167,9 +168,10 @@ class Line(Lazy):
         }
 
     def fixed_mean(self, rows: Sequence[FormulaRow], feature: sp.Expr) -> Scalar | None:
-        mean, _ = implied_mean(
-            self.space, self.weight, [equation_of(row) for row in rows if not row.sense], feature
-        )
+        equal = [row for row in rows if not row.sense]
+        *formulas, own = confined([*equal, Row(feature, scalar(0), 1)], self.space)
+        facts = [Equation(formula, expression(row.target)) for formula, row in zip(formulas, equal)]
+        mean, _ = implied_mean(self.space, self.weight, facts, own)
         return None if mean is None else scalar(mean)
 
     def extremes(
@@ -201,7 +203,7 @@ class Line(Lazy):
             coefficient, formula = sp.Add(*values).as_coeff_Mul()
             for axis, trait in enumerate(self.space.traits):
                 piece = Piece.of(self.space, axis)
-                if trait.values and not (trait.is_numeric and piece.length == len(trait.values)):
+                if trait.values and Joint.of(self.space, [axis], NOTHING).listed:
                     formula = sp.Add(*(formula.xreplace({piece.x: value}) for value in shown_values(trait)))
                 else:
                     formula = (sp.Sum if piece.discrete else sp.Integral)(

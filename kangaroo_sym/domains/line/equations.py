@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 import sympy as sp
 
 from kangaroo_sym.domains.line.fitting.feasibility import forced_support
-from kangaroo_sym.domains.line.fitting.maximum import Minimum, escaped, maximise, supremum
+from kangaroo_sym.domains.line.fitting.maximum import Minimum, escaped, maximise, mean_under, supremum
 from kangaroo_sym.domains.line.integrals.checks import confirm_means
 from kangaroo_sym.domains.line.law import Density
+from kangaroo_sym.domains.line.supports.checks import confirm_equal
+from kangaroo_sym.domains.line.supports.pieces import Polytope
 from kangaroo_sym.domains.line.supports.system import (
     Decomposition,
     Equation,
     MomentSystem,
     TermSpan,
+    traits_in,
 )
 from kangaroo_sym.domains.line.supports.vanishing import vanishes
 from kangaroo_sym.domains.line.weights import weight_of
@@ -46,6 +49,19 @@ class Solution:
     failure: NoMaximumError | None = None
 
 
+def is_sure(equation: Equation, space: Space) -> bool:
+    """Whether it gives an event of several traits the probability 0 or 1."""
+    formula, mean = equation
+    is_event = isinstance(formula, sp.Piecewise) and [value for value, _ in formula.args] == [1, 0]
+    return is_event and mean in (0, 1) and len(traits_in(formula, space)) > 1
+
+
+def allowed_by(equations: Iterable[Equation], space: Space) -> sp.Basic:
+    """The event that the sure ones among some equations leave."""
+    sure = (equation for equation in equations if is_sure(equation, space))
+    return sp.And(*(f.args[0].cond if mean else ~f.args[0].cond for f, mean in sure))
+
+
 class Equations:
     """Equations on the part of the support that they do not force to 0. `known` is about parameters.
 
@@ -56,13 +72,24 @@ class Equations:
         self, space: Space, prior: sp.Expr, equations: Sequence[Equation], known: Conditions
     ) -> None:
         self.space, self.equations, self.runaway = space, equations, dict[int, sp.Expr]()
-        formulas, self.means = [e.formula for e in equations], [e.mean for e in equations]
+        self.means = [equation.mean for equation in equations]
         self.known, self.pivots = known & real_where(sp.Tuple(*self.means)), list[sp.Expr]()
+        if any(sure := [is_sure(equation, space) for equation in equations]):
+            nothing = Equation(
+                sp.S.Zero, sp.S.Zero
+            )  # the other features need be real only inside those events
+            self._restrict(prior, [e if is_own else nothing for e, is_own in zip(equations, sure)])
+            prior = self.prior
+        self._restrict(prior, equations)
+        self.system = self.layout.system.fixing(self.layout.vectors, self.means)
+
+    def _restrict(self, prior: sp.Expr, equations: Sequence[Equation]) -> None:
+        formulas, means = [e.formula for e in equations], [e.mean for e in equations]
         while True:
             with self._refuting():
-                layout = Decomposition(space, formulas, prior, self.known)
+                layout = Decomposition(self.space, formulas, prior, self.known)
                 span, self.known = (
-                    TermSpan(layout.system.regions, layout.vectors, self.means),
+                    TermSpan(layout.system.regions, layout.vectors, means),
                     layout.conditions,
                 )
                 self.pivots += [pivot for pivot in span.pivots if 0 in self.known.signs(pivot)]
@@ -78,7 +105,6 @@ class Equations:
                     self.runaway.setdefault(index, -side * sp.oo)
             prior *= sp.Piecewise((1, forced[1]), (0, True))
         self.prior, self.layout, self.span, self.known = prior, layout, span, self.known & clashes
-        self.system = layout.system.fixing(layout.vectors, self.means)
 
     @contextmanager
     def _refuting(self) -> Iterator[None]:
@@ -123,4 +149,10 @@ def _confirm(stated: MomentSystem, multipliers: Sequence[sp.Expr], fit: Minimum,
     means = [(feature, mean) for feature, mean in means if not mean.has(sp.nan)]
     if means:
         features, targets = zip(*means)
-        confirm_means(replace(stated, features=features, targets=targets), stated.tilt(multipliers), known)
+        tilt = stated.tilt(multipliers)
+        if any(isinstance(region, Polytope) for region in stated.regions):
+            inside = replace(stated, regions=tuple(replace(region, known=known) for region in stated.regions))
+            for feature, target in means:  # by integrals that are confirmed trait by trait
+                confirm_equal(mean_under(inside, tilt, feature), target, known)
+        else:
+            confirm_means(replace(stated, features=features, targets=targets), tilt, known)

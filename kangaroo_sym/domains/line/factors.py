@@ -14,9 +14,9 @@ from kangaroo_sym.caching import Lazy, cached
 from kangaroo_sym.domains.gaussian.quadratic import ZERO, normal_moments, polynomial_mean
 from kangaroo_sym.domains.line.alternating import as_power_series
 from kangaroo_sym.domains.line.fitting.symmetry import symmetrised
+from kangaroo_sym.domains.line.integrals.elimination import Part
 from kangaroo_sym.domains.line.integrals.integration import (
     Integral,
-    Part,
     Sum,
     Total,
     finite_where,
@@ -25,7 +25,7 @@ from kangaroo_sym.domains.line.integrals.integration import (
 )
 from kangaroo_sym.domains.line.integrals.table import substituted
 from kangaroo_sym.domains.line.supports.cutting import alternating, by_parity
-from kangaroo_sym.domains.line.supports.pieces import Piece, Support
+from kangaroo_sym.domains.line.supports.pieces import Joint, Piece, Support
 from kangaroo_sym.domains.line.supports.system import TermVector, on, vector_of, weighted_pieces
 from kangaroo_sym.domains.line.supports.terms import ONE, Terms, formula_of, log_terms
 from kangaroo_sym.domains.line.supports.vanishing import vanishes
@@ -102,6 +102,12 @@ class Factor(Lazy):
         """The logarithm of the weight, where that is not 0."""
         pieces = [(formula_of(terms), piece.x <= piece.high) for piece, terms in self.pieces[:-1]]
         return sp.Piecewise(*pieces, (formula_of(self.parts[-1][1]), True))
+
+    def _over(self, support: Joint, formula: sp.Expr) -> sp.Expr:
+        """The mean of a formula of several traits."""
+        total = self._share(support, self.weight, formula)
+        needed = self.conditions.beyond(total.conditions)
+        return sp.Piecewise((total.value, needed.truth), (total.otherwise, True)) if needed else total.value
 
     def _share(self, support: Support, weight: sp.Expr, formula: sp.Expr, is_whole: bool = True) -> Total:
         """The integral of `weight * formula` over the block's total. `is_whole` if that is the weight's."""
@@ -253,10 +259,8 @@ class Normal(Factor):
                 return shortened(
                     Single(Piece(z, -sp.oo, sp.oo, known=self.conditions), weight).expect(changed)
                 )
-        raise UnsupportedError(
-            f"the mean of {formula} is not supported: over joined traits it must be a polynomial, "
-            "or a function of one linear combination."
-        )
+        lines = Joint((), tuple(Piece(x, -sp.oo, sp.oo) for x in xs), self.conditions)
+        return self._over(lines, formula)
 
 
 def existing(mean: sp.Expr) -> sp.Expr:

@@ -9,11 +9,13 @@ import sympy as sp
 
 from kangaroo_sym.caching import cached
 from kangaroo_sym.domains.line.factors import Factor, Normal, Single
-from kangaroo_sym.domains.line.integrals.integration import Part, integrate, quotient
+from kangaroo_sym.domains.line.integrals.elimination import Goal, Part, reduced
+from kangaroo_sym.domains.line.integrals.integration import integrate, quotient
 from kangaroo_sym.domains.line.supports.cutting import smooth_pieces
-from kangaroo_sym.domains.line.supports.pieces import Joint, Piece, Plane, Support, event_of
+from kangaroo_sym.domains.line.supports.pieces import Joint, Piece, Plane, Polytope, Support, event_of
 from kangaroo_sym.domains.line.supports.system import is_zero
 from kangaroo_sym.domains.line.supports.terms import ONE, formula_of, power_form
+from kangaroo_sym.errors import UnsupportedError
 
 
 class Joined(Factor):
@@ -34,9 +36,7 @@ class Joined(Factor):
         return sp.Piecewise(*cases, (last, True))
 
     def expect(self, formula: sp.Expr) -> sp.Expr:
-        total = self._share(replace(self.support, known=self.conditions), self.weight, formula)
-        needed = self.conditions.beyond(total.conditions)
-        return sp.Piecewise((total.value, needed.truth), (total.otherwise, True)) if needed else total.value
+        return self._over(replace(self.support, known=self.conditions), formula)
 
     def marginal(self, kept: Sequence[sp.Symbol]) -> sp.Expr:
         if len(kept) == len(self.variables):
@@ -54,9 +54,13 @@ class Joined(Factor):
         own = [piece.x for piece in self.support.pieces if piece.x in kept]
         if not own:
             return [(quotient(integrate([part], self.conditions, assuming=True).value, ONE), sp.true)]
-        if len(own) == len(self.support.pieces):
-            return [(power_form(log, region), event_within(replace(region, cell=()), self.support))]
-        raise NotImplementedError
+        if isinstance(region, Plane):
+            region = Polytope(self.support.pieces)
+        whole = (replace(region, known=self.conditions, cell=()), log, ONE)
+        found = reduced(whole, Goal(len(own), own, is_confirmed=True))
+        if self.conditions.beyond(found.assumed):
+            raise UnsupportedError("the form of this marginal depends on parameters. Give them values.")
+        return [(rest * power_form(log, r), event_within(r, self.support)) for r, log, rest in found.parts]
 
 
 def event_within(region: Support, support: Joint) -> sp.Basic:

@@ -19,7 +19,7 @@ from kangaroo_sym.domains.line.integrals.table import substituted
 from kangaroo_sym.domains.line.normalised import Normalised
 from kangaroo_sym.domains.line.overlaps import greatest, overlap_ball
 from kangaroo_sym.domains.line.supports.cutting import smooth_pieces
-from kangaroo_sym.domains.line.supports.pieces import Joint, Piece, Support, event_of
+from kangaroo_sym.domains.line.supports.pieces import Cell, Joint, Piece, Support, event_of
 from kangaroo_sym.domains.line.supports.system import Equation, is_zero, rename, support_of
 from kangaroo_sym.domains.line.supports.terms import ONE, formula_of, log_terms, logarithm
 from kangaroo_sym.domains.line.writing import support_layout
@@ -205,11 +205,17 @@ class Density(Normalised):
 
     def _chances(self, block: Factor, kept: Sequence[sp.Symbol]) -> Callable[[ParameterValues], sp.Expr]:
         """The probability of values of some of a block's traits. A long series has one formula for them all."""
+        weight = sp.nan
         if not set(kept) <= dict(block.parts[0][0].cell).keys() and not self.waiting:
             with suppress(UnsupportedError):
                 weight = block.marginal(kept)
-                return lambda cell: quotient(weight.xreplace(cell), block.total)
-        chance = cache(lambda cell: self.expect(as_indicator(event_of(cell))))
+
+        @cache
+        def chance(cell: Cell) -> sp.Expr:
+            if (own := weight.xreplace(dict(cell))).has(sp.nan, sp.zoo):
+                return self.expect(as_indicator(event_of(cell)))
+            return quotient(own, block.total)
+
         return lambda cell: chance(tuple((x, cell[x]) for x in kept))
 
     def _marginal(self, axes: Axes) -> Density:

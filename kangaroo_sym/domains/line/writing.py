@@ -31,7 +31,9 @@ def density_formula(block: Factor) -> sp.Expr:
         cases = [
             (_case(block, region, terms), event_within(region, piece)) for region, terms, _ in block.parts
         ]
-        return sp.Piecewise(*cases, (0, True))
+        return sp.Piecewise(
+            *cases[:-1], *([(cases[-1][0], True)] if block.indicator == 1 else [cases[-1], (0, True)])
+        )
     if not isinstance(piece, Piece):
         return block.weight / block.total
     if block.weight.has(sp.Piecewise) and (

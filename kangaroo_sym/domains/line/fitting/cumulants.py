@@ -11,8 +11,9 @@ import numpy as np
 from flint import arb, arb_mat
 
 from kangaroo_sym.domains.gaussian.quadratic import ZERO, quadratic_form
+from kangaroo_sym.domains.line.fitting.coupled import Coupled
 from kangaroo_sym.domains.line.growth.charts import stretches_of
-from kangaroo_sym.domains.line.supports.pieces import Piece, Plane
+from kangaroo_sym.domains.line.supports.pieces import Piece, Plane, Polytope
 from kangaroo_sym.domains.line.supports.system import MomentSystem, on
 from kangaroo_sym.domains.line.supports.terms import ONE, Terms
 from kangaroo_sym.exact.linear.contraction import leading_minors
@@ -55,16 +56,25 @@ class _Line:
         return self.integrator.work
 
     def cumulants(self, thetas: Sequence[arb], bits: int) -> Cumulants | None:
-        moments = self.integrator.moments([arb(1), *thetas], 2, bits)
-        total = moments[0, 0]
-        if total.rel_accuracy_bits() < 16:
-            raise Imprecise("the working precision is too low.")
-        rows = (moments / total).tolist()[1:]
-        means = arb_mat([row[:1] for row in rows])
-        return Cumulants(total.log(), means, arb_mat([row[1:] for row in rows]) - means * means.transpose())
+        return _of_moments(self.integrator.moments([arb(1), *thetas], 2, bits))
 
     def is_below(self, thetas: Sequence[arb], level: arb) -> bool:
         return self.integrator.is_below([arb(0), *thetas], level, _REFUTING_PANELS)
+
+
+class _Coupled(Coupled):
+    def cumulants(self, thetas: Sequence[arb], bits: int) -> Cumulants | None:
+        moments = self.moments(thetas, bits)
+        return None if moments is None else _of_moments(moments)
+
+
+def _of_moments(moments: arb_mat) -> Cumulants:
+    total = moments[0, 0]
+    if total.rel_accuracy_bits() < 16:
+        raise Imprecise("the working precision is too low.")
+    rows = (moments / total).tolist()[1:]
+    means = arb_mat([row[:1] for row in rows])
+    return Cumulants(total.log(), means, arb_mat([row[1:] for row in rows]) - means * means.transpose())
 
 
 Quadratic = tuple[arb_mat, arb_mat, arb]  # A, b and c of b.x - x.A.x / 2 + c
@@ -157,6 +167,8 @@ def mixture(parts: Sequence[Cumulants]) -> Cumulants:
 def cumulants_of(system: MomentSystem) -> list[Source]:
     def source(index: int) -> Source:
         region = system.regions[index]
+        if isinstance(region, Polytope):
+            return _Coupled(region, system.formulas(index))
         assert isinstance(region, Plane)
         return _Normal(system, index, region)
 

@@ -259,12 +259,14 @@ def check_direction(
     Newton's method runs off along such a direction where the targets lie on the edge of what is possible.
     """
     pieces = {i: region for i, region in enumerate(system.regions) if isinstance(region, Piece)}
-    if len(pieces) < len(system.regions) or len(blocks_of(system.regions)) > 1:
+    if len(blocks_of(system.regions)) > 1 or system.strata:
         return
     largest = max(map(abs, direction))
     for most in denominators:
         weights = [sp.Rational(Fraction(value / largest).limit_denominator(most)) for value in direction]
         mean = sp.Add(*(weight * target for weight, target in zip(weights, system.targets)))
-        centred = combined([(ONE, system.tilt(weights)), (-mean, {(index, ONE): ONE for index in pieces})])
-        if _one_sided(pieces, centred) == (-1, []):
+        regions = list(enumerate(system.regions))
+        centred = combined([(ONE, system.tilt(weights)), (-mean, {(k, ONE): ONE for k, _ in regions})])
+        sides = (_signs_on(region, formula_of(on(centred, k))) for k, region in regions)
+        if _one_sided(pieces, centred) == (-1, []) if pieces else all(side == -1 for side in sides):
             raise InfeasibleError("A combination of the features lies on one side of its target.")

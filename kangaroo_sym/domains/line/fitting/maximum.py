@@ -19,6 +19,7 @@ import sympy as sp
 
 from kangaroo_sym import limits
 from kangaroo_sym.domains.gaussian.quadratic import ZERO, is_degenerate
+from kangaroo_sym.domains.line.fitting.coupled import all_profiles, are_implied
 from kangaroo_sym.domains.line.fitting.feasibility import check_moments, check_tangents, is_plainly_feasible
 from kangaroo_sym.domains.line.fitting.inversion import (
     invert,
@@ -202,6 +203,8 @@ def _by_symmetry(system: MomentSystem) -> Minimum | None:
     parts = [part for feature in system.features for part in system.parts(fit.tilt, feature)]
     moments = [integrate(part, fit.conditions) for part in parts]
     if any(moment.value in (sp.nan, sp.oo, -sp.oo) for moment in moments):
+        if not isinstance(system.regions[0], Piece):
+            raise UnsupportedError("a stated mean does not exist under the fit to the symmetric statements.")
         return replace(fit, escapes=fit.escapes or tuple(Escape(edge, sp.nan) for edge in edges_of(system)))
     return replace(fit, conditions=fit.conditions & (c for moment in moments for c in moment.conditions))
 
@@ -231,6 +234,10 @@ def _never_converges(system: MomentSystem, edges: Sequence[Edge]) -> bool:
             return True
     if any(isinstance(region, Plane) for region in system.regions):
         return False
+    if not system.has_symbolic_terms and any(
+        (NOTHING & p.positive).is_impossible for p in all_profiles(system)
+    ):
+        return True
     thetas = sp.symbols(f"theta:{len(system.features)}", cls=sp.Dummy)
     if not edges and (totals := partition_functions(system, system.tilt(thetas))):
         is_exact = not system.known.beyond(c for total in totals for c in total.assumed)
@@ -328,7 +335,7 @@ def _inside(system: MomentSystem) -> Minimum:
     """By Newton's method. Multipliers that look like fractions are tried exactly."""
     if not system.features:
         return Minimum({})
-    if any(isinstance(region, Piece) for region in system.regions):
+    if not all(isinstance(region, Plane) for region in system.regions):
         limits.check(len(system.features), NUMERICAL_MULTIPLIERS, "multipliers of a density need quadrature")
     edges = edges_of(system)
     multipliers = Multipliers(system, edges, starts(system, edges))
@@ -344,6 +351,11 @@ def _inside(system: MomentSystem) -> Minimum:
         with suppress(PrecisionError):
             if exact := _by_inversion(system, hints):
                 return Minimum(exact.tilt)
+        if None in hints and are_implied(system, hints):
+            exact_tilt = system.tilt(hint or ZERO for hint in hints)
+            free = [(f, t) for f, t, hint in zip(system.features, system.targets, hints) if hint is None]
+            rest = MomentSystem(system.regions, system.exponent(exact_tilt), *map(tuple, zip(*free)))
+            return Minimum(combined([(ONE, exact_tilt), (ONE, _inside(rest).tilt)]))
     if 0 in hints:  # the other statements may imply these ones
         kept = [j for j, hint in enumerate(hints) if hint != 0]
         fewer = system.fixing([system.features[j] for j in kept], [system.targets[j] for j in kept])

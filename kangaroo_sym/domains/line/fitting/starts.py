@@ -8,8 +8,9 @@ import numpy as np
 import sympy as sp
 
 from kangaroo_sym.domains.gaussian.quadratic import ZERO
+from kangaroo_sym.domains.line.fitting.coupled import all_profiles
 from kangaroo_sym.domains.line.growth.ends import Edge
-from kangaroo_sym.domains.line.supports.pieces import Plane
+from kangaroo_sym.domains.line.supports.pieces import Piece, Plane
 from kangaroo_sym.domains.line.supports.system import MomentSystem, TermSpan, TermVector, blocks_of
 from kangaroo_sym.domains.line.supports.terms import ONE, combined, terms_of
 from kangaroo_sym.exact.numbers.ball_numbers import decimal
@@ -21,7 +22,7 @@ Start = tuple[sp.Expr, ...]
 def starts(system: MomentSystem, edges: Sequence[Edge]) -> list[Start]:
     """Some need not converge."""
     inside = list(_inside_the_edges(system, edges))
-    found = [(ZERO,) * len(system.features), *inside, *_round(system)]
+    found = [(ZERO,) * len(system.features), *inside, *_round(system), *_where_closed(system)]
     span = system.span
     bells = [bell for block in blocks_of(system.regions) for bell in _bells(system, span, block)]
     if bells:
@@ -42,6 +43,23 @@ def _inside_the_edges(system: MomentSystem, edges: Sequence[Edge]) -> Iterator[S
         slopes.append([32 * ONE] * len(edges))  # waves under a heavy tail take too many panels
     inverse = matrix[:, 1:].pinv()
     yield from (tuple(-inverse * (matrix[:, 0] + sp.Matrix(column))) for column in slopes)
+
+
+def _where_closed(system: MomentSystem) -> Iterator[Start]:
+    """For coupled traits: each feature damped on the scale of its target, and a fit to the inner integrals' needs."""
+    if not (profiles := all_profiles(system)):
+        return
+    damped = tuple(-1 / sp.Rational(decimal(t, 6)) if sign(t) > 0 else ZERO for t in system.targets)
+    yield damped
+    yield tuple(theta or -ONE / 64 for theta in damped)
+    rows = [
+        [need.xreplace(dict.fromkeys(own.thetas, ZERO)), *(need.diff(theta) for theta in own.thetas)]
+        for own in profiles
+        for need in own.positive + own.assumed
+    ]
+    if rows := [row for row in rows if all(a.is_Rational for a in row)]:
+        matrix = sp.Matrix(rows)
+        yield tuple(matrix[:, 1:].pinv() * (sp.ones(len(rows), 1) - matrix[:, 0]))
 
 
 def _round(system: MomentSystem) -> Iterator[Start]:
@@ -68,7 +86,7 @@ def _bells(system: MomentSystem, span: TermSpan, block: Sequence[int]) -> Iterat
         variance = span.mean(spread((x - mean) ** 2))
         if variance is not None and sign(variance) > 0:
             z = (x - mean) / sp.sqrt(variance)
-            powers = range(3, 3 if isinstance(first, Plane) else len(system.features) + 3)
+            powers = range(3, 3 if not isinstance(first, Piece) else len(system.features) + 3)
             top = max((n for n in powers if span.mean(spread(x**n)) is not None), default=0)
             reach = min((abs(z.xreplace({x: end})) for end in ends), default=ONE) * (top % 2)
             skew, fourth = (span.mean(spread(z**n)) if top == 4 else None for n in (3, 4))

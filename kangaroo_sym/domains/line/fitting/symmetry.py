@@ -1,12 +1,15 @@
-"""Mirror symmetry, which makes odd multipliers and odd means exactly 0. No digits could show that."""
+"""Mirror symmetry and exchanges of traits, which make odd multipliers and odd means exactly 0. No digits could show that."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import itertools
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 
 import sympy as sp
 
-from kangaroo_sym.domains.line.supports.pieces import Piece, Support, cells_of
+from kangaroo_sym.domains.line.supports.pieces import Piece, Polytope, Support, cells_of
 from kangaroo_sym.domains.line.supports.system import MomentSystem, TermVector, on, vector_of
 from kangaroo_sym.domains.line.supports.terms import ONE, combined, formula_of, mean_root, terms_of
 from kangaroo_sym.exact.forms.normal_form import normal
@@ -61,12 +64,37 @@ def symmetrised(regions: Sequence[Support], exponent: TermVector, factor: TermVe
     return factor
 
 
+def _swaps(regions: Sequence[Support], base: TermVector) -> Iterator[Callable[[TermVector], TermVector]]:
+    """The exchanges of two coupled traits that keep the regions and a weight with the logarithm `base`."""
+    polytopes = [region for region in regions if isinstance(region, Polytope)]
+    if len(polytopes) < len(regions):
+        return
+
+    def shape(region: Polytope, swap: dict[sp.Symbol, sp.Symbol]) -> Hashable:
+        sides = frozenset(replace(piece, x=piece.x.xreplace(swap)) for piece in region.pieces)
+        return region.cell, sides, frozenset((f.xreplace(swap), is_closed) for f, is_closed in region.cuts)
+
+    def swapped(swap: dict[sp.Symbol, sp.Symbol], images: list[int], vector: TermVector) -> TermVector:
+        return vector_of(
+            terms_of(formula_of(on(vector, k)).xreplace(swap), r) for k, r in zip(images, regions)
+        )
+
+    positions = {shape(region, {}): k for k, region in enumerate(polytopes)}
+    for x, y in itertools.combinations(polytopes[0].variables, 2):
+        shapes = [shape(region, {x: y, y: x}) for region in polytopes]
+        if all(own in positions for own in shapes):
+            symmetry = partial(swapped, {x: y, y: x}, [positions[own] for own in shapes])
+            if not combined([(ONE, base), (-ONE, symmetry(base))]):
+                yield symmetry
+
+
 def even_part(system: MomentSystem) -> MomentSystem | None:
     """The system with only its even features, if its statements are symmetric and it has others."""
     span, regions = system.span, system.regions
     centred = [combined([(ONE, f), (-t, {(0, ONE): ONE})]) for f, t in zip(system.features, system.targets)]
-    for doubled in mirrors(regions, system.base, centred):
-        images = [mirrored(regions, feature, doubled) for feature in system.features]
+    reflections = (partial(mirrored, regions, doubled=d) for d in mirrors(regions, system.base, centred))
+    for symmetry in itertools.chain(reflections, _swaps(regions, system.base)):
+        images = list(map(symmetry, system.features))
         means = [span.mean(image) for image in images]
         if all(mean is not None and normal(mean - t) == 0 for mean, t in zip(means, system.targets)):
             halves = [combined([(ONE / 2, f), (ONE / 2, image)]) for f, image in zip(system.features, images)]

@@ -18,7 +18,7 @@ from kangaroo_sym.domains.line.growth.orders import (
     by_growth,
     compare,
 )
-from kangaroo_sym.domains.line.supports.pieces import Piece
+from kangaroo_sym.domains.line.supports.pieces import Formulas, Piece, Support
 from kangaroo_sym.domains.line.supports.system import MomentSystem, TermVector, on
 from kangaroo_sym.domains.line.supports.terms import ONE, formula_of
 from kangaroo_sym.exact.numbers.digits import sign
@@ -134,13 +134,18 @@ def _ladder(end: End, thetas: Sequence[sp.Expr]) -> list[sp.Expr]:
 def domain(system: MomentSystem, thetas: Sequence[sp.Expr]) -> sp.Basic | None:
     """The condition for convergence, if the ends decide it."""
     if system.has_symbolic_terms or not all(
-        isinstance(region, Piece) and is_regular(region, system.formulas(index))
-        for index, region in enumerate(system.regions)
+        _is_regular(region, system.formulas(index)) for index, region in enumerate(system.regions)
     ):
         return None
     symbols = [sp.Dummy(f"theta_{k}") for k in range(len(thetas))]
     found = _descend([_ladder(end, symbols) for _, end in _ends(system)], [])
     return None if found is None else found.xreplace(dict(zip(symbols, thetas)))
+
+
+def _is_regular(region: Support, formulas: Formulas) -> bool:
+    if isinstance(region, Piece):
+        return is_regular(region, formulas)
+    return region.is_bounded and all(formula.is_polynomial(*region.variables) for formula in formulas)
 
 
 def _descend(ladders: list[list[sp.Expr]], negative: list[sp.Expr]) -> sp.Basic | None:

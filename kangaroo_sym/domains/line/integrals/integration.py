@@ -6,18 +6,19 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import sympy as sp
 
 from kangaroo_sym.domains.gaussian.quadratic import polynomial_mean
 from kangaroo_sym.domains.line.growth.ends import divergence, domain
 from kangaroo_sym.domains.line.integrals.checks import confirm_integral
+from kangaroo_sym.domains.line.integrals.elimination import Goal, Part, closed_over, is_product, reduced
 from kangaroo_sym.domains.line.integrals.proved import ProvedIntegral
 from kangaroo_sym.domains.line.integrals.substitutions import closed_integral
 from kangaroo_sym.domains.line.integrals.table import Closed
 from kangaroo_sym.domains.line.supports.cutting import alternating, by_parity
-from kangaroo_sym.domains.line.supports.pieces import Piece, Plane, Support
+from kangaroo_sym.domains.line.supports.pieces import Piece, Plane, Polytope, Support
 from kangaroo_sym.domains.line.supports.system import MomentSystem, TermVector, vector_of, weighted_pieces
 from kangaroo_sym.domains.line.supports.terms import ONE, Terms, formula_of, power_form, terms_of
 from kangaroo_sym.domains.line.supports.zeros import signs
@@ -31,7 +32,6 @@ from kangaroo_sym.exact.numbers.reading import read_number
 from kangaroo_sym.exact.parameters.conditions import NOTHING, Conditions
 from kangaroo_sym.exact.parameters.signs import NULL, POSITIVE
 
-Part = tuple[Support, Terms, sp.Expr]  # a region, the logarithm of the weight on it, and a factor
 _FIRST_BITS = 80
 _WRITTEN_OUT = 2_000  # terms of a sum whose size is given a value
 
@@ -55,6 +55,8 @@ def closed_total(parts: Sequence[Part]) -> Closed | None:
 
 def _closed(region: Support, exponent: Terms, factor: sp.Expr) -> Closed | None:
     """A piece that may be empty asks nothing where it is, like a term whose coefficient may be 0."""
+    if isinstance(region, Polytope):
+        return closed_over((region, exponent, factor), Goal(0))
     closed = closed_integral(region, exponent, factor)
     if closed and closed.positive and isinstance(region, Piece) and region.may_be_empty:
         weights = {
@@ -72,6 +74,8 @@ def integrate(parts: Sequence[Part], known: Conditions = NOTHING, assuming: bool
     conditions, limited = known, []
     numerical: dict[sp.Expr, list[tuple[Piece, sp.Expr, sp.Expr]]] = {}  # by the parameters in front
     for region, exponent, factor in (part for part in parts if part[2] != 0):
+        if isinstance(region, Polytope):
+            _require_absolute(region, exponent, factor)
         if closed := _from_the_table(region, exponent, factor, known, assuming):
             values.append(closed.value)
             conditions &= closed.conditions
@@ -83,7 +87,22 @@ def integrate(parts: Sequence[Part], known: Conditions = NOTHING, assuming: bool
             values.append(mass.value * polynomial_mean(region, exponent, factor))
             conditions &= mass.conditions
         elif not isinstance(region, Piece):
-            raise UnsupportedError(f"the mean of {factor} over several joined traits is not supported.")
+            is_numeric = not _parameters(region, formula_of(exponent), factor)
+            inner = reduced((region, exponent, factor), Goal(1, for_quadrature=is_numeric, is_confirmed=True))
+            if (conditions & inner.positive).is_impossible and (side := _one_sign(factor, region)):
+                values.append(side * sp.oo)
+                continue
+            if known.beyond(inner.assumed) and not assuming:
+                raise UnsupportedError(
+                    f"whether the mean of {factor} exists is not known. Give any parameters values."
+                )
+            conditions &= inner.positive + inner.assumed
+            for piece, log, rest in cast(list[tuple[Piece, Terms, sp.Expr]], inner.parts):
+                if is_numeric:
+                    numerical.setdefault(ONE, []).append((piece, formula_of(log), rest))
+                else:
+                    values.append(unevaluated(piece, log, rest))
+                    undecided.append(partial(_one_sign, factor, region))
         elif _parameters(region, formula_of(exponent), *terms_of(factor, region)):
             values.append(unevaluated(region, exponent, factor))
             undecided.append(partial(_one_sign, factor, region))
@@ -112,6 +131,23 @@ def integrate(parts: Sequence[Part], known: Conditions = NOTHING, assuming: bool
     return Total(sp.Add(*values), known.beyond(conditions), limited[0] if len(limited) == 1 else sp.nan)
 
 
+def _require_absolute(region: Polytope, exponent: Terms, factor: sp.Expr) -> None:
+    """Fubini's theorem needs a factor of one sign, or a bounded one, or one whose square has an integral."""
+    is_bounded = region.is_bounded and factor.is_polynomial(*region.variables)
+    if is_bounded or not factor.has(*region.variables) or _parameters(region, formula_of(exponent), factor):
+        return
+    terms = [term for term in terms_of(factor, region) if not _one_sign(term, region)]
+    for square in (term**2 for term in terms):
+        inner = reduced((region, exponent, square), Goal(1, for_quadrature=True))
+        ends = (
+            e
+            for piece, log, rest in inner.parts
+            for e in divergence(cast(Piece, piece), formula_of(log), rest)
+        )
+        if NOTHING.beyond(inner.positive + inner.assumed) or any(end != 0 for end in ends):
+            raise UnsupportedError(f"whether the mean of {factor} exists is not known.")
+
+
 def _from_the_table(
     region: Support, exponent: Terms, factor: sp.Expr, known: Conditions, assuming: bool
 ) -> Total | None:
@@ -119,7 +155,14 @@ def _from_the_table(
     is_implicit = isinstance(region, Piece) and formula_of(exponent).has(ImplicitNumber)
     if is_implicit and not _parameters(region, formula_of(exponent), factor):
         return None
-    closed = closed_integral(region, exponent, factor)
+    if isinstance(region, Polytope):
+        goal = Goal(0, is_confirmed=True)
+        is_implicit = formula_of(exponent).has(ImplicitNumber)
+        closed = closed_over(
+            (region, exponent, factor), replace(goal, accepts=is_product) if is_implicit else goal
+        )
+    else:
+        closed = closed_integral(region, exponent, factor)
     if not closed or known.beyond(closed.provided + (() if assuming else closed.assumed)):
         return None
     if (assumed := known & closed.assumed).is_impossible:
@@ -133,7 +176,8 @@ def _from_the_table(
             return Total(side * sp.oo) if side else None
         if side and all(part.signs == NULL for part in known.beyond(conditions).parts):
             otherwise = side * sp.oo
-    confirm_integral(region, exponent, factor, closed.value, conditions)
+    if not isinstance(region, Polytope):  # that was confirmed trait by trait
+        confirm_integral(region, exponent, factor, closed.value, conditions)
     return Total(closed.value, conditions, otherwise)
 
 
@@ -244,6 +288,8 @@ class Sum(_Standing, sp.Sum):
 
 
 def unevaluated(region: Support, exponent: Terms, factor: sp.Expr) -> sp.Expr:
+    if isinstance(region, Polytope):
+        return sp.Add(*(unevaluated(*part) for part in reduced((region, exponent, factor), Goal(1)).parts))
     if region.is_point and region.cell:
         return factor * power_form(exponent, region)
     ends = (region.low, region.high) if isinstance(region, Piece) else (-sp.oo, sp.oo)
@@ -270,6 +316,8 @@ def _one_sign(factor: sp.Expr, region: Support) -> int | None:
     """The sign of a single term that keeps one, and whose divergence so cannot cancel."""
     if not factor.has(*region.variables):
         return region.known.sign(factor)
+    if isinstance(region, Polytope) and len(found := region.interior.signs(factor) - NULL) == 1:
+        return min(found)
     if isinstance(region, Piece) and len(terms_of(factor, region)) == 1:
         with suppress(UnsupportedError):
             sides = {side for _, side in signs(factor, region)} - {0}

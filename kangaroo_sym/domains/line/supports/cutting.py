@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cmp_to_key, partial
 
@@ -96,8 +97,15 @@ def _innermost(formulas: Formulas, region: Support) -> list[sp.Basic]:
 def _resolve_polytope(region: Polytope, formulas: Formulas) -> Iterator[tuple[Support, Formulas]]:
     points = {piece.x: piece.low for piece in region.pieces if piece.is_point}
     formulas = tuple(formula.xreplace(points) for formula in formulas)
-    if formulas[0] == 0 or not (innermost := _innermost(formulas, region)):
+    if formulas[0] == 0:
         yield region, formulas
+        return
+    if not (innermost := _innermost(formulas, region)):
+        smaller = _at_a_singularity(region, formulas)
+        for part in smaller:
+            yield from _resolve_polytope(part, formulas)
+        if not smaller:
+            yield region, formulas
         return
     switch = min(innermost, key=lambda s: not formulas[0].has(s))  # the weight's zeros need no more cuts
     read = [x for x in region.variables if switch.has(x)]
@@ -112,6 +120,25 @@ def _resolve_polytope(region: Polytope, formulas: Formulas) -> Iterator[tuple[Su
     for part, branch in parts:
         if not part.interior.is_impossible:
             yield from _resolve_polytope(part, tuple(f.xreplace({switch: branch}) for f in formulas))
+
+
+def _at_a_singularity(region: Polytope, formulas: Formulas) -> list[Polytope]:
+    """The parts on either side of the first zero of a base that reads one trait or is linear, if there is one."""
+    for base in _bases(formulas, region):
+        read, parts = [x for x in region.variables if base.has(x)], []
+        if len(read) == 1:
+            side = region.side(read[0])
+            with suppress(UnsupportedError, LimitError, PrecisionError):
+                parts = (
+                    []
+                    if side.is_counted
+                    else list(map(region.with_side, side.cut(within(side, zeros(base, side)))))
+                )
+        elif base.free_symbols <= set(read) and all(base.diff(x).is_number for x in read):
+            parts = [half for half, _ in halves(region, base)]
+        if len(parts := [part for part in parts if not part.interior.is_impossible]) > 1:
+            return parts
+    return []
 
 
 def _overlay(
@@ -176,16 +203,20 @@ def singularities(formulas: Formulas, piece: Piece) -> Iterator[tuple[sp.Expr, l
 
     Those are None if they cannot be listed. No integral across such a zero can be proved.
     """
+    for base in _bases(formulas, piece):
+        try:
+            yield base, zeros(base, piece)
+        except (UnsupportedError, LimitError, PrecisionError):
+            yield base, None
+
+
+def _bases(formulas: Formulas, region: Support) -> Iterator[sp.Expr]:
     whole = sp.Tuple(*formulas)
     powers = [p.base for p in whole.atoms(sp.Pow) if not (p.exp.is_Integer and p.exp > 0)]
     inner = [formulas[0], *powers, *(log.args[0] for log in whole.atoms(sp.log))]
     inner += [sp.cos(*tan.args) for tan in whole.atoms(sp.tan)]
     bases = {factor.as_base_exp()[0] for part in inner for factor in sp.Mul.make_args(part)}
-    for base in sp.ordered(base for base in bases if base.has(piece.x)):
-        try:
-            yield base, zeros(base, piece)
-        except (UnsupportedError, LimitError, PrecisionError):
-            yield base, None
+    return sp.ordered(base for base in bases if base.has(*region.variables))
 
 
 def by_parity(piece: Piece, *formulas: sp.Expr) -> Iterator[tuple[Piece, list[sp.Expr]]]:

@@ -9,8 +9,10 @@ import itertools
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import sympy as sp
+from flint import arb
 
 from kangaroo_sym import limits
 from kangaroo_sym.errors import UnsupportedError
@@ -232,12 +234,26 @@ class Plane:
         return event_of(self.cell)
 
 
+class Cut(NamedTuple):
+    """That a linear formula is positive or, if the cut `is_closed`, not negative."""
+
+    formula: sp.Expr
+    is_closed: bool = False
+
+    @property
+    def condition(self) -> Condition:
+        return Condition(self.formula, NONNEGATIVE if self.is_closed else POSITIVE)
+
+    def excludes(self, value: arb) -> bool:
+        return bool(value < 0 if self.is_closed else value <= 0)
+
+
 @dataclass(frozen=True)
 class Polytope:
     """The part of a box of several traits in which some linear `cuts` hold. It may be unbounded."""
 
     pieces: tuple[Piece, ...]
-    cuts: tuple[Condition, ...] = ()
+    cuts: tuple[Cut, ...] = ()
     known: Conditions = NOTHING
     cell: Cell = ()
     discrete = False
@@ -260,12 +276,15 @@ class Polytope:
     @property
     def event(self) -> sp.Basic:
         box = (piece.event for piece in self.pieces)
-        return sp.And(event_of(self.cell), *box, *(cut.relation for cut in self.cuts))
+        return sp.And(event_of(self.cell), *box, *(cut.condition.relation for cut in self.cuts))
 
     @property
     def interior(self) -> Conditions:
         """What holds of the parameters and the traits, inside it."""
-        return self.known & [*(wall for piece in self.pieces for wall in piece.walls), *self.cuts]
+        return self.known & [
+            *(wall for piece in self.pieces for wall in piece.walls),
+            *(cut.condition for cut in self.cuts),
+        ]
 
     def side(self, x: sp.Symbol) -> Piece:
         """The box's piece of one trait."""

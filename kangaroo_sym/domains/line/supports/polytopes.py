@@ -7,11 +7,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import sympy as sp
+from flint import arb
 
-from kangaroo_sym.domains.line.supports.pieces import Piece, Polytope
+from kangaroo_sym.domains.line.supports.pieces import Cut, Piece, Polytope
+from kangaroo_sym.domains.line.supports.terms import terms_of
 from kangaroo_sym.domains.line.supports.zeros import signs
 from kangaroo_sym.errors import UnsupportedError
-from kangaroo_sym.exact.parameters.signs import NONNEGATIVE, POSITIVE, Condition
+from kangaroo_sym.exact.numbers.balls import ball, value_at
+from kangaroo_sym.exact.parameters.signs import NULL, needs_of
+
+_BOXES = 2_000  # on which a bound is sought
 
 
 def halves(region: Polytope, formula: sp.Expr) -> list[tuple[Polytope, int]]:
@@ -25,9 +30,12 @@ def halves(region: Polytope, formula: sp.Expr) -> list[tuple[Polytope, int]]:
         raise UnsupportedError(f"the sign of {formula} depends on parameters. Give them values.")
     if not all(line.diff(x).is_number for x in region.variables):
         raise UnsupportedError(f"joined traits are cut only along linear formulas, and {formula} is not one.")
-    cuts = {-1: [Condition(-line)], 1: [Condition(line)]}
+    cuts = {-1: [Cut(-line)], 1: [Cut(line)]}
     if is_counted:
-        cuts[0] = [Condition(line, NONNEGATIVE), Condition(-line, NONNEGATIVE)]
+        if line.as_coefficients_dict().keys() <= {1, *region.variables}:
+            line = line.primitive()[1]  # which is whole, and so at least 1 where it is positive
+            cuts = {side: [Cut(side * line - 1, is_closed=True)] for side in cuts}
+        cuts[0] = [Cut(line, is_closed=True), Cut(-line, is_closed=True)]
     return [(replace(region, cuts=(*region.cuts, *own)), side) for side, own in cuts.items()]
 
 
@@ -44,7 +52,7 @@ def slices(region: Polytope, x: sp.Symbol) -> list[tuple[Piece | Polytope, Piece
         if side.discrete:
             if not end.xreplace({p.x: sp.Dummy(integer=True) for p in rest if p.discrete}).is_integer:
                 return None
-            end += 0 if 0 in cut.signs else way
+            end += 0 if cut.is_closed else way
         ends[way].append(end)
     lows, highs = ([e for e in dict.fromkeys(ends[w]) if not e.is_infinite] or ends[w] for w in (1, -1))
     found: list[tuple[Piece | Polytope, Piece]] = []
@@ -52,7 +60,7 @@ def slices(region: Polytope, x: sp.Symbol) -> list[tuple[Piece | Polytope, Piece
         cuts = [cut for cut in region.cuts if not cut.formula.has(x)]
         cuts += [*_is_last(low, lows), *_is_last(-high, [-end for end in highs])]
         if not (low.is_infinite or high.is_infinite) and (low, high) != (side.low, side.high):
-            cuts.append(Condition(high - low, NONNEGATIVE if side.discrete else POSITIVE))
+            cuts.append(Cut(high - low, side.discrete))
         for outer in _folded(replace(region, pieces=rest, cuts=()), cuts):
             inner = Piece(x, low, high, side.discrete, outer.interior)
             only = replace(outer.pieces[0], known=region.known, cell=region.cell)
@@ -60,24 +68,75 @@ def slices(region: Polytope, x: sp.Symbol) -> list[tuple[Piece | Polytope, Piece
     return found
 
 
-def _is_last(end: sp.Expr, ends: Sequence[sp.Expr]) -> list[Condition]:
+def _is_last(end: sp.Expr, ends: Sequence[sp.Expr]) -> list[Cut]:
     """That an end is the greatest, and the first of those that are."""
     at = ends.index(end)
-    return [Condition(end - e, POSITIVE if k < at else NONNEGATIVE) for k, e in enumerate(ends) if k != at]
+    return [Cut(end - e, k > at) for k, e in enumerate(ends) if k != at]
 
 
-def _folded(region: Polytope, cuts: Sequence[Condition]) -> Iterator[Polytope]:
+def _folded(region: Polytope, cuts: Sequence[Cut]) -> Iterator[Polytope]:
     """A polytope with more cuts, if that has room. One that reads a single trait narrows the box."""
     for cut in cuts:
         read = [x for x in region.variables if cut.formula.has(x)]
         if len(read) > 1:
             region = replace(region, cuts=(*region.cuts, cut))
         elif not read:
-            if region.known.sign(cut.formula) not in cut.signs:
+            if region.known.sign(cut.formula) not in cut.condition.signs:
                 return
-        elif kept := [part for part, side in signs(cut.formula, region.side(read[0])) if side in cut.signs]:
+        elif kept := [
+            part for part, side in signs(cut.formula, region.side(read[0])) if side in cut.condition.signs
+        ]:
             region = region.with_side(replace(kept[0], high=kept[-1].high))
         else:
             return
     if not region.interior.is_impossible:
         yield region
+
+
+def require_real(region: Polytope, formulas: Sequence[sp.Expr]) -> None:
+    """The table takes it for granted that formulas are real and have no pole inside the region."""
+    inside = region.interior
+    for part in sp.postorder_traversal(sp.Tuple(*formulas)):
+        for inner, allowed in needs_of(part) if part.has(*region.variables) else ():
+            found = inside.signs(inner)
+            is_counted = any(piece.discrete and inner.has(piece.x) for piece in region.pieces)
+            is_thin = not is_counted and len(found - NULL) == 1  # its zeros then have no mass
+            if inner.has(*region.variables) and not (found - NULL if is_thin else found) <= allowed:
+                raise UnsupportedError(
+                    f"{part} could not be proved to be real and finite wherever the traits may be. "
+                    f"State where they are, as in P({inner} > 0) = 1."
+                )
+
+
+def _upper(weight: arb, term: sp.Expr, known: dict[sp.Expr, arb]) -> arb:
+    """A bound on a multiple of a term. A logarithm has one even where its argument nears 0."""
+    if isinstance(term, sp.log) and weight > 0:
+        return weight * value_at(term.args[0], known).abs_upper().log()
+    return weight * value_at(term, known)
+
+
+def is_below(region: Polytope, formulas: Sequence[sp.Expr], weights: Sequence[arb], level: arb) -> bool:
+    """Whether balls show, on a few boxes, that a combination of formulas stays below a level."""
+    if not region.is_bounded:
+        return False
+    terms: dict[sp.Expr, arb] = {}
+    for weight, formula in zip(weights, formulas):
+        for term, coefficient in terms_of(formula, region).items():
+            terms[term] = terms.get(term, arb(0)) + weight * ball(coefficient)
+    boxes = [[(ball(piece.low), ball(piece.high)) for piece in region.pieces]]
+
+    def height(box: Sequence[arb]) -> arb | None:
+        """None outside the region."""
+        known: dict[sp.Expr, arb] = dict(zip(region.variables, box))
+        if any(cut.excludes(value_at(cut.formula, known)) for cut in region.cuts):
+            return None
+        return sum((_upper(weight, term, known) for term, weight in terms.items()), arb(0))
+
+    for count, box in enumerate(boxes):
+        if (top := height([low.union(high) for low, high in box])) is None or top < level:
+            continue
+        middles = [(low + high) / 2 for low, high in box]
+        if count > _BOXES or ((centre := height(middles)) is not None and not centre < level):
+            return False
+        boxes += map(list, itertools.product(*(((a, m), (m, b)) for (a, b), m in zip(box, middles))))
+    return True

@@ -70,12 +70,15 @@ def terms_of(formula: sp.Expr, region: Support) -> Terms:
 
 
 def _only_side(formula: sp.Expr, region: Support) -> Piece | None:
-    """The side of a box, if a formula reads one trait and the polytope spans that side."""
+    """The side of a box, if a formula reads that one trait and has no singular point there."""
     read = [x for x in region.variables if formula.has(x)] if isinstance(region, Polytope) else []
     if isinstance(region, Polytope) and len(read) == 1:
         side = region.side(read[0])
-        inner = (part.args[0] for part in formula.atoms(sp.log, sp.Pow) if part.args[0].has(side.x))
-        if not region.cuts or all(len(side.signs_of(base) - {0}) == 1 for base in inner):
+        parts = (
+            p for p in formula.atoms(sp.log, sp.Pow) if not (p.is_Pow and p.exp.is_Integer and p.exp > 0)
+        )
+        bases = {f.as_base_exp()[0] for part in parts for f in sp.Mul.make_args(part.args[0])}
+        if all(len(side.signs_of(base) - {0}) == 1 for base in bases if base.has(side.x)):
             return side
     return None
 

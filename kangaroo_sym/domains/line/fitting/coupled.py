@@ -1,0 +1,164 @@
+"""Coupled traits under unknown multipliers: the mass over each value of the last trait, and its derivatives."""
+
+from __future__ import annotations
+
+import itertools
+import operator
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+import sympy as sp
+from flint import arb, arb_mat
+
+from kangaroo_sym.domains.line.growth.charts import stretches_of
+from kangaroo_sym.domains.line.growth.ends import divergence
+from kangaroo_sym.domains.line.growth.ramps import Ramp
+from kangaroo_sym.domains.line.integrals.elimination import Goal, Part, attempt, is_product, reduced
+from kangaroo_sym.domains.line.supports.pieces import Formulas, Piece, Polytope
+from kangaroo_sym.domains.line.supports.polytopes import is_below
+from kangaroo_sym.domains.line.supports.system import MomentSystem, TermSpan, vector_of
+from kangaroo_sym.domains.line.supports.terms import ONE, combined, formula_of, terms_of
+from kangaroo_sym.domains.line.supports.vanishing import vanishes
+from kangaroo_sym.exact.numbers.ball_numbers import ImplicitNumber
+from kangaroo_sym.exact.numbers.balls import ball, value_at
+from kangaroo_sym.exact.numbers.identity import fingerprint
+from kangaroo_sym.numeric.quadrature import Integrator
+
+_SETTING_UP = 150  # the cost of the formulas for one value of the multipliers, in panels
+
+
+class Profile(NamedTuple):
+    """Over a value of one trait, `exp(log)` times each of `moments` is the integral of a product of two features.
+
+    The features start with 1, so the first is the mass.
+    """
+
+    piece: Piece
+    log: sp.Expr
+    moments: Formulas
+
+    def means(self, count: int) -> list[sp.Expr]:
+        """Those of so many features, given the trait."""
+        return [sp.expand_mul(moment / self.moments[0]) for moment in self.moments[1 : count + 1]]
+
+
+class Profiles(NamedTuple):
+    """Those of a polytope. They hold where all of `positive` and `assumed` are, as for `Reduced`."""
+
+    thetas: tuple[sp.Symbol, ...]
+    parts: list[Profile]
+    positive: Formulas
+    assumed: Formulas
+
+
+@lru_cache(maxsize=256)
+def profiles_of(region: Polytope, formulas: Formulas) -> Profiles:
+    """For the logarithm of a prior, and some features."""
+    thetas = sp.symbols(f"theta:{len(formulas) - 1}", cls=sp.Dummy)
+    exponent = combined(zip((ONE, *thetas), (terms_of(formula, region) for formula in formulas)))
+
+    def slope(part: Part, theta: sp.Symbol) -> Part:
+        return part[0], part[1], part[2].diff(theta) + part[2] * formula_of(part[1]).diff(theta)
+
+    def is_smooth(part: Part) -> bool:
+        return not any(slope(part, theta)[2].has(sp.meijerg, sp.Derivative, sp.Subs) for theta in thetas)
+
+    whole = (region, exponent, ONE)
+    found = attempt(whole, Goal(0, accepts=lambda part: is_product(part) and is_smooth(part)))
+    if found is None or found.assumed:
+        found = reduced(whole, Goal(1, for_quadrature=True, accepts=is_smooth))
+    parts = []
+    for piece, log, factor in found.parts:
+        assert isinstance(piece, Piece)
+        mass: Part = (piece, log, factor)
+        firsts = [mass, *(slope(mass, theta) for theta in thetas)]
+        seconds = (slope(firsts[i + 1], thetas[j]) for i, j in _pairs(len(thetas)))
+        parts.append(Profile(piece, formula_of(log), tuple(part[2] for part in (*firsts, *seconds))))
+    return Profiles(thetas, parts, found.positive, found.assumed)
+
+
+def all_profiles(system: MomentSystem) -> list[Profiles]:
+    regions = enumerate(system.regions)
+    return [profiles_of(region, system.formulas(k)) for k, region in regions if isinstance(region, Polytope)]
+
+
+def _pairs(count: int) -> Iterator[tuple[int, int]]:
+    return itertools.combinations_with_replacement(range(count), 2)
+
+
+class Coupled:
+    """A polytope, by quadrature over its last trait."""
+
+    def __init__(self, region: Polytope, formulas: Formulas) -> None:
+        self.region, self.formulas, self.profiles = region, formulas, profiles_of(region, formulas)
+        self.work = 0
+
+    def moments(self, thetas: Sequence[arb], bits: int) -> arb_mat | None:
+        """As `Integrator.moments` gives those of degree 2. None if the integral may diverge."""
+        symbols, parts, *needs = self.profiles
+        if not all(value_at(need, dict(zip(symbols, thetas))) > 0 for need in itertools.chain(*needs)):
+            return None
+        self.work += _SETTING_UP
+        count, charts = len(symbols), []
+        row = [arb(0)] * len(list(_pairs(count + 1)))
+        for piece, log, factors in parts:
+            if piece.is_point:
+                known: dict[sp.Expr, arb] = {piece.x: ball(piece.low), **dict(zip(symbols, thetas))}
+                if not sp.Tuple(*factors).has(Ramp):
+                    row = [a + value_at(log, known).exp() * value_at(f, known) for a, f in zip(row, factors)]
+                    continue
+            formulas = tuple(sp.Tuple(log, *factors).xreplace(dict(zip(symbols, map(_as_number, thetas)))))
+            if sp.Tuple(*formulas).has(sp.nan, sp.zoo, sp.oo, -sp.oo, sp.I):
+                return None
+            if any(end.is_infinite for end in divergence(piece, *formulas[:2])):
+                return None
+            charts += stretches_of(piece, formulas)
+        integrator = Integrator(charts)
+        try:
+            _, *totals = integrator.moments([arb(1), *[arb(0)] * len(row)], 1, bits).entries()
+        finally:
+            self.work += integrator.work
+        row = list(map(operator.add, row, totals))
+        if not all(value.is_finite() for value in row):
+            return None
+        moments = arb_mat(count + 1, count + 1)
+        for (i, j), value in zip(_pairs(count + 1), row):
+            moments[i, j] = moments[j, i] = value
+        return moments
+
+    def is_below(self, thetas: Sequence[arb], level: arb) -> bool:
+        return is_below(self.region, self.formulas[1:], thetas, level)
+
+
+def _as_number(value: arb) -> sp.Expr:
+    """A ball as a number that SymPy leaves alone. Whatever is proved of it holds all over the ball."""
+    if value.is_zero():
+        return sp.S.Zero
+    key = [int(n) for part in (value.mid(), value.rad()) for n in part.man_exp()]
+    return ImplicitNumber(fingerprint("ball", key), lambda bits: value)
+
+
+def are_implied(system: MomentSystem, exact: Sequence[sp.Expr | None]) -> bool:
+    """Whether, at some exact multipliers, their features have their targets as soon as the others do.
+
+    That is so if, given the last trait, the mean of each is a combination of the means of the others.
+    """
+    found = all_profiles(system)
+    if len(found) < len(system.regions) or len(system.blocks) > 1:
+        return False
+    pieces, means = [], []
+    for own in found:
+        values = {
+            old: new if value is None else value
+            for old, new, value in zip(own.thetas, found[0].thetas, exact)
+        }
+        pieces += [part.piece for part in own.parts]
+        means += [[mean.xreplace(values) for mean in part.means(len(exact))] for part in own.parts]
+    if len({piece.x for piece in pieces}) > 1 or sp.Tuple(*itertools.chain(*means)).has(sp.nan, sp.zoo):
+        return False
+    vectors = [vector_of(map(terms_of, column, pieces)) for column in zip(*means)]
+    free = [j for j, value in enumerate(exact) if value is None]
+    span = TermSpan(pieces, [vectors[j] for j in free], [system.targets[j] for j in free])
+    rest = ((span.mean(vectors[j]), system.targets[j]) for j in range(len(exact)) if j not in free)
+    return not span.pivots and all(mean is not None and vanishes(mean - target) for mean, target in rest)

@@ -1,0 +1,274 @@
+"""Integrals over a polytope, one trait at a time. The table takes the other traits for parameters."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import sympy as sp
+
+from kangaroo_sym.domains.line.growth.ramps import Ramp
+from kangaroo_sym.domains.line.integrals.checks import confirm_integral
+from kangaroo_sym.domains.line.integrals.substitutions import closed_integral
+from kangaroo_sym.domains.line.integrals.table import ZERO, Closed, exponential
+from kangaroo_sym.domains.line.supports.cutting import smooth_pieces
+from kangaroo_sym.domains.line.supports.pieces import LISTED, Piece, Polytope, Support
+from kangaroo_sym.domains.line.supports.polytopes import require_real, slices
+from kangaroo_sym.domains.line.supports.terms import ONE, Terms, combined, formula_of, log_terms, terms_of
+from kangaroo_sym.errors import UnsupportedError
+from kangaroo_sym.exact.numbers.ball_numbers import ImplicitNumber
+from kangaroo_sym.exact.parameters.conditions import Conditions
+from kangaroo_sym.exact.parameters.signs import NULL
+
+Part = tuple[Support, Terms, sp.Expr]  # a region, the logarithm of the weight on it, and a factor
+_SEARCHED = 3  # traits, up to which every order is tried
+
+
+class Reduced(NamedTuple):
+    """Integrals over fewer traits with the same sum, where all of `positive` and `assumed` are positive.
+
+    The sum diverges where one of the first is not.
+    """
+
+    parts: list[Part]
+    positive: tuple[sp.Expr, ...] = ()
+    assumed: tuple[sp.Expr, ...] = ()
+
+    @classmethod
+    def sum(cls, found: Sequence[Reduced]) -> Reduced:
+        return cls(
+            [part for one in found for part in one.parts],
+            tuple(dict.fromkeys(c for one in found for c in one.positive)),
+            tuple(dict.fromkeys(c for one in found for c in one.assumed)),
+        )
+
+
+@dataclass(frozen=True)
+class Goal:
+    """So many traits are to be `left`, with those that are `kept` among them, in parts that it `accepts`.
+
+    With none left, a part is a single point. One that is `for_quadrature` has no 0/0 that a ramp can avoid.
+    """
+
+    left: int
+    kept: Collection[sp.Symbol] = ()
+    for_quadrature: bool = False
+    accepts: Callable[[Part], bool] = lambda part: True
+    is_confirmed: bool = False
+
+
+def reduced(part: Part, goal: Goal) -> Reduced:
+    """Raises UnsupportedError if no order of integration gets there."""
+    if (found := attempt(part, goal)) is None:
+        names = ", ".join(map(str, part[0].variables))
+        wanted = "all but one of their integrals" if not goal.kept else "the integrals over the others"
+        raise UnsupportedError(f"{names} stay coupled: in no order do {wanted} have closed forms.")
+    return found
+
+
+def attempt(part: Part, goal: Goal) -> Reduced | None:
+    region, exponent, factor = part
+    if isinstance(region, Polytope):
+        require_real(region, [*exponent, factor])
+    return _search(part, goal, is_pure=True)
+
+
+def closed_over(part: Part, goal: Goal) -> Closed | None:
+    """The whole integral, if the table has it trait by trait."""
+    if (found := attempt(part, goal)) is None:
+        return None
+    value = sp.Add(*(factor * exponential(formula_of(log)) for _, log, factor in found.parts))
+    return Closed(value, found.positive, (), found.assumed)
+
+
+def is_product(part: Part) -> bool:
+    """Whether a value has no sum in its numerator that could cancel a pole."""
+    return not any(
+        base.is_Add and not power.is_negative and not base.is_polynomial()
+        for base, power in (factor.as_base_exp() for factor in sp.Mul.make_args(part[2]))
+    )
+
+
+def _search(part: Part, goal: Goal, is_pure: bool) -> Reduced | None:
+    """Unless the integrand `is_pure`, it has come to hold terms that may diverge one by one and cancel."""
+    region = part[0]
+    if len(region.variables) <= goal.left or (region.is_point and not goal.left and _is_constant(part)):
+        return Reduced([part]) if goal.accepts(part) else None
+    assert isinstance(region, Piece | Polytope)
+    sides = region.pieces if isinstance(region, Polytope) else (region,)
+    # Quadrature is at its best on series and on bounded intervals, so those go last.
+    for side in sorted(sides, key=lambda piece: (piece.discrete, piece.is_bounded, -sides.index(piece))):
+        if side.x in goal.kept or (step := _without(part, side.x, goal)) is None:
+            continue
+        rest = []
+        for own in step.parts:
+            if (found := _search(own, goal, is_pure and not own[2].has(*own[0].variables))) is None:
+                break
+            rest.append(found)
+        else:
+            needs = (
+                Reduced([], step.positive, step.assumed) if is_pure else Reduced([], (), (*step[1], *step[2]))
+            )
+            if not (region.known & needs.assumed).is_impossible:
+                return Reduced.sum([needs, *rest])
+        if len(sides) > _SEARCHED:
+            break
+    return None
+
+
+def _is_constant(part: Part) -> bool:
+    region, exponent, factor = part
+    return region.discrete and not sp.Tuple(*exponent, factor).has(*region.variables)
+
+
+def _without(part: Part, x: sp.Symbol, goal: Goal) -> Reduced | None:
+    region, exponent, factor = part
+    if isinstance(region, Piece):
+        is_long = region.discrete and region.length.is_Integer and region.length > LISTED
+        if is_long and exponent.keys() - {ONE, x}:
+            return None  # a sum that is written out term by term is no shorter than the sum
+        ranges = [(Piece(x, ZERO, ZERO, True, region.known), region)]
+    else:
+        assert isinstance(region, Polytope)
+        if (ranges := slices(region, x)) is None:  # type: ignore[assignment]
+            return None
+    own = formula_of({term: c for term, c in exponent.items() if term.has(x)})
+    rest = formula_of({term: c for term, c in exponent.items() if not term.has(x)})
+    front, inside = factor.as_independent(x, as_Add=False)
+    found = []
+    for outer, inner in ranges:
+        terms = terms_of(own, inner)
+        is_last = goal.for_quadrature and isinstance(outer, Piece)
+        if (closed := _by_ramps(inner, terms, inside) if is_last else None) is None:
+            if (closed := closed_integral(inner, terms, inside)) is None:
+                return None
+            if goal.is_confirmed:
+                _confirm((inner, terms, inside), closed)
+        if (needs := _needs(closed, outer, inner.known)) is None:
+            return None
+        known = outer.known & [*needs.positive, *needs.assumed]
+        parts: list[Part] = []
+        for own_region, value in _smooth(outer, front * closed.value):
+            where = own_region if known.is_impossible else replace(own_region, known=known)
+            weight, others = _split(value, where, is_last)
+            parts.append(
+                (
+                    own_region,
+                    combined([(ONE, terms_of(rest, own_region)), (ONE, log_terms(weight, where))]),
+                    others,
+                )
+            )
+        found.append(needs._replace(parts=parts))
+    return Reduced.sum(found)
+
+
+def _smooth(region: Piece | Polytope, value: sp.Expr) -> list[tuple[Support, sp.Expr]]:
+    """An inner integral may have kinks and poles that its integrand had not."""
+    if not value.has(*region.variables):
+        return [(region, value)]
+    value = sp.factor_terms(value)
+    if region.discrete:
+        return [(region, value)]
+    return [(part, own) for part, (_, own) in smooth_pieces(region, (ONE, value))]
+
+
+def _confirm(part: Part, closed: Closed) -> None:
+    known = part[0].known & [*closed.positive, *closed.assumed, *closed.provided]
+    if not known.is_impossible and not closed.value.has(ImplicitNumber):
+        confirm_integral(*part, closed.value, known)
+
+
+def _by_ramps(piece: Piece, exponent: Terms, factor: sp.Expr) -> Closed | None:
+    """A polynomial times an exponential, on a bounded interval."""
+    x, rate = piece.x, exponent.get(piece.x, ZERO)
+    if (
+        piece.discrete
+        or not piece.is_bounded
+        or exponent.keys() - {ONE} != {x}
+        or not factor.is_polynomial(x)
+    ):
+        return None
+    moved = terms_of(factor.xreplace({x: piece.low + piece.length * x}), replace(piece, low=ZERO, high=ONE))
+    total = sp.Add(*(c * Ramp(sp.degree(term, x), rate * piece.length) for term, c in moved.items()))
+    return Closed(piece.length * sp.exp(exponent.get(ONE, ZERO) + rate * piece.low) * total)
+
+
+def _needs(closed: Closed, outer: Piece | Polytope, inside: Conditions) -> Reduced | None:
+    """What an inner integral asks of the parameters, if it is to hold all over the other traits."""
+    positive, assumed = list[sp.Expr](), list[sp.Expr]()
+    for need in (*closed.positive, *closed.assumed, *closed.provided):
+        if inside.sign(need) == 1:
+            continue
+        weights = closed.weights.get(need, ()) if need in closed.positive else None
+        is_needed = weights is not None and (not weights or any(inside.sign(w) for w in weights))
+        factors = sp.Mul.make_args(sp.factor_terms(need))
+        need = sp.Mul(*((f.has(*outer.variables) and inside.sign(f)) or f for f in factors))
+        if not need.has(*outer.variables):
+            (positive if is_needed else assumed).append(need)
+        elif (corners := _corners(need, outer)) is None:
+            return None
+        else:
+            is_exact = is_needed and outer.discrete and outer.is_bounded
+            (positive if is_exact else assumed).extend(corners)
+    return Reduced([], tuple(positive), tuple(assumed))
+
+
+def _corners(need: sp.Expr, region: Piece | Polytope) -> list[sp.Expr] | None:
+    """Formulas without the traits that are positive only if `need` is, all over the region's box."""
+    needs = [need]
+    for piece in region.pieces if isinstance(region, Polytope) else (region,):
+        found = []
+        for formula in needs:
+            if (own := _at_the_ends(formula, piece)) is None:
+                return None
+            found += own
+        needs = found
+    return needs
+
+
+def _at_the_ends(need: sp.Expr, piece: Piece) -> list[sp.Expr] | None:
+    """For a formula that is linear, or a sum of terms that keep their signs, or a quadratic on the whole line."""
+    x = piece.x
+    if not need.has(x):
+        return [need]
+    terms = terms_of(need, piece)
+    constant, slope = terms.get(ONE, ZERO), terms.get(x, ZERO)
+    if terms.keys() <= {ONE, x} and not (piece.low.is_infinite and piece.high.is_infinite):
+        ends = (piece.low, piece.high)
+        values = [slope * sp.sign(end) if end.is_infinite else constant + slope * end for end in ends]
+        return [value for value in values if value != 0 or piece.discrete]
+    if terms.keys() <= {ONE, x, x**2} and slope != 0:
+        square = terms.get(x**2, ZERO)
+        return [square, 4 * square * constant - slope**2]
+    sides = [piece.signs_of(term) - NULL for term in terms]
+    if all(len(own) == 1 for own in sides) and (constant != 0 or not piece.discrete):
+        return [min(own) * c for own, c in zip(sides, terms.values())]
+    return None
+
+
+def _split(value: sp.Expr, region: Support, is_last: bool) -> tuple[sp.Expr, sp.Expr]:
+    """The factors that read the traits and are known to be positive, and the others.
+
+    Before quadrature a polynomial stays out, as its logarithm would be singular at an end.
+    """
+    weight, rest = ONE, ONE
+    assert isinstance(region, Piece | Polytope)
+    inside = region.interior if isinstance(region, Polytope) else region.known & region.walls
+    for factor in sp.Mul.make_args(value):
+        base, power = factor.as_base_exp()
+        if (
+            not factor.has(*region.variables)
+            or factor.has(Ramp)
+            or (is_last and factor.is_polynomial(*region.variables))
+        ):
+            rest *= factor
+        elif not power.is_Integer:
+            weight *= factor
+        elif (base.is_polynomial(*region.variables) and (side := inside.sign(base))) or (
+            isinstance(base, sp.gamma) and (side := int(inside.sign(base.args[0]) == 1))
+        ):
+            weight, rest = weight * (side * base) ** power, rest * side**power
+        else:
+            rest *= factor
+    return weight, rest
