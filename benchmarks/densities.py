@@ -79,6 +79,26 @@ CASES = [
     Case("Ring of 12 normal traits, 30 digits", ring(12)),
 ]
 
+SQUARE = Space(x=UNIT, y=UNIT)
+TWO_NORMALS = "P(c = 1) = 1/3", "E(x | c = 1) = 2", "E(x | c = 0) = 0", "E(x^2) = 3"
+DIRICHLET = "P(x + y <= 1) = 1", "E(log(x)) = -1.5", "E(log(y)) = -1.2", "E(log(1 - x - y)) = -1.1"
+
+
+def joined(space, *statements):
+    return lambda: Problem(space, *statements).solve().evalf(30).density
+
+
+CASES += [
+    Case("Two normals with one variance", joined(Space(c=[0, 1], x=S.Reals), *TWO_NORMALS), 2),
+    Case(
+        "Harte's ecology, 30 digits",
+        joined(Space(n=range(1, 401), w=Interval(1, oo)), "E(n) = 25", "E(n*w) = 250"),
+        2,
+    ),
+    Case("A product's mean on the unit square, 30 digits", joined(SQUARE, "E(x*y) = 3/10"), 2),
+    Case("Dirichlet density from its targets, 30 digits", joined(SQUARE, *DIRICHLET), 2),
+]
+
 NORMALS = stats.Normal("X", 0, 1), stats.Normal("Y", Symbol("d"), 1)
 CASES += [
     Case(

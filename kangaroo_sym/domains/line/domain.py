@@ -206,9 +206,7 @@ class Line(Lazy):
                 if trait.values and Joint.of(self.space, [axis], NOTHING).listed:
                     formula = sp.Add(*(formula.xreplace({piece.x: value}) for value in shown_values(trait)))
                 else:
-                    formula = (sp.Sum if piece.discrete else sp.Integral)(
-                        formula, (piece.x, piece.low, piece.high)
-                    )
+                    formula = _total_over(piece, formula)
             return coefficient * formula
 
         p = sp.Function(own_symbol("p", {*law.parameters, *self.variables}).name)(*self.variables)
@@ -236,6 +234,16 @@ class Line(Lazy):
         slopes = [shortened(sp.Add(*(log_derivative(value, y) for value in values))) for y in multipliers]
         is_closed = not sp.Tuple(*slopes).has(sp.Subs, sp.Derivative, sp.meijerg)
         return sp.Mul(*values), conditions.truth, slopes if is_closed else []
+
+
+def _total_over(piece: Piece, formula: sp.Expr) -> sp.Expr:
+    """SymPy's constructors would move an event out of an inner sum or integral over a trait that it reads."""
+    kind, limits = sp.Sum if piece.discrete else sp.Integral, sp.Tuple(piece.x, piece.low, piece.high)
+    if not (formula.has(sp.Piecewise) and formula.has(sp.Sum, sp.Integral)) or isinstance(formula, kind):
+        return kind(formula, limits)
+    total = sp.Expr.__new__(kind, formula, limits)
+    total.is_commutative = True
+    return total
 
 
 @dataclass(frozen=True)

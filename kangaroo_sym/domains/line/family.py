@@ -18,10 +18,12 @@ from kangaroo_sym.domains.line.chart import IntegralChart
 from kangaroo_sym.domains.line.fitting.inversion import partition_functions
 from kangaroo_sym.domains.line.growth import ends
 from kangaroo_sym.domains.line.growth.charts import stretches_of
+from kangaroo_sym.domains.line.integrals.elimination import Goal, attempt
 from kangaroo_sym.domains.line.integrals.integration import integrate, quotient
 from kangaroo_sym.domains.line.integrals.proved import working_precision
+from kangaroo_sym.domains.line.integrals.table import Closed
 from kangaroo_sym.domains.line.law import Density
-from kangaroo_sym.domains.line.supports.pieces import Piece
+from kangaroo_sym.domains.line.supports.pieces import Piece, Polytope
 from kangaroo_sym.domains.line.supports.system import Decomposition, MomentSystem, TermSpan, blocks_of, rename
 from kangaroo_sym.domains.line.supports.terms import ONE, logarithm
 from kangaroo_sym.domains.line.weights import weight_of
@@ -118,7 +120,11 @@ class DensityMembers(Members[sp.Expr]):
 
     def _from_the_table(self, layout: Decomposition, thetas: Sequence[sp.Expr]) -> sp.Basic:
         system = replace(layout.system, features=tuple(layout.vectors))
-        if (totals := partition_functions(system, system.tilt(thetas))) is None:
+        totals = partition_functions(system, system.tilt(thetas))
+        is_coupled = any(isinstance(region, Polytope) for region in system.regions)
+        if is_coupled and (totals is None or any(total.assumed for total in totals)):
+            totals = _over_finite_sums(system, thetas)  # what coupled traits assume is only sufficient
+        if totals is None:
             raise UnsupportedError("the multipliers at which Z is finite are not known for this family.")
         assumed = [shortened(c) for total in totals for c in total.assumed]
         found = layout.conditions & assumed
@@ -236,6 +242,17 @@ class DensityMembers(Members[sp.Expr]):
         values = dict(zip(self.parameters, map(for_exp, multipliers)))
         powers = (feature**x for x, feature in zip(values, self.features) if feature.has(sp.log))
         return tuple(for_powers(values, sp.Tuple(*powers)).values())
+
+
+def _over_finite_sums(system: MomentSystem, thetas: Sequence[sp.Expr]) -> list[Closed] | None:
+    """What the inner integrals need, if all that is left of Z is a finite sum."""
+    needs = []
+    for part in itertools.chain(*system.parts(system.tilt(thetas))):
+        found = attempt(part, Goal(1, for_quadrature=True)) if isinstance(part[0], Polytope) else None
+        if not found or found.assumed or not all(r.discrete and r.is_bounded for r, _, _ in found.parts):
+            return None
+        needs.append(Closed(ONE, found.positive))
+    return needs
 
 
 def _of_moments(*moments: np.ndarray) -> list[np.ndarray]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import sympy as sp
@@ -32,8 +32,7 @@ class Joined(Factor):
 
     @property
     def log_weight(self) -> sp.Expr:
-        *cases, (last, _) = ((formula_of(log), event_within(r, self.support)) for r, log, _ in self.parts)
-        return sp.Piecewise(*cases, (last, True))
+        return by_cases((formula_of(log), event_within(r, self.support)) for r, log, _ in self.parts)
 
     def expect(self, formula: sp.Expr) -> sp.Expr:
         return self._over(replace(self.support, known=self.conditions), formula)
@@ -61,6 +60,18 @@ class Joined(Factor):
         if self.conditions.beyond(found.assumed):
             raise UnsupportedError("the form of this marginal depends on parameters. Give them values.")
         return [(rest * power_form(log, r), event_within(r, self.support)) for r, log, rest in found.parts]
+
+
+def by_cases(cases: Iterable[tuple[sp.Expr, sp.Basic]]) -> sp.Expr:
+    """Values on disjoint events, the last of which is all the rest.
+
+    Equal values are gathered here, since SymPy would multiply their events out.
+    """
+    events: dict[sp.Expr, list[sp.Basic]] = {}
+    for value, event in cases:
+        events.setdefault(value, []).append(event)
+    del events[value]
+    return sp.Piecewise(*((other, sp.Or(*own)) for other, own in events.items()), (value, True))
 
 
 def event_within(region: Support, support: Joint) -> sp.Basic:

@@ -16,6 +16,7 @@ from kangaroo_sym.display.style import Style
 from kangaroo_sym.domains.line.factors import Factor
 from kangaroo_sym.domains.line.integrals.integration import quotient
 from kangaroo_sym.domains.line.integrals.table import substituted
+from kangaroo_sym.domains.line.joined import by_cases
 from kangaroo_sym.domains.line.normalised import Normalised
 from kangaroo_sym.domains.line.overlaps import greatest, overlap_ball
 from kangaroo_sym.domains.line.supports.cutting import smooth_pieces
@@ -276,7 +277,12 @@ class Density(Normalised):
                 pieces.append((total, region.high.is_infinite or region.x <= region.high))
             else:
                 pieces.append((total, region.event))
-        mixture = Density(space, sp.Piecewise(*pieces[:-1], (pieces[-1][0], True)), (), known)
+        weight = (
+            sp.Piecewise(*pieces[:-1], (pieces[-1][0], True))
+            if isinstance(support, Piece)
+            else by_cases(pieces)
+        )
+        mixture = Density(space, weight, (), known)
         mixture.total = 2 * ONE
         return mixture
 

@@ -9,7 +9,7 @@ import sympy as sp
 from kangaroo_sym.display.style import Style
 from kangaroo_sym.domains.gaussian.quadratic import completed_square
 from kangaroo_sym.domains.line.factors import Factor
-from kangaroo_sym.domains.line.joined import event_within
+from kangaroo_sym.domains.line.joined import by_cases, event_within
 from kangaroo_sym.domains.line.supports.pieces import Joint, Piece, Support
 from kangaroo_sym.domains.line.supports.terms import ONE, Terms, formula_of, mean_root, power_form, terms_of
 from kangaroo_sym.exact.forms.shortening import shortened, with_powers_joined
@@ -31,9 +31,7 @@ def density_formula(block: Factor) -> sp.Expr:
         cases = [
             (_case(block, region, terms), event_within(region, piece)) for region, terms, _ in block.parts
         ]
-        return sp.Piecewise(
-            *cases[:-1], *([(cases[-1][0], True)] if block.indicator == 1 else [cases[-1], (0, True)])
-        )
+        return by_cases(cases if block.indicator == 1 else [*cases, (sp.S.Zero, sp.true)])
     if not isinstance(piece, Piece):
         return block.weight / block.total
     if block.weight.has(sp.Piecewise) and (

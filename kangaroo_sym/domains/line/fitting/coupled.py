@@ -6,23 +6,24 @@ import itertools
 import operator
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import sympy as sp
 from flint import arb, arb_mat
 
 from kangaroo_sym.domains.line.growth.charts import stretches_of
 from kangaroo_sym.domains.line.growth.ends import divergence
-from kangaroo_sym.domains.line.growth.ramps import Ramp
+from kangaroo_sym.domains.line.growth.entire import Entire
 from kangaroo_sym.domains.line.integrals.elimination import Goal, Part, attempt, is_product, reduced
-from kangaroo_sym.domains.line.supports.pieces import Formulas, Piece, Polytope
+from kangaroo_sym.domains.line.supports.pieces import Formulas, Piece, Plane, Polytope, Support
 from kangaroo_sym.domains.line.supports.polytopes import is_below
-from kangaroo_sym.domains.line.supports.system import MomentSystem, TermSpan, vector_of
+from kangaroo_sym.domains.line.supports.system import MomentSystem, TermSpan, blocks_of, vector_of
 from kangaroo_sym.domains.line.supports.terms import ONE, combined, formula_of, terms_of
 from kangaroo_sym.domains.line.supports.vanishing import vanishes
 from kangaroo_sym.exact.numbers.ball_numbers import ImplicitNumber
 from kangaroo_sym.exact.numbers.balls import ball, value_at
 from kangaroo_sym.exact.numbers.identity import fingerprint
+from kangaroo_sym.exact.parameters.conditions import NOTHING
 from kangaroo_sym.numeric.quadrature import Integrator
 
 _SETTING_UP = 150  # the cost of the formulas for one value of the multipliers, in panels
@@ -38,10 +39,6 @@ class Profile(NamedTuple):
     log: sp.Expr
     moments: Formulas
 
-    def means(self, count: int) -> list[sp.Expr]:
-        """Those of so many features, given the trait."""
-        return [sp.expand_mul(moment / self.moments[0]) for moment in self.moments[1 : count + 1]]
-
 
 class Profiles(NamedTuple):
     """Those of a polytope. They hold where all of `positive` and `assumed` are, as for `Reduced`."""
@@ -54,28 +51,32 @@ class Profiles(NamedTuple):
 
 @lru_cache(maxsize=256)
 def profiles_of(region: Polytope, formulas: Formulas) -> Profiles:
-    """For the logarithm of a prior, and some features."""
+    """For the logarithm of a prior, and some features. Quadrature is left out if Z is a plain product."""
     thetas = sp.symbols(f"theta:{len(formulas) - 1}", cls=sp.Dummy)
-    exponent = combined(zip((ONE, *thetas), (terms_of(formula, region) for formula in formulas)))
-
-    def slope(part: Part, theta: sp.Symbol) -> Part:
-        return part[0], part[1], part[2].diff(theta) + part[2] * formula_of(part[1]).diff(theta)
+    whole = _tilted(region, formulas, thetas)
 
     def is_smooth(part: Part) -> bool:
-        return not any(slope(part, theta)[2].has(sp.meijerg, sp.Derivative, sp.Subs) for theta in thetas)
+        return not any(_slope(part, theta)[2].has(sp.meijerg, sp.Derivative, sp.Subs) for theta in thetas)
 
-    whole = (region, exponent, ONE)
     found = attempt(whole, Goal(0, accepts=lambda part: is_product(part) and is_smooth(part)))
     if found is None or found.assumed:
         found = reduced(whole, Goal(1, for_quadrature=True, accepts=is_smooth))
     parts = []
-    for piece, log, factor in found.parts:
-        assert isinstance(piece, Piece)
-        mass: Part = (piece, log, factor)
-        firsts = [mass, *(slope(mass, theta) for theta in thetas)]
-        seconds = (slope(firsts[i + 1], thetas[j]) for i, j in _pairs(len(thetas)))
-        parts.append(Profile(piece, formula_of(log), tuple(part[2] for part in (*firsts, *seconds))))
+    for mass in found.parts:
+        firsts = [_slope(mass, theta) for theta in thetas]
+        seconds = (_slope(firsts[i], thetas[j]) for i, j in _pairs(len(thetas)))
+        moments = tuple(part[2] for part in (mass, *firsts, *seconds))
+        parts.append(Profile(cast(Piece, mass[0]), formula_of(mass[1]), moments))
     return Profiles(thetas, parts, found.positive, found.assumed)
+
+
+def _tilted(region: Support, formulas: Formulas, thetas: Sequence[sp.Expr]) -> Part:
+    return region, combined(zip((ONE, *thetas), (terms_of(formula, region) for formula in formulas))), ONE
+
+
+def _slope(part: Part, theta: sp.Symbol) -> Part:
+    region, log, factor = part
+    return region, log, factor.diff(theta) + factor * formula_of(log).diff(theta)
 
 
 def all_profiles(system: MomentSystem) -> list[Profiles]:
@@ -105,7 +106,7 @@ class Coupled:
         for piece, log, factors in parts:
             if piece.is_point:
                 known: dict[sp.Expr, arb] = {piece.x: ball(piece.low), **dict(zip(symbols, thetas))}
-                if not sp.Tuple(*factors).has(Ramp):
+                if not sp.Tuple(*factors).has(Entire):
                     row = [a + value_at(log, known).exp() * value_at(f, known) for a, f in zip(row, factors)]
                     continue
             formulas = tuple(sp.Tuple(log, *factors).xreplace(dict(zip(symbols, map(_as_number, thetas)))))
@@ -142,20 +143,28 @@ def _as_number(value: arb) -> sp.Expr:
 def are_implied(system: MomentSystem, exact: Sequence[sp.Expr | None]) -> bool:
     """Whether, at some exact multipliers, their features have their targets as soon as the others do.
 
-    That is so if, given the last trait, the mean of each is a combination of the means of the others.
+    That is so if, given the last trait or the cell, the mean of each is a combination of those of the others.
     """
-    found = all_profiles(system)
-    if len(found) < len(system.regions) or len(system.blocks) > 1:
+    first, thetas = system.regions[0], sp.symbols(f"theta:{len(exact)}", cls=sp.Dummy)
+    if len(system.blocks) > 1 or not (first.cell or isinstance(first, Polytope)):
         return False
+    values = {theta: value for theta, value in zip(thetas, exact) if value is not None}
     pieces, means = [], []
-    for own in found:
-        values = {
-            old: new if value is None else value
-            for old, new, value in zip(own.thetas, found[0].thetas, exact)
-        }
-        pieces += [part.piece for part in own.parts]
-        means += [[mean.xreplace(values) for mean in part.means(len(exact))] for part in own.parts]
-    if len({piece.x for piece in pieces}) > 1 or sp.Tuple(*itertools.chain(*means)).has(sp.nan, sp.zoo):
+    for k, region in enumerate(system.regions):
+        goal = Goal(1, for_quadrature=True) if isinstance(region, Polytope) else Goal(0)
+        if isinstance(region, Plane) or not (
+            found := attempt(_tilted(region, system.formulas(k), thetas), goal)
+        ):
+            return False
+        if NOTHING.beyond(need.xreplace(values) for need in found.assumed):
+            return False
+        for part in found.parts:
+            pieces.append(part[0])
+            means.append(
+                [sp.expand_mul(_slope(part, theta)[2] / part[2]).xreplace(values) for theta in thetas]
+            )
+    whole = sp.Tuple(*itertools.chain(*means))
+    if len(blocks_of(pieces)) > 1 or whole.has(sp.nan, sp.zoo, sp.Derivative, sp.meijerg, sp.Subs):
         return False
     vectors = [vector_of(map(terms_of, column, pieces)) for column in zip(*means)]
     free = [j for j, value in enumerate(exact) if value is None]

@@ -1,4 +1,7 @@
-"""Mirror symmetry and exchanges of traits, which make odd multipliers and odd means exactly 0. No digits could show that."""
+"""Mirror symmetry and exchanges of traits, which make odd multipliers and odd means exactly 0.
+
+No digits could show that.
+"""
 
 from __future__ import annotations
 
@@ -58,10 +61,15 @@ def mirrors(regions: Sequence[Support], base: TermVector, hints: Sequence[TermVe
 
 
 def symmetrised(regions: Sequence[Support], exponent: TermVector, factor: TermVector) -> TermVector:
-    """An integrable factor without its odd part, if the weight is symmetric."""
-    for doubled in mirrors(regions, exponent, [exponent]):
-        return combined([(ONE / 2, factor), (ONE / 2, mirrored(regions, factor, doubled))])
-    return factor
+    """An integrable factor without its odd part, over each cell on which the weight is symmetric."""
+    even: TermVector = {}
+    for cell in cells_of(regions):
+        own = [regions[k] for k in cell]
+        log, part = (vector_of(on(vector, k) for k in cell) for vector in (exponent, factor))
+        if (doubled := next(mirrors(own, log, [log]), None)) is not None:
+            part = combined([(ONE / 2, part), (ONE / 2, mirrored(own, part, doubled))])
+        even |= {(cell[k], term): c for (k, term), c in part.items()}
+    return even
 
 
 def _swaps(regions: Sequence[Support], base: TermVector) -> Iterator[Callable[[TermVector], TermVector]]:

@@ -14,6 +14,7 @@ from functools import lru_cache, reduce
 import sympy as sp
 from flint import arb
 
+from kangaroo_sym.domains.line.growth.entire import Entire
 from kangaroo_sym.domains.line.growth.orders import (
     BOUNDED,
     DOUBLE_LOGARITHM,
@@ -26,7 +27,6 @@ from kangaroo_sym.domains.line.growth.orders import (
     compare,
     shifted,
 )
-from kangaroo_sym.domains.line.growth.ramps import Ramp
 from kangaroo_sym.domains.line.growth.tails import TAILS, Remainder
 from kangaroo_sym.domains.line.supports.terms import ONE, loggamma
 from kangaroo_sym.exact.numbers.balls import ball
@@ -93,9 +93,9 @@ def _in_the_limit(coefficient: sp.Expr) -> arb:
             elif isinstance(part, Remainder | Ratio):
                 is_zero = ball(part.args[isinstance(part, Remainder)], known).is_zero()
                 known[part] = arb(isinstance(part, Ratio)) if is_zero else arb.nan()
-            elif isinstance(part, Ramp):
+            elif isinstance(part, Entire):
                 power, z = (ball(argument, known) for argument in part.args)
-                known[part] = Ramp.evaluate(power, z) if z.is_finite() else z
+                known[part] = part.evaluate(power, z) if z.is_finite() else z
             elif isinstance(part, Far):
                 function, inner = LEVELLING[part.args[0]], ball(part.args[1], known)
                 level = function(((inner > 0) - (inner < 0)) * sp.oo)
@@ -136,8 +136,8 @@ def _expand(formula: sp.Expr, x: sp.Symbol, point: Expansion, sharp: bool = Fals
         return expansion_sum(*parts) if formula.is_Add else reduce(_product, parts)
     if formula.is_Pow:
         return _power(parts[0], formula.exp)
-    if isinstance(formula, Ramp) and compare(top_order(parts[1]), BOUNDED) > 0:
-        return _expand(formula.elementary, x, point, sharp)
+    if isinstance(formula, Entire) and compare(top_order(parts[1]), BOUNDED) > 0:
+        return _expand(formula.usual, x, point, sharp)
     if formula.func in _RULES:
         return _RULES[formula.func](*parts)
     if sharp and formula.func in LEVELLING and (side := _direction(parts[0])):

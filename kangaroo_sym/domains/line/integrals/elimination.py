@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import sympy as sp
 
-from kangaroo_sym.domains.line.growth.ramps import Ramp
+from kangaroo_sym.domains.line.growth.entire import Entire, Ramp, Wheel
 from kangaroo_sym.domains.line.integrals.checks import confirm_integral
 from kangaroo_sym.domains.line.integrals.substitutions import closed_integral
 from kangaroo_sym.domains.line.integrals.table import ZERO, Closed, exponential
@@ -48,7 +48,7 @@ class Reduced(NamedTuple):
 class Goal:
     """So many traits are to be `left`, with those that are `kept` among them, in parts that it `accepts`.
 
-    With none left, a part is a single point. One that is `for_quadrature` has no 0/0 that a ramp can avoid.
+    With none left, a part is a single point. One that is `for_quadrature` takes entire functions for their usual forms.
     """
 
     left: int
@@ -97,24 +97,36 @@ def _search(part: Part, goal: Goal, is_pure: bool) -> Reduced | None:
         return Reduced([part]) if goal.accepts(part) else None
     assert isinstance(region, Piece | Polytope)
     sides = region.pieces if isinstance(region, Polytope) else (region,)
-    # Quadrature is at its best on series and on bounded intervals, so those go last.
-    for side in sorted(sides, key=lambda piece: (piece.discrete, piece.is_bounded, -sides.index(piece))):
-        if side.x in goal.kept or (step := _without(part, side.x, goal)) is None:
-            continue
-        rest = []
-        for own in step.parts:
-            if (found := _search(own, goal, is_pure and not own[2].has(*own[0].variables))) is None:
-                break
-            rest.append(found)
-        else:
-            needs = (
-                Reduced([], step.positive, step.assumed) if is_pure else Reduced([], (), (*step[1], *step[2]))
-            )
-            if not (region.known & needs.assumed).is_impossible:
-                return Reduced.sum([needs, *rest])
-        if len(sides) > _SEARCHED:
+    cuts = region.cuts if isinstance(region, Polytope) else ()
+    terms = [*part[1], *sp.Mul.make_args(part[2]), *(cut.formula for cut in cuts)]
+
+    def urgency(side: Piece) -> tuple[int, ...]:
+        """Quadrature is at its best on series and bounded intervals. Few neighbours leave few traits coupled."""
+        neighbours = sum(any(t.has(side.x) and t.has(x) for t in terms) for x in region.variables)
+        return side.discrete, neighbours, side.is_bounded, -sides.index(side)
+
+    # An entire function has no 0/0, but the table cannot integrate it any further.
+    ways = (False,) if not goal.for_quadrature else (True,) if len(sides) == 2 else (True, False)
+    for side in sorted((side for side in sides if side.x not in goal.kept), key=urgency):
+        steps = [step for as_entire in ways if (step := _without(part, side.x, goal, as_entire)) is not None]
+        for step in steps:
+            if found := _continued(step, goal, is_pure, region.known):
+                return found
+        if steps and len(sides) > _SEARCHED:
             break
     return None
+
+
+def _continued(step: Reduced, goal: Goal, is_pure: bool, known: Conditions) -> Reduced | None:
+    needs = step._replace(parts=[]) if is_pure else Reduced([], (), step.positive + step.assumed)
+    if (known & needs.assumed).is_impossible:
+        return None
+    rest = []
+    for part in step.parts:
+        if (found := _search(part, goal, is_pure and not part[2].has(*part[0].variables))) is None:
+            return None
+        rest.append(found)
+    return Reduced.sum([needs, *rest])
 
 
 def _is_constant(part: Part) -> bool:
@@ -122,29 +134,39 @@ def _is_constant(part: Part) -> bool:
     return region.discrete and not sp.Tuple(*exponent, factor).has(*region.variables)
 
 
-def _without(part: Part, x: sp.Symbol, goal: Goal) -> Reduced | None:
+def _without(part: Part, x: sp.Symbol, goal: Goal, as_entire: bool) -> Reduced | None:
     region, exponent, factor = part
     if isinstance(region, Piece):
         is_long = region.discrete and region.length.is_Integer and region.length > LISTED
         if is_long and exponent.keys() - {ONE, x}:
             return None  # a sum that is written out term by term is no shorter than the sum
-        ranges = [(Piece(x, ZERO, ZERO, True, region.known), region)]
+        ranges: Sequence[tuple[Piece | Polytope, Piece]] | None = [
+            (Piece(x, ZERO, ZERO, True, region.known), region)
+        ]
     else:
         assert isinstance(region, Polytope)
-        if (ranges := slices(region, x)) is None:  # type: ignore[assignment]
-            return None
+        ranges = slices(region, x)
+    if ranges is None:
+        return None
     own = formula_of({term: c for term, c in exponent.items() if term.has(x)})
     rest = formula_of({term: c for term, c in exponent.items() if not term.has(x)})
     front, inside = factor.as_independent(x, as_Add=False)
+    if inside.has(Entire):
+        return None
     found = []
     for outer, inner in ranges:
         terms = terms_of(own, inner)
         is_last = goal.for_quadrature and isinstance(outer, Piece)
-        if (closed := _by_ramps(inner, terms, inside) if is_last else None) is None:
+        if (closed := _by_ramps(inner, terms, inside) if as_entire else None) is None:
             if (closed := closed_integral(inner, terms, inside)) is None:
                 return None
             if goal.is_confirmed:
                 _confirm((inner, terms, inside), closed)
+            if as_entire:
+                wheels = {
+                    f: Wheel(0, f.args[1] ** 2) for f in closed.value.atoms(sp.besseli) if f.args[0] == 0
+                }
+                closed = replace(closed, value=closed.value.xreplace(wheels))
         if (needs := _needs(closed, outer, inner.known)) is None:
             return None
         known = outer.known & [*needs.positive, *needs.assumed]
@@ -259,7 +281,7 @@ def _split(value: sp.Expr, region: Support, is_last: bool) -> tuple[sp.Expr, sp.
         base, power = factor.as_base_exp()
         if (
             not factor.has(*region.variables)
-            or factor.has(Ramp)
+            or factor.has(Entire)
             or (is_last and factor.is_polynomial(*region.variables))
         ):
             rest *= factor

@@ -92,7 +92,7 @@ def integrate(parts: Sequence[Part], known: Conditions = NOTHING, assuming: bool
             if (conditions & inner.positive).is_impossible and (side := _one_sign(factor, region)):
                 values.append(side * sp.oo)
                 continue
-            if known.beyond(inner.assumed) and not assuming:
+            if (conditions & inner.assumed).is_impossible or (known.beyond(inner.assumed) and not assuming):
                 raise UnsupportedError(
                     f"whether the mean of {factor} exists is not known. Give any parameters values."
                 )

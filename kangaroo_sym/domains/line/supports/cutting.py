@@ -116,7 +116,9 @@ def _resolve_polytope(region: Polytope, formulas: Formulas) -> Iterator[tuple[Su
     elif isinstance(switch, sp.floor | sp.ceiling):
         raise UnsupportedError(f"{switch} is supported only for one trait.")
     else:
-        parts = [(half, _branch(switch, side)) for half, side in halves(region, turning_on(switch))]
+        ties = (side for side in (-1, 1) if _branch(switch, side) == _branch(switch, 0))
+        tie = 1 if isinstance(switch, sp.Abs) else next(ties, 0)
+        parts = [(half, _branch(switch, side)) for half, side in halves(region, turning_on(switch), tie)]
     for part, branch in parts:
         if not part.interior.is_impossible:
             yield from _resolve_polytope(part, tuple(f.xreplace({switch: branch}) for f in formulas))

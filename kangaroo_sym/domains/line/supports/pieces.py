@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import itertools
 import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -34,7 +35,7 @@ from kangaroo_sym.probability.space import Space
 
 PIECES = 200
 CELLS = 512  # of the finite traits that are joined in a mixed space
-LISTED = 24  # integers in a row, up to which each is a cell
+LISTED = 16  # integers in a row, up to which each is a cell
 EXACT_POWER = 1_000  # past which a power or a factorial of a number is left to ball arithmetic
 
 Formulas = tuple[sp.Expr, ...]
@@ -310,13 +311,16 @@ class Joint:
     event = sp.true
 
     @classmethod
-    def of(cls, space: Space, axes: Sequence[int], known: Conditions) -> Joint:
-        """A long run of integers is a series, which is summed without being listed."""
+    def of(cls, space: Space, axes: Sequence[int], known: Conditions, given: Formulas = ()) -> Joint:
+        """A long run of integers is a series, unless the `given` formulas name most of its values."""
         listed, pieces = [], []
+        named = Counter(x for equation in sp.Tuple(*given).atoms(sp.Eq) for x in equation.free_symbols)
         for axis in axes:
             trait, piece = space.traits[axis], Piece.of(space, axis)
             is_whole = trait.is_numeric and all(isinstance(value, int) for value in trait.values)
-            if trait.support is not None or (is_whole and LISTED < len(trait.values) == piece.length):
+            if trait.support is not None or (
+                is_whole and max(LISTED, 2 * named[piece.x]) < len(trait.values) == piece.length
+            ):
                 pieces.append(piece)
             else:
                 listed.append((piece.x, codes(trait)))

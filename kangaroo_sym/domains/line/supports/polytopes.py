@@ -19,23 +19,24 @@ from kangaroo_sym.exact.parameters.signs import NULL, needs_of
 _BOXES = 2_000  # on which a bound is sought
 
 
-def halves(region: Polytope, formula: sp.Expr) -> list[tuple[Polytope, int]]:
-    """The parts in which a formula of several traits has each sign. It is 0 with some mass only in series."""
-    is_counted = all(piece.discrete for piece in region.pieces if formula.has(piece.x))
-    sides = region.interior.signs(formula)
-    if len(sides) == 1:
+def halves(region: Polytope, formula: sp.Expr, tie: int = 0) -> list[tuple[Polytope, int]]:
+    """The parts in which a formula of several traits has each sign.
+
+    It is 0 with some mass only in series. That part then goes with the side `tie`, or stands alone.
+    """
+    if len(sides := region.interior.signs(formula)) == 1:
         return [(region, min(sides))]
     line = sp.expand(formula)
     if region.parameters or line.free_symbols - set(region.variables):
         raise UnsupportedError(f"the sign of {formula} depends on parameters. Give them values.")
     if not all(line.diff(x).is_number for x in region.variables):
         raise UnsupportedError(f"joined traits are cut only along linear formulas, and {formula} is not one.")
-    cuts = {-1: [Cut(-line)], 1: [Cut(line)]}
-    if is_counted:
+    cuts = {side: [Cut(side * line)] for side in (-1, 1)}
+    if all(piece.discrete for piece in region.pieces if formula.has(piece.x)):
         if line.as_coefficients_dict().keys() <= {1, *region.variables}:
             line = line.primitive()[1]  # which is whole, and so at least 1 where it is positive
             cuts = {side: [Cut(side * line - 1, is_closed=True)] for side in cuts}
-        cuts[0] = [Cut(line, is_closed=True), Cut(-line, is_closed=True)]
+        cuts[tie] = [Cut(side * line, is_closed=True) for side in (-1, 1) if side != -tie]
     return [(replace(region, cuts=(*region.cuts, *own)), side) for side, own in cuts.items()]
 
 

@@ -286,7 +286,7 @@ def _as_plane(box: Polytope, given: Formulas) -> Plane | None:
 
 def support_of(space: Space, axes: Sequence[int], known: Conditions, given: Formulas) -> Support:
     """The simplest kind that has some traits, under a weight and with some features."""
-    joint = Joint.of(space, axes, known)
+    joint = Joint.of(space, axes, known, given)
     if joint.listed:
         return joint
     if len(axes) == 1:
