@@ -24,7 +24,7 @@ class Joined(Factor):
     support: Joint
 
     @cached
-    def indicator(self) -> sp.Expr:  # type: ignore[override]
+    def indicator(self) -> sp.Expr:
         if not any(is_zero(weight) for _, (weight,) in smooth_pieces(self.support, [self.weight])):
             return ONE
         events = (event_within(region, self.support) for region, _, _ in self.parts)

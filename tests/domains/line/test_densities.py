@@ -342,7 +342,7 @@ def test_results_pickle():
     [
         (lambda: Problem(Space(x=HALF), "E(x) = 1").reduce(), "reduce"),
         (lambda: Problem(Space(x=HALF), "E(x) = 1").solve("least_squares"), "least_squares"),
-        (lambda: Problem(Space(x=UNIT, y=UNIT), "E(x*y) = 1/3").solve(), "quadratic"),
+        (lambda: Problem(Space(x=UNIT, y=UNIT), "E(sin(x*y)) = 1/5").solve(), "x, y stay coupled"),
         (lambda: solve(Interval(-1, 1), "E(log(x)) = -2"), "must be positive"),
         (lambda: solve(HALF, "E(x) = 1", prior="x - 1"), "must be positive"),
         (lambda: solve(UNIT, prior="0"), "0 on the whole support"),

@@ -27,6 +27,7 @@ from kangaroo_sym.exact.parameters.conditions import NOTHING
 from kangaroo_sym.numeric.quadrature import Integrator
 
 _SETTING_UP = 150  # the cost of the formulas for one value of the multipliers, in panels
+_WITH_ENDS = 3  # times as much, if they must be expanded towards infinity
 
 
 class Profile(NamedTuple):
@@ -100,7 +101,7 @@ class Coupled:
         symbols, parts, *needs = self.profiles
         if not all(value_at(need, dict(zip(symbols, thetas))) > 0 for need in itertools.chain(*needs)):
             return None
-        self.work += _SETTING_UP
+        self.work += _SETTING_UP * (1 if all(part.piece.is_bounded for part in parts) else _WITH_ENDS)
         count, charts = len(symbols), []
         row = [arb(0)] * len(list(_pairs(count + 1)))
         for piece, log, factors in parts:

@@ -144,13 +144,14 @@ class _Union:
         found = [own for part in self.parts if (own := part.cumulants(thetas, bits)) is not None]
         if len(found) < len(self.parts):
             return None
-        return Cumulants(*(value * self.share for value in mixture(found)))
+        log_total, means, covariance = _mixture(found)
+        return Cumulants(log_total * self.share, means * self.share, covariance * self.share)
 
     def is_below(self, thetas: Sequence[arb], level: arb) -> bool:
         return all(part.is_below(thetas, level / self.share) for part in self.parts)
 
 
-def mixture(parts: Sequence[Cumulants]) -> Cumulants:
+def _mixture(parts: Sequence[Cumulants]) -> Cumulants:
     """By the law of total covariance."""
     if len(parts) == 1:
         return parts[0]

@@ -17,6 +17,8 @@ from kangaroo_sym.domains.line.supports.system import MomentSystem, TermVector, 
 from kangaroo_sym.domains.line.supports.terms import ONE, combined, formula_of, mean_root, terms_of
 from kangaroo_sym.exact.forms.normal_form import normal
 
+Symmetry = Callable[[TermVector], TermVector]
+
 
 def _images(regions: Sequence[Support]) -> list[int]:
     """The position of each region's mirror image, which lies over the same cell."""
@@ -72,7 +74,7 @@ def symmetrised(regions: Sequence[Support], exponent: TermVector, factor: TermVe
     return even
 
 
-def _swaps(regions: Sequence[Support], base: TermVector) -> Iterator[Callable[[TermVector], TermVector]]:
+def _swaps(regions: Sequence[Support], base: TermVector) -> Iterator[Symmetry]:
     """The exchanges of two coupled traits that keep the regions and a weight with the logarithm `base`."""
     polytopes = [region for region in regions if isinstance(region, Polytope)]
     if len(polytopes) < len(regions):
@@ -100,7 +102,9 @@ def even_part(system: MomentSystem) -> MomentSystem | None:
     """The system with only its even features, if its statements are symmetric and it has others."""
     span, regions = system.span, system.regions
     centred = [combined([(ONE, f), (-t, {(0, ONE): ONE})]) for f, t in zip(system.features, system.targets)]
-    reflections = (partial(mirrored, regions, doubled=d) for d in mirrors(regions, system.base, centred))
+    reflections: Iterator[Symmetry] = (
+        partial(mirrored, regions, doubled=d) for d in mirrors(regions, system.base, centred)
+    )
     for symmetry in itertools.chain(reflections, _swaps(regions, system.base)):
         images = list(map(symmetry, system.features))
         means = [span.mean(image) for image in images]

@@ -10,6 +10,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache, reduce
+from typing import cast
 
 import sympy as sp
 from flint import arb
@@ -95,7 +96,7 @@ def _in_the_limit(coefficient: sp.Expr) -> arb:
                 known[part] = arb(isinstance(part, Ratio)) if is_zero else arb.nan()
             elif isinstance(part, Entire):
                 power, z = (ball(argument, known) for argument in part.args)
-                known[part] = part.evaluate(power, z) if z.is_finite() else z
+                known[part] = cast(arb, part.evaluate(power, z)) if z.is_finite() else z
             elif isinstance(part, Far):
                 function, inner = LEVELLING[part.args[0]], ball(part.args[1], known)
                 level = function(((inner > 0) - (inner < 0)) * sp.oo)

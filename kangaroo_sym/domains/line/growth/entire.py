@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from functools import partial
-from typing import TypeVar, cast
+from typing import TypeVar
 
 import sympy as sp
 from flint import acb, acb_series, arb
@@ -28,6 +28,10 @@ class Entire(Primitive):
         raise NotImplementedError
 
     @staticmethod
+    def at_zero(k: sp.Expr) -> sp.Expr:
+        raise NotImplementedError
+
+    @staticmethod
     def peak(z: arb | acb) -> arb:
         """A real point at which each derivative is at least as large as anywhere in a ball."""
         raise NotImplementedError
@@ -40,16 +44,20 @@ class Entire(Primitive):
     def eval(cls, k: sp.Expr, z: sp.Expr) -> sp.Expr | None:
         if not z.is_number:
             return None
+        if z == 0:
+            return cls.at_zero(k)
         return derived(fingerprint(cls.__name__, k, z), partial(cls._number, int(k), z), z)
 
     def fdiff(self, argindex: int = 2) -> sp.Expr:
         return self.func(self.args[0] + 1, self.args[1])
 
     @classmethod
-    def evaluate(cls, order: arb, z: Value) -> Value:  # type: ignore[override]
+    def evaluate(cls, order: arb, z: Value) -> Value:
         k = integer_in(order)
-        if not isinstance(z, acb_series):
-            return cast(Value, cls._enclosed(k, z))
+        if isinstance(z, arb):
+            return cls._enclosed(k, z)
+        if isinstance(z, acb):
+            return cls._enclosed(k, z)
         first, *rest = z.coeffs() or [acb(0)]
         step, total = acb_series([0, *rest], prec=z.prec), acb_series([0], prec=z.prec)
         with precision(_BOUND_BITS):
@@ -79,6 +87,10 @@ class Ramp(Entire):
         return z.hypgeom_1f1(k + 1, k + 2) / (k + 1)
 
     @staticmethod
+    def at_zero(k: sp.Expr) -> sp.Expr:
+        return 1 / (k + 1)
+
+    @staticmethod
     def peak(z: arb | acb) -> arb:
         return z.real.upper()
 
@@ -97,6 +109,10 @@ class Wheel(Entire):
     @staticmethod
     def at(k: int, z: _Ball) -> _Ball:
         return (z / 4).hypgeom_0f1(k + 1) / (math.factorial(k) * 4**k)
+
+    @staticmethod
+    def at_zero(k: sp.Expr) -> sp.Expr:
+        return 1 / (sp.factorial(k) * 4**k)
 
     @staticmethod
     def peak(z: arb | acb) -> arb:

@@ -97,6 +97,7 @@ def _quickly(part: _Claim, point: ParameterValues) -> list[arb]:
     known = balls(point)
     if isinstance(region, Plane):
         return _of_a_normal(region, exponent, factors, known)
+    assert isinstance(region, Piece), "a polytope is confirmed trait by trait"
     used = [factor for factor in factors if factor != 0]
 
     def values(formulas: Sequence[sp.Expr], nodes: list[arb]) -> list[list[arb]]:
@@ -149,7 +150,7 @@ def _diverges(part: _Claim, point: ParameterValues) -> bool:
 
 def _proved(part: _Claim, point: ParameterValues) -> list[arb]:
     region, exponent, factors = part
-    if isinstance(region, Plane):
+    if not isinstance(region, Piece):
         return _quickly(part, point)
     integrands = (_at(region, exponent, factor, point) for factor in factors)
     return [ProvedIntegral([own])(28) if _has_mass(*own) else arb(0) for own in integrands]

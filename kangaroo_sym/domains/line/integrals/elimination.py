@@ -163,10 +163,7 @@ def _without(part: Part, x: sp.Symbol, goal: Goal, as_entire: bool) -> Reduced |
             if goal.is_confirmed:
                 _confirm((inner, terms, inside), closed)
             if as_entire:
-                wheels = {
-                    f: Wheel(0, f.args[1] ** 2) for f in closed.value.atoms(sp.besseli) if f.args[0] == 0
-                }
-                closed = replace(closed, value=closed.value.xreplace(wheels))
+                closed = replace(closed, value=closed.value.replace(sp.besseli, _as_wheel))
         if (needs := _needs(closed, outer, inner.known)) is None:
             return None
         known = outer.known & [*needs.positive, *needs.assumed]
@@ -202,18 +199,25 @@ def _confirm(part: Part, closed: Closed) -> None:
 
 
 def _by_ramps(piece: Piece, exponent: Terms, factor: sp.Expr) -> Closed | None:
-    """A polynomial times an exponential, on a bounded interval."""
-    x, rate = piece.x, exponent.get(piece.x, ZERO)
-    if (
-        piece.discrete
-        or not piece.is_bounded
-        or exponent.keys() - {ONE} != {x}
-        or not factor.is_polynomial(x)
-    ):
+    """Powers times exponentials, on a bounded interval."""
+    x, values = piece.x, []
+    if piece.discrete or not piece.is_bounded or exponent.keys() - {ONE, x}:
         return None
-    moved = terms_of(factor.xreplace({x: piece.low + piece.length * x}), replace(piece, low=ZERO, high=ONE))
-    total = sp.Add(*(c * Ramp(sp.degree(term, x), rate * piece.length) for term, c in moved.items()))
-    return Closed(piece.length * sp.exp(exponent.get(ONE, ZERO) + rate * piece.low) * total)
+    for term, coefficient in terms_of(factor, piece).items():
+        log = sp.Add(*(f.exp for f in sp.Mul.make_args(term) if isinstance(f, sp.exp)))
+        power, log = term / sp.exp(log), log + formula_of(exponent)
+        if (rate := log.diff(x)).has(x) or not power.is_polynomial(x):
+            return None
+        moved = terms_of(
+            power.xreplace({x: piece.low + piece.length * x}), replace(piece, low=ZERO, high=ONE)
+        )
+        total = sp.Add(*(c * Ramp(sp.degree(t, x), rate * piece.length) for t, c in moved.items()))
+        values.append(coefficient * sp.exp(log.xreplace({x: piece.low})) * total)
+    return Closed(piece.length * sp.Add(*values))
+
+
+def _as_wheel(order: sp.Expr, z: sp.Expr) -> sp.Expr:
+    return (2 * z) ** order * Wheel(order, z**2) if order.is_Integer and order >= 0 else sp.besseli(order, z)
 
 
 def _needs(closed: Closed, outer: Piece | Polytope, inside: Conditions) -> Reduced | None:

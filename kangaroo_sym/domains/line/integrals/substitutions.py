@@ -60,7 +60,7 @@ def closed_integral(region: Support, exponent: Terms, factor: sp.Expr = ONE) -> 
             return replace(
                 found, positive=(*found.positive, *(r for r in rates if r != Y and r.free_symbols))
             )
-    if isinstance(region, Plane):
+    if not isinstance(region, Piece):
         return None
     return _of_a_polynomial(region, exponent, factor) or _term_by_term(region, exponent, factor)
 
@@ -115,7 +115,7 @@ Frame = tuple[Support, dict[sp.Symbol, sp.Expr], sp.Expr]  # the region, the sub
 
 def _frames(region: Support, exponent: Terms) -> Iterator[list[Frame]]:
     """Changes of variable to try. Each is a list of frames that together cover the region."""
-    if isinstance(region, Plane) or region.is_point:
+    if not isinstance(region, Piece) or region.is_point:
         yield [(region, {}, ZERO)]
         return
     x = region.x
@@ -207,8 +207,8 @@ def _centres(piece: Piece, exponent: Terms) -> Iterator[sp.Expr]:
 def _moment(
     region: Support, exponent: Terms, term: sp.Expr, tries: Sequence[bool] = (False, True)
 ) -> Closed | None:
-    if isinstance(region, Plane):
-        return normal_moment(region, exponent, term)
+    if not isinstance(region, Piece):
+        return normal_moment(region, exponent, term) if isinstance(region, Plane) else None
     if region.is_point:
         return Closed(
             term * exponential(formula_of(exponent)).xreplace({region.x: region.low}) * int(region.discrete)
