@@ -39,6 +39,8 @@ def limit_at(subject: Subject, system: MomentSystem, target: sp.Expr) -> sp.Expr
         return -sp.oo
     x, is_bounded = pieces[0][0].x, all(piece.is_bounded for piece, _ in pieces)
     features = features_of(subject)
+    if pieces[0][0].cell:
+        return None
     if features and is_bounded and len(places) == 1 and all(feature.is_polynomial(x) for feature in features):
         return features[0].subs(x, places.pop()) if isinstance(subject, MeanOf) else sp.S.Zero
     return None

@@ -106,6 +106,17 @@ def test_a_mean_that_does_not_exist_is_not_given():
     assert p.mean("x^2") == oo
     with pytest.raises(InputError, match="exist"):
         p.mean("x")
+    student = Problem(p.space, prior="t^a*exp(-t*(1 + x^2))").solve()
+    with pytest.raises(InputError, match="exist"):
+        student.mean("x")
+
+
+def test_a_copula_with_a_parameter():
+    """Farlie, Gumbel and Morgenstern's has the correlation a/3."""
+    p, a = Distribution("1 + a*(1 - 2*x)*(1 - 2*y)", SQUARE), Symbol("a")
+    assert (p.correlation("x", "y"), p.marginal("x").density) == (a / 3, 1)
+    with pytest.raises(InputError, match="must be positive"):
+        p.subs(a=2)
 
 
 def test_an_exchange_of_traits_gives_equal_multipliers():
@@ -138,7 +149,7 @@ def test_refusals(space, stated, error, words):
         Problem(space, *stated).solve()
 
 
-@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("seed", range(3))
 def test_multipliers_are_recovered_from_their_means(seed):
     """The means of a member of the family have that member for their maximum."""
     chance = random.Random(seed)

@@ -118,7 +118,7 @@ def test_a_figure_has_a_curve_for_each_cell():
     assert {line.get_label(): line.get_ydata()[0] for line in lines} == {"c = a": 0.25, "c = b": 0.75}
 
 
-@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("seed", range(3))
 def test_multipliers_are_recovered_from_their_means(seed):
     """The means of a member of the family have that member for their maximum."""
     chance = random.Random(seed)

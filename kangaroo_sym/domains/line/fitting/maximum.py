@@ -234,9 +234,8 @@ def _never_converges(system: MomentSystem, edges: Sequence[Edge]) -> bool:
             return True
     if any(isinstance(region, Plane) for region in system.regions):
         return False
-    if not system.has_symbolic_terms and any(
-        (NOTHING & p.positive).is_impossible for p in all_profiles(system)
-    ):
+    inner = [] if system.has_symbolic_terms else all_profiles(system)
+    if any(not own.assumed and (NOTHING & own.positive).is_impossible for own in inner):
         return True
     thetas = sp.symbols(f"theta:{len(system.features)}", cls=sp.Dummy)
     if not edges and (totals := partition_functions(system, system.tilt(thetas))):

@@ -10,9 +10,9 @@ import sympy as sp
 from kangaroo_sym.domains.gaussian.quadratic import ZERO
 from kangaroo_sym.domains.line.fitting.coupled import all_profiles
 from kangaroo_sym.domains.line.growth.ends import Edge
-from kangaroo_sym.domains.line.supports.pieces import Piece, Plane
-from kangaroo_sym.domains.line.supports.system import MomentSystem, TermSpan, TermVector, blocks_of
-from kangaroo_sym.domains.line.supports.terms import ONE, combined, terms_of
+from kangaroo_sym.domains.line.supports.pieces import Piece, Plane, Polytope
+from kangaroo_sym.domains.line.supports.system import MomentSystem, TermSpan, TermVector, blocks_of, on
+from kangaroo_sym.domains.line.supports.terms import ONE, combined, formula_of, terms_of
 from kangaroo_sym.exact.numbers.ball_numbers import decimal
 from kangaroo_sym.exact.numbers.digits import sign
 
@@ -46,10 +46,16 @@ def _inside_the_edges(system: MomentSystem, edges: Sequence[Edge]) -> Iterator[S
 
 
 def _where_closed(system: MomentSystem) -> Iterator[Start]:
-    """For coupled traits: each feature damped on the scale of its target, and a fit to the inner integrals' needs."""
+    """For coupled traits: each positive feature damped on its own scale, and a fit to the inner integrals' needs."""
     if not (profiles := all_profiles(system)):
         return
-    damped = tuple(-1 / sp.Rational(decimal(t, 6)) if sign(t) > 0 else ZERO for t in system.targets)
+    polytopes = [(k, region) for k, region in enumerate(system.regions) if isinstance(region, Polytope)]
+    damped = tuple(
+        ZERO
+        if sign(target) <= 0 or any(-1 in r.interior.signs(formula_of(on(feature, k))) for k, r in polytopes)
+        else -1 / sp.Rational(decimal(target, 6))
+        for feature, target in zip(system.features, system.targets)
+    )
     yield damped
     yield tuple(theta or -ONE / 64 for theta in damped)
     rows = [

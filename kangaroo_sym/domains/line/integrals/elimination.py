@@ -235,9 +235,13 @@ def _needs(closed: Closed, outer: Piece | Polytope, inside: Conditions) -> Reduc
         elif (corners := _corners(need, outer)) is None:
             return None
         else:
-            is_exact = is_needed and outer.discrete and outer.is_bounded
+            is_exact = is_needed and outer.discrete and outer.is_bounded and _is_linear(need, outer)
             (positive if is_exact else assumed).extend(corners)
     return Reduced([], tuple(positive), tuple(assumed))
+
+
+def _is_linear(formula: sp.Expr, region: Support) -> bool:
+    return not any(formula.diff(x).has(x) for x in region.variables)
 
 
 def _corners(need: sp.Expr, region: Piece | Polytope) -> list[sp.Expr] | None:

@@ -13,7 +13,14 @@ import sympy as sp
 from kangaroo_sym.domains.gaussian.quadratic import polynomial_mean
 from kangaroo_sym.domains.line.growth.ends import divergence, domain
 from kangaroo_sym.domains.line.integrals.checks import confirm_integral
-from kangaroo_sym.domains.line.integrals.elimination import Goal, Part, closed_over, is_product, reduced
+from kangaroo_sym.domains.line.integrals.elimination import (
+    Goal,
+    Part,
+    Reduced,
+    closed_over,
+    is_product,
+    reduced,
+)
 from kangaroo_sym.domains.line.integrals.proved import ProvedIntegral
 from kangaroo_sym.domains.line.integrals.substitutions import closed_integral
 from kangaroo_sym.domains.line.integrals.table import Closed
@@ -75,7 +82,7 @@ def integrate(parts: Sequence[Part], known: Conditions = NOTHING, assuming: bool
     numerical: dict[sp.Expr, list[tuple[Piece, sp.Expr, sp.Expr]]] = {}  # by the parameters in front
     for region, exponent, factor in (part for part in parts if part[2] != 0):
         if isinstance(region, Polytope):
-            _require_absolute(region, exponent, factor)
+            _require_absolute(region, exponent, factor, known)
         if closed := _from_the_table(region, exponent, factor, known, assuming):
             values.append(closed.value)
             conditions &= closed.conditions
@@ -87,22 +94,21 @@ def integrate(parts: Sequence[Part], known: Conditions = NOTHING, assuming: bool
             values.append(mass.value * polynomial_mean(region, exponent, factor))
             conditions &= mass.conditions
         elif not isinstance(region, Piece):
-            is_numeric = not _parameters(region, formula_of(exponent), factor)
-            inner = reduced((region, exponent, factor), Goal(1, for_quadrature=is_numeric, is_confirmed=True))
-            if (conditions & inner.positive).is_impossible and (side := _one_sign(factor, region)):
+            inner = _but_one((region, exponent, factor), known, assuming)
+            if (known & inner.positive).is_impossible and not known.beyond(inner.assumed):
+                if not (side := _one_sign(factor, region)):
+                    raise UnsupportedError(
+                        "this mean is not finite, but whether it is oo, -oo or neither is not known."
+                    )
                 values.append(side * sp.oo)
                 continue
-            if (conditions & inner.assumed).is_impossible or (known.beyond(inner.assumed) and not assuming):
-                raise UnsupportedError(
-                    f"whether the mean of {factor} exists is not known. Give any parameters values."
-                )
             conditions &= inner.positive + inner.assumed
             for piece, log, rest in cast(list[tuple[Piece, Terms, sp.Expr]], inner.parts):
-                if is_numeric:
-                    numerical.setdefault(ONE, []).append((piece, formula_of(log), rest))
-                else:
+                if _parameters(region, formula_of(exponent), factor):
                     values.append(unevaluated(piece, log, rest))
                     undecided.append(partial(_one_sign, factor, region))
+                else:
+                    numerical.setdefault(ONE, []).append((piece, formula_of(log), rest))
         elif _parameters(region, formula_of(exponent), *terms_of(factor, region)):
             values.append(unevaluated(region, exponent, factor))
             undecided.append(partial(_one_sign, factor, region))
@@ -131,21 +137,43 @@ def integrate(parts: Sequence[Part], known: Conditions = NOTHING, assuming: bool
     return Total(sp.Add(*values), known.beyond(conditions), limited[0] if len(limited) == 1 else sp.nan)
 
 
-def _require_absolute(region: Polytope, exponent: Terms, factor: sp.Expr) -> None:
-    """Fubini's theorem needs a factor of one sign, or a bounded one, or one whose square has an integral."""
-    is_bounded = region.is_bounded and factor.is_polynomial(*region.variables)
-    if is_bounded or not factor.has(*region.variables) or _parameters(region, formula_of(exponent), factor):
-        return
-    terms = [term for term in terms_of(factor, region) if not _one_sign(term, region)]
-    for square in (term**2 for term in terms):
-        inner = reduced((region, exponent, square), Goal(1, for_quadrature=True))
-        ends = (
-            e
-            for piece, log, rest in inner.parts
-            for e in divergence(cast(Piece, piece), formula_of(log), rest)
+def _require_absolute(region: Polytope, exponent: Terms, factor: sp.Expr, known: Conditions) -> None:
+    """Fubini's theorem needs each term of a factor to keep its sign, be bounded, or have a square with an integral."""
+    for term in terms_of(factor, region):
+        size = sp.Mul(*(f for f in sp.Mul.make_args(term) if not _is_bounded(f, region)))
+        if size != 1 and not _one_sign(term, region) and not _converges((region, exponent, size**2), known):
+            raise UnsupportedError(
+                f"whether the mean of {factor} exists is not known. Give any parameters values."
+            )
+
+
+def _is_bounded(factor: sp.Expr, region: Polytope) -> bool:
+    base, power = factor.as_base_exp()
+    is_plain = base in region.variables and region.side(base).is_bounded
+    return bool(power.is_positive) and (is_plain or isinstance(base, sp.sin | sp.cos))
+
+
+def _converges(part: Part, known: Conditions) -> bool:
+    """Whether an integral over a polytope is proved to be finite."""
+    region, exponent, factor = part
+    if _parameters(region, formula_of(exponent), factor):
+        closed = closed_over(part, Goal(0))
+        return closed is not None and not known.beyond(closed.positive + closed.assumed)
+    inner = reduced(part, Goal(1, for_quadrature=True))
+    ends = (divergence(cast(Piece, piece), formula_of(log), rest) for piece, log, rest in inner.parts)
+    return not known.beyond(inner.positive + inner.assumed) and all(end == 0 for own in ends for end in own)
+
+
+def _but_one(part: Part, known: Conditions, assuming: bool) -> Reduced:
+    """An integral over a polytope, as integrals over its last trait."""
+    region, exponent, factor = part
+    is_numeric = not _parameters(region, formula_of(exponent), factor)
+    inner = reduced(part, Goal(1, for_quadrature=is_numeric, is_confirmed=True))
+    if (known & inner.assumed).is_impossible or (known.beyond(inner.assumed) and not assuming):
+        raise UnsupportedError(
+            f"whether the mean of {factor} exists is not known. Give any parameters values."
         )
-        if NOTHING.beyond(inner.positive + inner.assumed) or any(end != 0 for end in ends):
-            raise UnsupportedError(f"whether the mean of {factor} exists is not known.")
+    return inner
 
 
 def _from_the_table(

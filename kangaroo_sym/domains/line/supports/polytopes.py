@@ -12,9 +12,10 @@ from flint import arb
 from kangaroo_sym.domains.line.supports.pieces import Cut, Piece, Polytope
 from kangaroo_sym.domains.line.supports.terms import terms_of
 from kangaroo_sym.domains.line.supports.zeros import signs
-from kangaroo_sym.errors import UnsupportedError
+from kangaroo_sym.errors import InputError, UnsupportedError
 from kangaroo_sym.exact.numbers.balls import ball, value_at
 from kangaroo_sym.exact.parameters.signs import NULL, needs_of
+from kangaroo_sym.numeric.precision import precision
 
 _BOXES = 2_000  # on which a bound is sought
 
@@ -102,11 +103,36 @@ def require_real(region: Polytope, formulas: Sequence[sp.Expr]) -> None:
             found = inside.signs(inner)
             is_counted = any(piece.discrete and inner.has(piece.x) for piece in region.pieces)
             is_thin = not is_counted and len(found - NULL) == 1  # its zeros then have no mass
-            if inner.has(*region.variables) and not (found - NULL if is_thin else found) <= allowed:
+            is_shown = (found - NULL if is_thin else found) <= allowed
+            if (
+                inner.has(*region.variables)
+                and not is_shown
+                and not (1 in allowed and _is_positive(inner, region))
+            ):
+                corners = set(map(region.known.sign, corner_values(inner, region)))
+                if not region.cuts and -1 not in allowed and -1 in corners:
+                    raise InputError(f"{inner} must be positive, but is not near a corner of the support.")
                 raise UnsupportedError(
                     f"{part} could not be proved to be real and finite wherever the traits may be. "
                     f"State where they are, as in P({inner} > 0) = 1."
                 )
+
+
+def corner_values(formula: sp.Expr, region: Polytope) -> list[sp.Expr]:
+    """Among them are the extremes of a formula that is linear in each trait, on a bounded box. Otherwise none."""
+    sides = [piece for piece in region.pieces if formula.has(piece.x)]
+    if not all(p.is_bounded and not p.discrete and not formula.diff(p.x).has(p.x) for p in sides):
+        return []
+    corners = itertools.product(*([(p.x, p.low), (p.x, p.high)] for p in sides))
+    return [sp.expand(formula.xreplace(dict(corner))) for corner in corners]
+
+
+def _is_positive(formula: sp.Expr, region: Polytope) -> bool:
+    if (values := corner_values(formula, region)) and not any(-1 in region.known.signs(v) for v in values):
+        return region.known.sign(sp.Add(*values)) == 1
+    with precision(64):
+        is_numeric = not region.parameters and formula.free_symbols <= set(region.variables)
+        return is_numeric and is_below(region, [formula], [arb(-1)], arb(0))
 
 
 def _upper(weight: arb, term: sp.Expr, known: dict[sp.Expr, arb]) -> arb:

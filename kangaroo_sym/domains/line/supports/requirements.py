@@ -12,7 +12,8 @@ from kangaroo_sym.domains.line.growth.charts import is_regular
 from kangaroo_sym.domains.line.supports.checks import refuse_negative
 from kangaroo_sym.domains.line.supports.cutting import singularities
 from kangaroo_sym.domains.line.supports.extremes import turning_points
-from kangaroo_sym.domains.line.supports.pieces import Piece, Support
+from kangaroo_sym.domains.line.supports.pieces import Piece, Polytope, Support
+from kangaroo_sym.domains.line.supports.polytopes import corner_values
 from kangaroo_sym.domains.line.supports.samples import BITS, places
 from kangaroo_sym.domains.line.supports.terms import ONE, over_a_kernel
 from kangaroo_sym.errors import UnsupportedError
@@ -34,6 +35,13 @@ def required(region: Support, weight: sp.Expr, features: Sequence[sp.Expr]) -> C
     """What is known on a region, with what smooth formulas need there."""
     whole = sp.Tuple(weight, *features)
     known = region.known & real_where(whole, region.variables)
+    if (
+        isinstance(region, Polytope)
+        and not region.cuts
+        and weight.is_Add
+        and (values := corner_values(weight, region))
+    ):
+        return known & [*(Condition(value, NONNEGATIVE) for value in values), sp.Add(*values)]
     if not isinstance(region, Piece):
         return known & [weight.as_independent(*region.variables, as_Add=False)[0]]
     needs = [need for part in sp.postorder_traversal(whole) for need in needs_of(part)]
