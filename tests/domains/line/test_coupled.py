@@ -74,6 +74,13 @@ def test_dirichlets_family():
     assert family.partition_function == math.prod(map(gamma, shapes)) / gamma(sum(shapes))
 
 
+def test_a_normal_trait_with_a_gamma_precision():
+    stated = "E(t) = 2", "E(log(t)) = 0.4", "E(t*x) = 2", "E(t*x^2) = 3"
+    p = Problem(Space(x=S.Reals, t=HALF), *stated).solve()
+    shape = mpmath.findroot(lambda k: mpmath.digamma(k) - mpmath.log(k / 2) - 0.4, 2)
+    assert float(p.mean("t^2")) == pytest.approx(float(4 + 4 / shape))
+
+
 def test_order_statistics():
     p = Problem(Space(x=UNIT, y=UNIT, z=UNIT), "P(x < y < z) = 1").solve()
     assert [p.mean(name) for name in "xyz"] == [Rational(k, 4) for k in (1, 2, 3)]
@@ -127,6 +134,10 @@ def test_an_exchange_of_traits_gives_equal_multipliers():
     assert (masses * a).sum() / masses.sum() == pytest.approx(1 / 4)
 
 
+def test_uncorrelated_targets_leave_the_traits_independent():
+    assert Problem(QUADRANT, "E(x) = 1", "E(y) = 2", "E(x*y) = 2").multipliers() == (-1, -S.Half, 0)
+
+
 def test_angles_on_a_torus():
     circle = Interval(0, 2 * pi)
     (kappa,) = map(float, Problem(Space(x=circle, y=circle), "E(cos(x - y)) = 1/2").multipliers())
@@ -140,6 +151,7 @@ def test_angles_on_a_torus():
         (SQUARE, ["P(x + y <= 1) = 1", "E(x) = 0.6", "E(y) = 0.5"], InfeasibleError, "together"),
         (QUADRANT, ["E(x*y) = 1"], NoMaximumError, "no bound"),
         (Space(x=UNIT, y=UNIT, z=UNIT), ["E(x*y*z) = 1/5"], UnsupportedError, "x, y, z stay coupled"),
+        (QUADRANT, ["E(x) = 1", "E(y) = 1", "E(x*y) = 2"], UnsupportedError, "may be no maximum"),
         (SQUARE, ["P(x^2 + y^2 < 1) = 1"], UnsupportedError, "linear"),
         (SQUARE, ["E(log(1 - x - y)) = -1"], InputError, "must be positive"),
     ],

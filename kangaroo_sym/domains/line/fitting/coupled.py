@@ -49,11 +49,20 @@ class Profiles(NamedTuple):
     positive: Formulas
     assumed: Formulas
 
+    @property
+    def signs(self) -> dict[int, int]:
+        """The multipliers whose sign the inner integrals take for granted, with that sign."""
+        needs = (need.as_coeff_Mul() for need in self.assumed)
+        return {self.thetas.index(rest): int(sp.sign(c)) for c, rest in needs if rest in self.thetas}
+
 
 @lru_cache(maxsize=256)
-def profiles_of(region: Polytope, formulas: Formulas) -> Profiles:
-    """For the logarithm of a prior, and some features. Quadrature is left out if Z is a plain product."""
-    thetas = sp.symbols(f"theta:{len(formulas) - 1}", cls=sp.Dummy)
+def profiles_of(region: Polytope, formulas: Formulas, rising: tuple[int, ...] = ()) -> Profiles:
+    """For the logarithm of a prior, and some features. Those that are `rising` have positive multipliers.
+
+    Quadrature is left out if Z is a plain product.
+    """
+    thetas = tuple(sp.Dummy("theta", positive=j in rising or None) for j in range(len(formulas) - 1))
     whole = _tilted(region, formulas, thetas)
 
     def is_smooth(part: Part) -> bool:
@@ -98,7 +107,12 @@ class Coupled:
 
     def moments(self, thetas: Sequence[arb], bits: int) -> arb_mat | None:
         """As `Integrator.moments` gives those of degree 2. None if the integral may diverge."""
-        symbols, parts, *needs = self.profiles
+        profiles = self.profiles
+        if self.region.is_bounded and (
+            rising := tuple(j for j, side in profiles.signs.items() if side < 0 and thetas[j] > 0)
+        ):
+            profiles = profiles_of(self.region, self.formulas, rising)
+        symbols, parts, *needs = profiles
         if not all(value_at(need, dict(zip(symbols, thetas))) > 0 for need in itertools.chain(*needs)):
             return None
         self.work += _SETTING_UP * (1 if all(part.piece.is_bounded for part in parts) else _WITH_ENDS)

@@ -315,6 +315,28 @@ def _on_an_edge(system: MomentSystem) -> Minimum | None:
     return None
 
 
+def _at_an_assumed_sign(system: MomentSystem) -> Minimum | None:
+    """The dual is convex, so the fit without a feature of coupled traits shows the sign of its multiplier."""
+    if system.is_symbolic:
+        return None
+    for j, side in {j: side for own in all_profiles(system) for j, side in own.signs.items()}.items():
+        others = [k for k in range(len(system.features)) if k != j]
+        face = system.fixing([system.features[k] for k in others], [system.targets[k] for k in others])
+        try:
+            fit = _fit(face)
+            gap = _side(system.targets[j] - mean_under(face, fit.tilt, system.features[j]), fit.conditions)
+        except (NoMaximumError, PrecisionError, UnsupportedError):
+            continue
+        if gap == 0:
+            return fit
+        if gap == -side and not all(region.is_bounded for region in system.regions):
+            raise UnsupportedError(
+                f"the multiplier of {system.formulas(0)[j + 1]} would have a sign at which the integrals over "
+                "these coupled traits diverge or have no closed form. There may be no maximum."
+            )
+    return None
+
+
 def _side(excess: sp.Expr, known: Conditions) -> int | None:
     if excess.has(sp.nan, sp.oo, -sp.oo):
         return None
@@ -392,4 +414,4 @@ def _far_centre(system: MomentSystem) -> sp.Expr | None:
 # They are tried in this order, and Newton's method last. A closed form needs no refutation, which costs more.
 CLOSED_FORMS = (_of_steps, _by_cells, _of_a_normal, _by_inversion, _of_the_prior)
 REFUTATIONS = (check_moments, check_tangents, check_convergence)
-REDUCTIONS = (_by_symmetry, _on_an_edge, _nearer_to_zero)
+REDUCTIONS = (_by_symmetry, _on_an_edge, _at_an_assumed_sign, _nearer_to_zero)

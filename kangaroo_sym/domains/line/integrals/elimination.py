@@ -85,7 +85,7 @@ def closed_over(part: Part, goal: Goal) -> Closed | None:
 def is_product(part: Part) -> bool:
     """Whether a value has no sum in its numerator that could cancel a pole."""
     return not any(
-        base.is_Add and not power.is_negative and not base.is_polynomial()
+        base.is_Add and power.is_Integer and power > 0 and not base.is_polynomial()
         for base, power in (factor.as_base_exp() for factor in sp.Mul.make_args(part[2]))
     )
 
@@ -107,14 +107,17 @@ def _search(part: Part, goal: Goal, is_pure: bool) -> Reduced | None:
 
     # An entire function has no 0/0, but the table cannot integrate it any further.
     ways = (False,) if not goal.for_quadrature else (True,) if len(sides) == 2 else (True, False)
+    fallback = None  # a closed form that assumes more than that it converges
     for side in sorted((side for side in sides if side.x not in goal.kept), key=urgency):
-        steps = [step for as_entire in ways if (step := _without(part, side.x, goal, as_entire)) is not None]
+        steps = [step for way in ways if (step := _without(part, side.x, goal, way)) is not None]
         for step in steps:
-            if found := _continued(step, goal, is_pure, region.known):
+            found = _continued(step, goal, is_pure, region.known)
+            if found and (goal.left or not region.known.beyond(found.assumed)):
                 return found
+            fallback = fallback or found
         if steps and len(sides) > _SEARCHED:
             break
-    return None
+    return fallback
 
 
 def _continued(step: Reduced, goal: Goal, is_pure: bool, known: Conditions) -> Reduced | None:
@@ -227,7 +230,7 @@ def _needs(closed: Closed, outer: Piece | Polytope, inside: Conditions) -> Reduc
         if inside.sign(need) == 1:
             continue
         weights = closed.weights.get(need, ()) if need in closed.positive else None
-        is_needed = weights is not None and (not weights or any(inside.sign(w) for w in weights))
+        is_needed = weights is not None and (not weights or any(_is_present(w, inside) for w in weights))
         factors = sp.Mul.make_args(sp.factor_terms(need))
         need = sp.Mul(*((f.has(*outer.variables) and inside.sign(f)) or f for f in factors))
         if not need.has(*outer.variables):
@@ -238,6 +241,11 @@ def _needs(closed: Closed, outer: Piece | Polytope, inside: Conditions) -> Reduc
             is_exact = is_needed and outer.discrete and outer.is_bounded and _is_linear(need, outer)
             (positive if is_exact else assumed).extend(corners)
     return Reduced([], tuple(positive), tuple(assumed))
+
+
+def _is_present(weight: sp.Expr, inside: Conditions) -> bool:
+    """Whether a part's coefficient is not 0. A power that is not whole comes from an exponential."""
+    return all(not f.as_base_exp()[1].is_Integer or inside.sign(f) for f in sp.Mul.make_args(weight))
 
 
 def _is_linear(formula: sp.Expr, region: Support) -> bool:
