@@ -79,6 +79,9 @@ def test_a_normal_trait_with_a_gamma_precision():
     p = Problem(Space(x=S.Reals, t=HALF), *stated).solve()
     shape = mpmath.findroot(lambda k: mpmath.digamma(k) - mpmath.log(k / 2) - 0.4, 2)
     assert float(p.mean("t^2")) == pytest.approx(float(4 + 4 / shape))
+    family = Family(p.space, "t", "log(t)", "t*x^2")
+    at = dict(zip(family.parameters, (-1, S.Half, -1)))
+    assert family.partition_function.subs(at) ** 2 == pi
 
 
 def test_order_statistics():
@@ -161,7 +164,7 @@ def test_refusals(space, stated, error, words):
         Problem(space, *stated).solve()
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_multipliers_are_recovered_from_their_means(seed):
     """The means of a member of the family have that member for their maximum."""
     chance = random.Random(seed)

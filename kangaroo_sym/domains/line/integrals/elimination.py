@@ -56,6 +56,7 @@ class Goal:
     for_quadrature: bool = False
     accepts: Callable[[Part], bool] = lambda part: True
     is_confirmed: bool = False
+    needed: tuple[sp.Expr, ...] = ()  # to be positive, by the integrals so far
 
 
 def reduced(part: Part, goal: Goal) -> Reduced:
@@ -63,7 +64,7 @@ def reduced(part: Part, goal: Goal) -> Reduced:
     if (found := attempt(part, goal)) is None:
         names = ", ".join(map(str, part[0].variables))
         wanted = "all but one of their integrals" if not goal.kept else "the integrals over the others"
-        raise UnsupportedError(f"{names} stay coupled: in no order do {wanted} have closed forms.")
+        raise UnsupportedError(f"{names} stay coupled: in no order do {wanted} converge in closed form.")
     return found
 
 
@@ -124,7 +125,7 @@ def _continued(step: Reduced, goal: Goal, is_pure: bool, known: Conditions) -> R
     needs = step._replace(parts=[]) if is_pure else Reduced([], (), step.positive + step.assumed)
     if (known & needs.assumed).is_impossible:
         return None
-    rest = []
+    rest, goal = [], replace(goal, needed=goal.needed + step.positive + step.assumed)
     for part in step.parts:
         if (found := _search(part, goal, is_pure and not part[2].has(*part[0].variables))) is None:
             return None
@@ -164,7 +165,7 @@ def _without(part: Part, x: sp.Symbol, goal: Goal, as_entire: bool) -> Reduced |
             if (closed := closed_integral(inner, terms, inside)) is None:
                 return None
             if goal.is_confirmed:
-                _confirm((inner, terms, inside), closed)
+                _confirm((inner, terms, inside), closed, goal.needed)
             if as_entire:
                 closed = replace(closed, value=closed.value.replace(sp.besseli, _as_wheel))
         if (needs := _needs(closed, outer, inner.known)) is None:
@@ -195,8 +196,8 @@ def _smooth(region: Piece | Polytope, value: sp.Expr) -> list[tuple[Support, sp.
     return [(part, own) for part, (_, own) in smooth_pieces(region, (ONE, value))]
 
 
-def _confirm(part: Part, closed: Closed) -> None:
-    known = part[0].known & [*closed.positive, *closed.assumed, *closed.provided]
+def _confirm(part: Part, closed: Closed, needed: Sequence[sp.Expr]) -> None:
+    known = part[0].known & [*needed, *closed.positive, *closed.assumed, *closed.provided]
     if not known.is_impossible and not closed.value.has(ImplicitNumber):
         confirm_integral(*part, closed.value, known)
 
