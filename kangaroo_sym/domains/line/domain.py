@@ -13,14 +13,15 @@ from sympy.core.relational import Relational
 
 from kangaroo_sym.caching import Lazy, cached
 from kangaroo_sym.domains.cells.domain import Cells
-from kangaroo_sym.domains.line.block import DensityBlock, FormulaRow, equation_of
+from kangaroo_sym.domains.line.block import DensityBlock, FormulaRow, confined, equation_of
 from kangaroo_sym.domains.line.family import DensityMembers
 from kangaroo_sym.domains.line.fitting.inversion import log_derivative, partition_functions
 from kangaroo_sym.domains.line.integrals.table import substituted
 from kangaroo_sym.domains.line.law import Density, on_cells
-from kangaroo_sym.domains.line.supports.pieces import Piece
+from kangaroo_sym.domains.line.supports.pieces import Joint, Piece
 from kangaroo_sym.domains.line.supports.system import (
     Decomposition,
+    Equation,
     TermSpan,
     apart,
     implied_mean,
@@ -40,6 +41,7 @@ from kangaroo_sym.exact.numbers.ball_numbers import trusted
 from kangaroo_sym.exact.numbers.identity import Identity, fingerprint
 from kangaroo_sym.exact.parameters.conditions import NOTHING
 from kangaroo_sym.exact.parameters.signs import ParameterValues, real_where
+from kangaroo_sym.probability.codes import shown_values, with_labels
 from kangaroo_sym.probability.distribution import Distribution
 from kangaroo_sym.probability.features import Feature
 from kangaroo_sym.probability.law import Axes, Law
@@ -79,8 +81,7 @@ class Line(Lazy):
 
     @property
     def ties(self) -> list[Axes]:
-        """A mix of finite and endless traits stays whole, and is refused by name."""
-        if self.law or any(trait.support is None for trait in self.space.traits):
+        if self.law:
             return [tuple(range(len(self.variables)))]
         return list(map(self.reads, apart(sp.Mul, self.weight, self.variables)))
 
@@ -111,7 +112,7 @@ class Line(Lazy):
             prior = prior.subs(
                 {symbol: value for symbol, value in values.items() if symbol in prior.free_symbols}
             )
-        if space.is_finite:
+        if space.is_finite and not self.space.is_finite:
             return _listed(space, prior if prior is None or self.law else put(self.weight), rows)
         return Line(space, prior if self.law else _Formula(substituted(values, self.weight))), rows
 
@@ -139,7 +140,7 @@ class Line(Lazy):
         return Line(self.space, _Formula(self.weight * event))
 
     def slope(self, feature: sp.Expr, parameter: sp.Symbol) -> sp.Expr:
-        supports = sp.Tuple(*(trait.support for trait in self.space.traits))
+        supports = sp.Tuple(*(trait.support for trait in self.space.traits if trait.support is not None))
         steps = feature.atoms(sp.sign, sp.Heaviside, sp.floor, sp.ceiling, sp.frac, sp.Mod, Relational)
         if sp.Tuple(supports, *steps).has(parameter):
             raise UnsupportedError(
@@ -156,7 +157,7 @@ class Line(Lazy):
 
     def dependencies(self, rows: Sequence[FormulaRow]) -> dict[int, Dependence]:
         equal = [j for j, row in enumerate(rows) if not row.sense]
-        layout = Decomposition(self.space, [rows[j].feature for j in equal], self.weight)
+        layout = Decomposition(self.space, confined([rows[j] for j in equal], self.space), self.weight)
         span = TermSpan(layout.system.regions, layout.vectors, [expression(rows[j].target) for j in equal])
         return {
             equal[k]: Dependence(
@@ -167,9 +168,10 @@ class Line(Lazy):
         }
 
     def fixed_mean(self, rows: Sequence[FormulaRow], feature: sp.Expr) -> Scalar | None:
-        mean, _ = implied_mean(
-            self.space, self.weight, [equation_of(row) for row in rows if not row.sense], feature
-        )
+        equal = [row for row in rows if not row.sense]
+        *formulas, own = confined([*equal, Row(feature, scalar(0), 1)], self.space)
+        facts = [Equation(formula, expression(row.target)) for formula, row in zip(formulas, equal)]
+        mean, _ = implied_mean(self.space, self.weight, facts, own)
         return None if mean is None else scalar(mean)
 
     def extremes(
@@ -199,20 +201,22 @@ class Line(Lazy):
     def notation(self, block: Block[sp.Expr], law: Law, principle: Principle) -> Notation:
         def total(values: Iterable[sp.Expr]) -> sp.Expr:
             coefficient, formula = sp.Add(*values).as_coeff_Mul()
-            for piece in (Piece.of(self.space, axis) for axis in range(len(self.variables))):
-                formula = (sp.Sum if piece.discrete else sp.Integral)(
-                    formula, (piece.x, piece.low, piece.high)
-                )
+            for axis, trait in enumerate(self.space.traits):
+                piece = Piece.of(self.space, axis)
+                if trait.values and Joint.of(self.space, [axis], NOTHING).listed:
+                    formula = sp.Add(*(formula.xreplace({piece.x: value}) for value in shown_values(trait)))
+                else:
+                    formula = _total_over(piece, formula)
             return coefficient * formula
 
         p = sp.Function(own_symbol("p", {*law.parameters, *self.variables}).name)(*self.variables)
-        features, density = [[row.feature] for row in block.rows], cast(Density, law).density
+        features = [[with_labels(row.feature, self.space)] for row in block.rows]
         return Notation(
             [p],
-            [self.weight],
+            [with_labels(self.weight, self.space)],
             features,
             total,
-            [density],
+            [law.density],
             [0],
             "value of p",
             "No value of p is negative.",
@@ -230,6 +234,16 @@ class Line(Lazy):
         slopes = [shortened(sp.Add(*(log_derivative(value, y) for value in values))) for y in multipliers]
         is_closed = not sp.Tuple(*slopes).has(sp.Subs, sp.Derivative, sp.meijerg)
         return sp.Mul(*values), conditions.truth, slopes if is_closed else []
+
+
+def _total_over(piece: Piece, formula: sp.Expr) -> sp.Expr:
+    """SymPy's constructors would move an event out of an inner sum or integral over a trait that it reads."""
+    kind, limits = sp.Sum if piece.discrete else sp.Integral, sp.Tuple(piece.x, piece.low, piece.high)
+    if not (formula.has(sp.Piecewise) and formula.has(sp.Sum, sp.Integral)) or isinstance(formula, kind):
+        return kind(formula, limits)
+    total = sp.Expr.__new__(kind, formula, limits)
+    total.is_commutative = True
+    return total
 
 
 @dataclass(frozen=True)

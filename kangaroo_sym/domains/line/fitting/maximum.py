@@ -19,6 +19,7 @@ import sympy as sp
 
 from kangaroo_sym import limits
 from kangaroo_sym.domains.gaussian.quadratic import ZERO, is_degenerate
+from kangaroo_sym.domains.line.fitting.coupled import all_profiles, are_implied
 from kangaroo_sym.domains.line.fitting.feasibility import check_moments, check_tangents, is_plainly_feasible
 from kangaroo_sym.domains.line.fitting.inversion import (
     invert,
@@ -28,6 +29,7 @@ from kangaroo_sym.domains.line.fitting.inversion import (
 )
 from kangaroo_sym.domains.line.fitting.multipliers import FIRST_BITS, Multipliers
 from kangaroo_sym.domains.line.fitting.starts import starts
+from kangaroo_sym.domains.line.fitting.strata import indicator, stratified
 from kangaroo_sym.domains.line.fitting.symmetry import even_part, symmetrised
 from kangaroo_sym.domains.line.growth.ends import Edge, coefficient_at, edges_of
 from kangaroo_sym.domains.line.integrals.integration import integrate, quotient
@@ -38,6 +40,8 @@ from kangaroo_sym.domains.line.supports.vanishing import vanishes
 from kangaroo_sym.domains.protocol import NoFormula
 from kangaroo_sym.errors import NoMaximumError, PrecisionError, UnsupportedError
 from kangaroo_sym.exact.forms.normal_form import normal
+from kangaroo_sym.exact.forms.primes import canonical_logs
+from kangaroo_sym.exact.forms.shortening import shortened
 from kangaroo_sym.exact.numbers.ball_numbers import ImplicitNumber, decimal
 from kangaroo_sym.exact.numbers.derived import as_one_number
 from kangaroo_sym.exact.numbers.digits import sign
@@ -88,6 +92,8 @@ def _fit(system: MomentSystem) -> Minimum:
     """As `maximise`, but the entropy is called unbounded without asking whether the means are possible."""
     if len(parts := system.independent_parts()) > 1:
         return _separately(parts)
+    if system.strata:
+        return _across_strata(system)
     for method in (*CLOSED_FORMS, *REFUTATIONS, *REDUCTIONS):
         if fit := method(system):
             return fit
@@ -101,6 +107,40 @@ def _fit(system: MomentSystem) -> Minimum:
 def _of_steps(system: MomentSystem) -> Minimum | None:
     found = invert_steps(system)
     return None if found is None else Minimum(*found)
+
+
+def _by_cells(system: MomentSystem) -> Minimum | None:
+    """Where the probability of each cell is fixed, its constant is whatever gives it that."""
+    if (layered := stratified(system)) is None:
+        return None
+    try:
+        fit = _fit(layered)
+    except (PrecisionError, UnsupportedError):
+        if len(layered.independent_parts()) == len(layered.strata) and not system.is_symbolic:
+            raise
+        return None
+    totals = [integrate(parts, fit.conditions, assuming=True) for parts in layered.parts(fit.tilt)]
+    levels = [
+        (as_one_number(canonical_logs(logarithm(share) - logarithm(shortened(z.value)))), indicator(cell))
+        for (cell, share), z in zip(layered.strata, totals)
+    ]
+    conditions = fit.conditions & [share for _, share in layered.strata]
+    conditions &= (condition for total in totals for condition in total.conditions)
+    return Minimum(combined([(ONE, fit.tilt), *levels]), conditions, fit.escapes)
+
+
+def _across_strata(system: MomentSystem) -> Minimum:
+    """A stratum that shares no feature with another is a problem of its own."""
+    if len(system.strata) == 1:
+        share = system.strata[0][1]
+        targets = [normal(target / share) for target in system.targets]
+        fit = _fit(replace(system, strata=()).fixing(system.features, targets))
+        return replace(fit, escapes=tuple(Escape(edge, share * amount) for edge, amount in fit.escapes))
+    if exact := _by_inversion(system):
+        return exact
+    if system.is_symbolic or not all(isinstance(region, Plane) for region in system.regions):
+        raise NoFormula("the multipliers have no closed form that is known here.")
+    return _inside(system)
 
 
 def _of_a_normal(system: MomentSystem) -> Minimum | None:
@@ -151,7 +191,8 @@ def mean_under(system: MomentSystem, tilt: TermVector, feature: TermVector) -> s
         moments = _integrals(system, tilt, symmetrised(system.regions, system.exponent(tilt), feature))
     if infinite := [moment for moment in moments if moment in (sp.oo, -sp.oo, sp.nan)]:
         return sp.Add(*infinite)
-    return sp.Add(*map(quotient, moments, _integrals(system, tilt)))
+    means = map(quotient, moments, _integrals(system, tilt))
+    return sp.Add(*(share * mean for (_, share), mean in zip(system.blocks, means)))
 
 
 def _by_symmetry(system: MomentSystem) -> Minimum | None:
@@ -162,6 +203,8 @@ def _by_symmetry(system: MomentSystem) -> Minimum | None:
     parts = [part for feature in system.features for part in system.parts(fit.tilt, feature)]
     moments = [integrate(part, fit.conditions) for part in parts]
     if any(moment.value in (sp.nan, sp.oo, -sp.oo) for moment in moments):
+        if not isinstance(system.regions[0], Piece):
+            raise UnsupportedError("a stated mean does not exist under the fit to the symmetric statements.")
         return replace(fit, escapes=fit.escapes or tuple(Escape(edge, sp.nan) for edge in edges_of(system)))
     return replace(fit, conditions=fit.conditions & (c for moment in moments for c in moment.conditions))
 
@@ -186,8 +229,14 @@ def _ratio(row: Sequence[sp.Expr], other: Sequence[sp.Expr]) -> sp.Expr | None:
 
 def _never_converges(system: MomentSystem, edges: Sequence[Edge]) -> bool:
     for index, region in enumerate(system.regions):
-        if isinstance(region, Plane):
-            return is_degenerate(region, [on(vector, index) for vector in (system.base, *system.features)])
+        used = (on(vector, index) for vector in (system.base, *system.features))
+        if isinstance(region, Plane) and is_degenerate(region, list(used)):
+            return True
+    if any(isinstance(region, Plane) for region in system.regions):
+        return False
+    inner = [] if system.has_symbolic_terms else all_profiles(system)
+    if any(not own.assumed and (NOTHING & own.positive).is_impossible for own in inner):
+        return True
     thetas = sp.symbols(f"theta:{len(system.features)}", cls=sp.Dummy)
     if not edges and (totals := partition_functions(system, system.tilt(thetas))):
         is_exact = not system.known.beyond(c for total in totals for c in total.assumed)
@@ -266,6 +315,28 @@ def _on_an_edge(system: MomentSystem) -> Minimum | None:
     return None
 
 
+def _at_an_assumed_sign(system: MomentSystem) -> Minimum | None:
+    """The dual is convex, so the fit without a feature of coupled traits shows the sign of its multiplier."""
+    if system.is_symbolic:
+        return None
+    for j, side in {j: side for own in all_profiles(system) for j, side in own.signs.items()}.items():
+        others = [k for k in range(len(system.features)) if k != j]
+        face = system.fixing([system.features[k] for k in others], [system.targets[k] for k in others])
+        try:
+            fit = _fit(face)
+            gap = _side(system.targets[j] - mean_under(face, fit.tilt, system.features[j]), fit.conditions)
+        except (NoMaximumError, PrecisionError, UnsupportedError):
+            continue
+        if gap == 0:
+            return fit
+        if gap == -side and not all(region.is_bounded for region in system.regions):
+            raise UnsupportedError(
+                f"the multiplier of {system.formulas(0)[j + 1]} would have a sign at which the integrals over "
+                "these coupled traits diverge or have no closed form. There may be no maximum."
+            )
+    return None
+
+
 def _side(excess: sp.Expr, known: Conditions) -> int | None:
     if excess.has(sp.nan, sp.oo, -sp.oo):
         return None
@@ -285,7 +356,7 @@ def _inside(system: MomentSystem) -> Minimum:
     """By Newton's method. Multipliers that look like fractions are tried exactly."""
     if not system.features:
         return Minimum({})
-    if any(isinstance(region, Piece) for region in system.regions):
+    if not all(isinstance(region, Plane) for region in system.regions):
         limits.check(len(system.features), NUMERICAL_MULTIPLIERS, "multipliers of a density need quadrature")
     edges = edges_of(system)
     multipliers = Multipliers(system, edges, starts(system, edges))
@@ -301,6 +372,11 @@ def _inside(system: MomentSystem) -> Minimum:
         with suppress(PrecisionError):
             if exact := _by_inversion(system, hints):
                 return Minimum(exact.tilt)
+        if None in hints and are_implied(system, hints):
+            exact_tilt = system.tilt(hint or ZERO for hint in hints)
+            free = [(f, t) for f, t, hint in zip(system.features, system.targets, hints) if hint is None]
+            rest = MomentSystem(system.regions, system.exponent(exact_tilt), *map(tuple, zip(*free)))
+            return Minimum(combined([(ONE, exact_tilt), (ONE, _inside(rest).tilt)]))
     if 0 in hints:  # the other statements may imply these ones
         kept = [j for j, hint in enumerate(hints) if hint != 0]
         fewer = system.fixing([system.features[j] for j in kept], [system.targets[j] for j in kept])
@@ -336,6 +412,6 @@ def _far_centre(system: MomentSystem) -> sp.Expr | None:
 
 
 # They are tried in this order, and Newton's method last. A closed form needs no refutation, which costs more.
-CLOSED_FORMS = (_of_steps, _of_a_normal, _by_inversion, _of_the_prior)
+CLOSED_FORMS = (_of_steps, _by_cells, _of_a_normal, _by_inversion, _of_the_prior)
 REFUTATIONS = (check_moments, check_tangents, check_convergence)
-REDUCTIONS = (_by_symmetry, _on_an_edge, _nearer_to_zero)
+REDUCTIONS = (_by_symmetry, _on_an_edge, _at_an_assumed_sign, _nearer_to_zero)
