@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Protocol, cast
 
 import numpy as np
@@ -46,7 +47,7 @@ class Objective:
             quantity = Quantity.read(
                 with_cells(tree_of(source), solver.domain.space, source),
                 solver.domain.space,
-                lambda f: fixed_mean(solver.statements, f),
+                partial(fixed_mean, solver.statements),
             )
             if not quantity.terms:
                 raise InputError("a quantity needs P(...) or E(...), as in P(a | b) or E(x).")

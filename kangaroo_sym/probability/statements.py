@@ -6,8 +6,8 @@ import math
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import reduce
+from dataclasses import dataclass, replace
+from functools import partial, reduce
 
 import numpy as np
 import sympy as sp
@@ -30,7 +30,7 @@ from kangaroo_sym.probability.operators import Mean, P, Written, cell_event, tre
 from kangaroo_sym.probability.space import Space
 from kangaroo_sym.probability.tabulation import constant
 
-FixedMean = Callable[[Feature], Scalar | None]
+FixedMean = Callable[[Feature, Feature | None], Scalar | None]  # given an event, if any
 _SENSE = {"=": 0, "<": -1, "<=": -1, ">": 1, ">=": 1}
 _MIRROR = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "=", "!=": "!="}
 
@@ -68,9 +68,10 @@ class Quantity:
             feature = Feature(space, tree.parts[0], tree.kind == "P").checked()
             given = Feature(space, tree.parts[1], True).checked() if len(tree.parts) == 2 else None
             if tree.kind == "Var":
-                if (mean := None if given else fixed_mean(feature)) is None:
+                if (mean := fixed_mean(feature, given)) is None:
+                    needed = write(replace(tree, kind="E"))
                     raise UnsupportedError(
-                        f"{write(tree)} is not linear in the cells unless E({feature}) is fixed too."
+                        f"{write(tree)} is not linear in the cells unless {needed} is fixed too."
                     )
                 feature = Feature(space, operation("^", (feature - mean).tree, Number(fmpq(2), "2")))
             return cls((Term(fmpq(1), feature, given),), fmpq(0))
@@ -156,9 +157,9 @@ class Statement(Shown):
 def read_statements(
     sources: Sequence[object],
     space: Space,
-    spanned_mean: Callable[[Sequence[Statement], Feature], Scalar | None],
+    spanned_mean: Callable[[Sequence[Statement], Feature, Feature | None], Scalar | None],
 ) -> list[Statement]:
-    """The statements, in order. A variance needs its mean, which `spanned_mean(statements, feature)` finds."""
+    """The statements, in order. A variance needs its mean, which `spanned_mean` finds."""
     limits.check(len(sources), limits.STATEMENTS, "statements")
     statements: dict[int, Statement] = {}
     variances = []
@@ -170,11 +171,11 @@ def read_statements(
             ):
                 variances.append((index, tree))
             else:
-                statements[index] = Statement(source, tree, space, lambda feature: None)
+                statements[index] = Statement(source, tree, space, lambda *_: None)
     plain = list(statements.values())
     for index, tree in variances:
         with blaming(sources[index]):
-            statements[index] = Statement(sources[index], tree, space, lambda f: spanned_mean(plain, f))
+            statements[index] = Statement(sources[index], tree, space, partial(spanned_mean, plain))
     return [statements[index] for index in range(len(sources))]
 
 

@@ -8,6 +8,7 @@ from functools import partial
 from typing import Generic, cast
 
 import sympy as sp
+from flint import fmpq
 
 from kangaroo_sym.caching import Lazy, cached
 from kangaroo_sym.domains.blocks import Blocks
@@ -54,8 +55,21 @@ def compiled(domain: Domain[V], statements: Sequence[Statement]) -> list[Row[V]]
     ]
 
 
-def fixed_mean(statements: Sequence[Statement], feature: Feature) -> Scalar | None:
-    """The mean of `feature`, if the statements' equations fix it."""
+def fixed_mean(
+    statements: Sequence[Statement], feature: Feature, given: Feature | None = None
+) -> Scalar | None:
+    """The mean of `feature`, if the statements' equations fix it. A conditional one is a ratio, or is stated."""
+    if given is not None:
+        joint, chance = (fixed_mean(statements, one) for one in (feature * given, given))
+        if joint is not None and chance:
+            return fmpq(1) * joint / chance
+        stated = (left + right * -1 for statement in statements for left, _, right in statement.sides)
+        means = (
+            -q.offset / q.terms[0].coefficient
+            for q in stated
+            if len(q.terms) == 1 and q.terms[0].given and q.terms[0].coefficient
+        )
+        return next((mean for mean in means if fixed_mean(statements, (feature - mean) * given) == 0), None)
     features = [feature, *(c.feature for statement in statements for c in statement.constraints)]
     domain = domain_of(cast(Space, feature.space), None, features)
     return domain.fixed_mean(compiled(domain, statements), domain.compile(feature))
@@ -265,7 +279,7 @@ def match_means(domain: Domain[V], features: Sequence[Feature], means: Sequence[
             "=",
             Number(scalar(read_number(mean))),
         )
-        statement = Statement(Written(tree), tree, domain.space, lambda _: None)
+        statement = Statement(Written(tree), tree, domain.space, lambda *_: None)
         statement.rounding = rounding(mean)
         statements.append(statement)
     return Solver.of(domain, statements)

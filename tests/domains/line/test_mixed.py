@@ -48,6 +48,14 @@ def test_two_normals_share_the_variance_that_is_left():
     assert float(mutual_information(p)) == pytest.approx(float(whole - within), rel=1e-10)
 
 
+def test_classes_with_their_own_variances_are_weighed_by_their_spreads():
+    stated = "Var(x | a) = 1", "E(x | a) = 0", "2*E(x | b) = 6", "Var(x | b) = 4"
+    p = Problem(Space(c=["a", "b"], x=S.Reals), *stated).solve()
+    assert (p.probability("a"), p.given("b").mean("x^2")) == (Rational(1, 3), 13)
+    with pytest.raises(UnsupportedError, match=r"unless E\(x \| b\) is fixed"):
+        Problem(p.space, "E(x | a) = 0", "Var(x | b) = 4")
+
+
 def test_labels_and_truth_values():
     p = Problem(COLOURS, "E(x | red) = 1", "E(x | colour = blue) = 2", "P(big) = 1/4").solve()
     # The mass of exp(1 - x / m) is proportional to m.
