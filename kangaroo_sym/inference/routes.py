@@ -9,6 +9,7 @@ from kangaroo_sym.domains.cliques.block import CliqueBlock
 from kangaroo_sym.domains.cliques.domain import FEW_CELLS, Cliques
 from kangaroo_sym.domains.principles import ENTROPY
 from kangaroo_sym.errors import LimitError, PrecisionError
+from kangaroo_sym.exact.numbers.ball_numbers import ImplicitNumber
 from kangaroo_sym.numeric.junction import Tree
 from kangaroo_sym.probability.networks import Network
 from kangaroo_sym.probability.space import Space
@@ -39,10 +40,10 @@ def by_cliques(space: Space, statements: Sequence[Statement]) -> Solver[Split] |
         if solver.parameters or tree.cells * _SAVING > space.size:
             return None
         blocks = [block for _, block in solver.feasible.blocks.parts if isinstance(block, CliqueBlock)]
-        return (
-            solver
-            if any(callable(cast(Network, block.fit(ENTROPY).law).tables) for block in blocks)
-            else None
-        )
+        if not any(callable(cast(Network, block.fit(ENTROPY).law).tables) for block in blocks):
+            return None
+        # The cells show more multipliers to be exactly 0.
+        found = (y for y in solver.multipliers() if isinstance(y, ImplicitNumber))
+        return None if any(y.compute(64).contains(0) for y in found) else solver
     except (LimitError, PrecisionError):
         return None

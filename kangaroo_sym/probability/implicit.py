@@ -95,8 +95,11 @@ class ImplicitLaw(FiniteLaw):
     def marginal(self, axes: Axes) -> FiniteLaw:
         if axes == tuple(range(len(self.shape))):
             return self
-        law = _Marginal(self, axes)
-        return Table(law.cells) if len(law._known_cells) == np.count_nonzero(law.support) else law
+        return _Marginal(self, axes).plainest()
+
+    def plainest(self) -> FiniteLaw:
+        """A table, if every cell is known exactly."""
+        return Table(self.cells) if len(self._known_cells) == np.count_nonzero(self.support) else self
 
     def given(self, event: Feature) -> FiniteLaw:
         inside = self.support & event.table

@@ -235,7 +235,7 @@ class Network(Law):
         if is_listed(sizes):
             limits.check(math.prod(sizes), limits.CLIQUE, "cells are in this marginal")
             if callable(self.tables):
-                return _Margin(self, axes)
+                return _Margin(self, axes).plainest()
             with np.errstate(all="ignore"):
                 return Table(self.joint(axes, None))
         if axes == tuple(range(len(self.sizes))):

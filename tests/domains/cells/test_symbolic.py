@@ -105,7 +105,7 @@ def test_substituting_gives_what_solving_with_the_numbers_gives(kind, principle)
         expected = numeric.solve(principle)
         assert formula.subs(values) == expected
         for cell, number in zip(formula, expected):
-            plugged = cell.subs(values)
+            plugged = cell.xreplace(values)
             # A formula may be 0/0 on the boundary, but it is never another number.
             assert zeros if plugged is sp.nan else close(plugged, number)
         if principle == "entropy" and not zeros:

@@ -1,7 +1,9 @@
 """Small problems, once with their cells listed and once among so many idle traits that they cannot be."""
 
 import random
+from functools import partial
 
+import numpy as np
 import pytest
 import sympy as sp
 
@@ -16,6 +18,7 @@ from kangaroo_sym import (
     kl_divergence,
 )
 from kangaroo_sym.domains.cliques import domain
+from kangaroo_sym.inference import routes
 
 IDLE = {f"idle{k}": [0, 1] for k in range(31)}
 
@@ -77,7 +80,7 @@ def test_the_routes_agree(seed, monkeypatch):
     traits, statements, prior, quantities = scenario(seed)
     small, large = (Problem(Space(own), *statements, prior=prior) for own in (traits, traits | IDLE))
     for quantity in quantities:
-        assert outcome(lambda: small.bounds(quantity)) == outcome(lambda: large.bounds(quantity))  # noqa: B023
+        assert outcome(partial(small.bounds, quantity)) == outcome(partial(large.bounds, quantity))
     p, q = outcome(small.solve), outcome(large.solve)
     if isinstance(p, type) or isinstance(q, type):
         assert p is q
@@ -128,3 +131,22 @@ def test_families_agree(features):
     assert all(map(agree, small.metric(at), large.metric(at)))
     assert all(map(agree, at, large.multipliers(small.means(at))))
     assert agree(small.potential(at) + len(IDLE) * sp.log(2), large.potential(at))
+
+
+@pytest.mark.parametrize("seed", range(60, 75))
+def test_a_listed_space_may_take_the_tree(seed, monkeypatch):
+    traits, statements, _, quantities = scenario(seed)
+    p = outcome(Problem(Space(traits), *statements).solve)
+    monkeypatch.setattr(domain, "FEW_CELLS", 1)
+    monkeypatch.setattr(routes, "FEW_CELLS", 1)
+    monkeypatch.setattr(routes, "_SAVING", 0.01)
+    q = outcome(Problem(Space(traits), *statements).solve)
+    if isinstance(p, type) or isinstance(q, type):
+        assert p is q
+        return
+    assert all(map(agree, p.probabilities, q.probabilities))
+    assert [cell == 0 for cell in p] == [cell == 0 for cell in q]
+    assert np.array(q) == pytest.approx(np.array(p), rel=1e-11)
+    for event in (quantity[2:-1] for quantity in quantities[:2]):
+        assert agree(outcome(partial(p.probability, event)), outcome(partial(q.probability, event)))
+    assert agree(entropy(p, "t1"), entropy(q, "t1"))

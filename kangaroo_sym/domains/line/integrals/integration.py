@@ -289,8 +289,12 @@ class _Standing(sp.Expr):
 
 def _parts(piece: Piece, integrand: sp.Expr) -> list[Part]:
     """Rising powers stay out of the weight, whose own integral must converge."""
-    factors = (f for f in sp.Mul.make_args(integrand) if f.has(piece.x) and piece.signs_of(f) == POSITIVE)
-    weight = sp.Mul(*(f for f in factors if f.as_base_exp()[1].has(piece.x) or f.has(sp.factorial, sp.gamma)))
+    factors = (
+        f
+        for f in sp.Mul.make_args(integrand)
+        if f.as_base_exp()[1].has(piece.x) or f.has(sp.factorial, sp.gamma)
+    )
+    weight = sp.Mul(*(f for f in factors if f.has(piece.x) and piece.signs_of(f) == POSITIVE))
     if weight == 1 and not piece.is_bounded:
         falling = (f for f in sp.Mul.make_args(sp.together(integrand)) if f.is_Pow and f.exp.is_negative)
         weight = sp.Mul(*(f for f in falling if f.has(piece.x) and piece.signs_of(f) == POSITIVE))
