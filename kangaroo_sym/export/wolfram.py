@@ -25,6 +25,7 @@ from kangaroo_sym.exact.numbers.printing import PlainPrinter
 from kangaroo_sym.export.contents import Cells, as_result, contents
 from kangaroo_sym.export.report import ZERO_PLACES, proved_decimal
 from kangaroo_sym.inference.ranges import VaryingInterval
+from kangaroo_sym.probability.codes import Label
 from kangaroo_sym.probability.operators import Mean, P
 
 # Heads that are no real functions, and take the same arguments in the same order.
@@ -130,6 +131,8 @@ class _Wolfram(PlainPrinter):
 
     def _translated(self, value: sp.Basic) -> str:
         match value:
+            case Label():
+                return _string(value.name)
             case sp.Symbol():
                 return self.names[value.name]
             case sp.Float():

@@ -125,6 +125,10 @@ class Split(Lazy):
     def is_even(self) -> bool:
         return all(is_mirrored(table) for term in self.terms for _, table in term)
 
+    @property
+    def is_small(self) -> bool:
+        return _cells([factor for term in self.terms for factor in term]) <= SMALL
+
     def on(self, axes: Scope) -> Split:
         """In the space of some traits, in ascending order, that has all which it reads."""
         renamed = partial(bisect.bisect_left, axes)
@@ -233,6 +237,11 @@ def _powers(base: sp.Expr, exponent: Split) -> Split:
 
 def _product(parts: Sequence[Split]) -> Split:
     """That of many single tables stays a product of them."""
+    if len(parts) > 4:
+        parts = [
+            part if len(part.terms) == 1 or not part.is_small else Split((part.product("a factor"),))
+            for part in parts
+        ]
     if all(len(part.terms) == 1 for part in parts) and len(parts) > 4:
         return Split((tuple(factor for part in parts for factor in part.terms[0]),))
     return reduce(operator.mul, parts)

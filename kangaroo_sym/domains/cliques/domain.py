@@ -169,5 +169,7 @@ def _weights(space: Space, prior: object) -> Sequence[Factor]:
     require_no_parameters(weights)
     factors = weights.product("the prior")
     if any(value < 0 for _, table in factors for value in table.flat):
-        raise InputError("in the prior: a factor has a negative weight.")
+        raise InputError(
+            "in the prior: a factor has a negative weight. Write it with factors that have none."
+        )
     return factors

@@ -25,7 +25,7 @@ from kangaroo_sym.domains.line.integrals.integration import (
 )
 from kangaroo_sym.domains.line.integrals.table import substituted
 from kangaroo_sym.domains.line.supports.cutting import alternating, by_parity
-from kangaroo_sym.domains.line.supports.pieces import Joint, Piece, Support
+from kangaroo_sym.domains.line.supports.pieces import Joint, Piece, Polytope, Support
 from kangaroo_sym.domains.line.supports.system import TermVector, on, vector_of, weighted_pieces
 from kangaroo_sym.domains.line.supports.terms import ONE, Terms, formula_of, log_terms
 from kangaroo_sym.domains.line.supports.vanishing import vanishes
@@ -105,6 +105,12 @@ class Factor(Lazy):
 
     def _over(self, support: Joint, formula: sp.Expr) -> sp.Expr:
         """The mean of a formula of several traits."""
+        for power in formula.atoms(sp.Pow):
+            is_counted = any(piece.discrete and power.exp.has(piece.x) for piece in support.pieces)
+            if is_counted and Polytope(support.pieces, (), support.known).interior.sign(power.base) != 1:
+                raise UnsupportedError(
+                    f"over joined traits, {power} is supported only if {power.base} > 0 is known."
+                )
         total = self._share(support, self.weight, formula)
         needed = self.conditions.beyond(total.conditions)
         return sp.Piecewise((total.value, needed.truth), (total.otherwise, True)) if needed else total.value

@@ -123,7 +123,8 @@ class Normalised(Law):
             self.conditions.resolved(rounded_off(sp.Mul(*map(density_formula, self.blocks))))
         )
         density = presented(density, self.conditions)
-        whole = {x: sp.floor(x) for block in self.blocks if block.support.discrete for x in block.variables}
+        sides = (getattr(block.support, "pieces", [block.support]) for block in self.blocks)
+        whole = {piece.x: sp.floor(piece.x) for own in sides for piece in own if piece.discrete}
         plain = self.weight / sp.Mul(*(block.total for block in self.blocks))
         for cell in self._some_cells() if not sp.Tuple(plain, density).has(sp.Sum) else ():
             confirm_equal(plain.xreplace(whole | cell), density.xreplace(whole | cell), self._inside)

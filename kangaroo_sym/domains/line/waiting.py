@@ -84,6 +84,9 @@ class UnsolvedDensity(Unsolved[sp.Expr]):
             for r, log, (own,) in weighted_pieces(blocks[0].support, blocks[0].weight, [feature])
         ]
         closed = closed_total(parts)
+        is_stated = feature == 1 or any(feature == row.feature for row in self.rows)
+        if closed and not is_stated and blocks[0].conditions.beyond(closed.positive):
+            closed = None  # it would look finite where the mean is not
         if (
             closed
             and not closed.value.has(sp.Derivative, sp.meijerg)

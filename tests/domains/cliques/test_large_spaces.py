@@ -128,6 +128,9 @@ def test_a_prior_is_a_product():
     bonds = " + ".join(f"s{k}*s{k + 1}" for k in range(39))
     p = Problem(spins, prior=f"2^({bonds})").solve()
     assert p.probability("s7 = s8") == R(4, 5)
+    assert Problem(spins, prior="*".join(f"(3 + s{k} + s{k + 1})" for k in range(0, 40, 2))).solve().mean(
+        "s0"
+    ) == R(1, 3)
     assert Problem(spins, "P(s0 = 1) = 1", prior=p).solve().mean("s3") == R(3, 5) ** 3
 
 

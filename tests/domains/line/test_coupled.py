@@ -48,6 +48,7 @@ def test_a_product_on_the_unit_square():
     assert str(multiplier.evalf(30)) == "0.935104003168715108961355748796"
     a, b, weights = on_a_grid()
     total = (weights * np.exp(float(multiplier) * a * b)).sum()
+    assert p.mean("x - y") == 0
     squares = (weights * np.exp(2 * float(multiplier) * a * b)).sum()
     assert float(renyi_entropy(p, 2)) == pytest.approx(-math.log(squares / total**2), rel=1e-10)
     assert float(entropy(p)) == pytest.approx(math.log(total) - 0.3 * float(multiplier), rel=1e-10)
@@ -101,6 +102,19 @@ def test_events_of_independent_traits():
     assert float(normal.probability("x > 0 & y > 0")) == pytest.approx(
         1 / 4 + math.asin(1 / 2) / (2 * math.pi)
     )
+
+
+def test_two_series_are_compared_either_way():
+    p = Problem(Space(j=S.Naturals0, k=S.Naturals0), "E(j) = 1", "E(k) = 1").solve()
+    cells = [(j, k, 2.0 ** -(j + k + 2)) for j in range(60) for k in range(60)]
+    for text in ("j > k", "j >= k", "j != k", "j + k <= 3", "max(j, k)", "abs(j - k)"):
+        assert float(p.mean(text)) == pytest.approx(
+            sum(eval(text, {"j": j, "k": k}) * q for j, k, q in cells)
+        )
+    with pytest.raises(UnsupportedError, match="s > 0"):
+        p.mean("s^(j*k)")
+    with pytest.raises(UnsupportedError, match="zeros of a feature"):
+        Problem(p.space, "E(j) = 1", "E(k) = 1", "E(j*k) = 0").solve()
 
 
 def test_a_gamma_mixture_of_poisson_series():

@@ -56,6 +56,12 @@ def test_classes_with_their_own_variances_are_weighed_by_their_spreads():
         Problem(p.space, "E(x | a) = 0", "Var(x | b) = 4")
 
 
+def test_a_mean_that_may_diverge_is_not_written_as_a_finite_formula():
+    mean = Problem(Space(c=["u", "v"], x=HALF), "E(x | u) = a", "E(x | v) = b").solve().mean("exp(x)")
+    assert "Integral" in str(mean)
+    assert mean.subs({"a": 2, "b": 3}) == oo
+
+
 def test_labels_and_truth_values():
     p = Problem(COLOURS, "E(x | red) = 1", "E(x | colour = blue) = 2", "P(big) = 1/4").solve()
     # The mass of exp(1 - x / m) is proportional to m.

@@ -29,6 +29,7 @@ from kangaroo_sym.errors import (
 )
 from kangaroo_sym.exact.numbers.balls import ball
 from kangaroo_sym.exact.numbers.digits import sign
+from kangaroo_sym.exact.parameters.signs import Signs
 from kangaroo_sym.numeric.precision import precision
 from kangaroo_sym.probability.evaluation import minors_of
 
@@ -75,7 +76,12 @@ def _empty_region(
         if (mean := span.mean(vector)) is None or not mean.is_number:
             continue
         centred = combined([(ONE, vector), (-mean, {(k, ONE): ONE for k in regions})])
-        sides = {k: _signs_on(region, formula_of(on(centred, k))) for k, region in regions.items()}
+        signs = {k: _signs_on(region, formula_of(on(centred, k))) for k, region in regions.items()}
+        sides = {k: min(own) if len(own) == 1 else None for k, own in signs.items()}
+        if None in sides.values() and len(set().union(*signs.values()) - {0}) == 1:
+            raise UnsupportedError(
+                "these statements confine joined traits to the zeros of a feature. State those as an event."
+            )
         for side in (1, -1):
             if set(sides.values()) == {side}:
                 raise InfeasibleError("They put a probability or a mean outside its range.")
@@ -85,10 +91,10 @@ def _empty_region(
     return None
 
 
-def _signs_on(region: Support, formula: sp.Expr) -> int | None:
-    """The one sign that a formula has throughout a region of several traits, if that is known."""
+def _signs_on(region: Support, formula: sp.Expr) -> Signs:
+    """The signs that a formula may have in a region of several traits."""
     known = region.interior if isinstance(region, Polytope) else region.known
-    return min(sides) if len(sides := known.signs(formula)) == 1 else None
+    return known.signs(formula)
 
 
 def _indicators(pieces: dict[int, Piece]) -> list[TermVector]:
@@ -268,5 +274,5 @@ def check_direction(
         regions = list(enumerate(system.regions))
         centred = combined([(ONE, system.tilt(weights)), (-mean, {(k, ONE): ONE for k, _ in regions})])
         sides = (_signs_on(region, formula_of(on(centred, k))) for k, region in regions)
-        if _one_sided(pieces, centred) == (-1, []) if pieces else all(side == -1 for side in sides):
+        if _one_sided(pieces, centred) == (-1, []) if pieces else all(own == {-1} for own in sides):
             raise InfeasibleError("A combination of the features lies on one side of its target.")

@@ -64,6 +64,8 @@ def mirrors(regions: Sequence[Support], base: TermVector, hints: Sequence[TermVe
 
 def symmetrised(regions: Sequence[Support], exponent: TermVector, factor: TermVector) -> TermVector:
     """An integrable factor without its odd part, over each cell on which the weight is symmetric."""
+    for swap in _swaps(regions, exponent):
+        return combined([(ONE / 2, factor), (ONE / 2, swap(factor))])
     even: TermVector = {}
     for cell in cells_of(regions):
         own = [regions[k] for k in cell]

@@ -165,7 +165,7 @@ def _without(part: Part, x: sp.Symbol, goal: Goal, as_entire: bool) -> Reduced |
             if (closed := closed_integral(inner, terms, inside)) is None:
                 return None
             if goal.is_confirmed:
-                _confirm((inner, terms, inside), closed, goal.needed)
+                _confirm((inner, terms, inside), closed, [*goal.needed, *_whole(outer)])
             if as_entire:
                 closed = replace(closed, value=closed.value.replace(sp.besseli, _as_wheel))
         if (needs := _needs(closed, outer, inner.known)) is None:
@@ -196,7 +196,13 @@ def _smooth(region: Piece | Polytope, value: sp.Expr) -> list[tuple[Support, sp.
     return [(part, own) for part, (_, own) in smooth_pieces(region, (ONE, value))]
 
 
-def _confirm(part: Part, closed: Closed, needed: Sequence[sp.Expr]) -> None:
+def _whole(region: Piece | Polytope) -> list[sp.Basic]:
+    """That the series take their own values."""
+    sides = region.pieces if isinstance(region, Polytope) else (region,)
+    return [sp.Contains(side.x, sp.S.Integers) for side in sides if side.discrete and not side.is_counted]
+
+
+def _confirm(part: Part, closed: Closed, needed: Sequence[sp.Basic]) -> None:
     known = part[0].known & [*needed, *closed.positive, *closed.assumed, *closed.provided]
     if not known.is_impossible and not closed.value.has(ImplicitNumber):
         confirm_integral(*part, closed.value, known)

@@ -143,7 +143,7 @@ def _require_absolute(region: Polytope, exponent: Terms, factor: sp.Expr, known:
         size = sp.Mul(*(f for f in sp.Mul.make_args(term) if not _is_bounded(f, region)))
         if size != 1 and not _one_sign(term, region) and not _converges((region, exponent, size**2), known):
             raise UnsupportedError(
-                f"whether the mean of {factor} exists is not known. Give any parameters values."
+                f"whether the mean of {factor} exists is not known: its square has no finite mean that was found."
             )
 
 

@@ -70,10 +70,7 @@ def _resolve(piece: Piece, formulas: Formulas) -> Iterator[tuple[Support, Formul
         return
     if piece.parameters and piece.if_not_empty.is_impossible:
         return
-    if piece.discrete and (
-        powers := [p for p in alternating(sp.Tuple(*formulas), piece) if p.base.is_number]
-    ):
-        raise UnsupportedError(f"{powers[0]} alternates, which is supported only in the means of a series.")
+    _refuse_alternating(formulas, piece)
     if not (innermost := _innermost(formulas, piece)):
         points = [point for _, found in singularities(formulas, piece) for point in found or ()]
         parts = [piece] if piece.is_counted else piece.cut(within(piece, points))
@@ -85,6 +82,12 @@ def _resolve(piece: Piece, formulas: Formulas) -> Iterator[tuple[Support, Formul
     for part, branches in _overlay(piece, [list(_branches(switch, piece)) for switch in innermost]):
         chosen = dict(zip(innermost, branches))
         yield from _resolve(part, tuple(formula.xreplace(chosen) for formula in formulas))
+
+
+def _refuse_alternating(formulas: Formulas, piece: Piece) -> None:
+    for power in alternating(sp.Tuple(*formulas), piece) if piece.discrete else ():
+        if power.base.is_number:
+            raise UnsupportedError(f"{power} alternates, which is supported only in the means of a series.")
 
 
 def _innermost(formulas: Formulas, region: Support) -> list[sp.Basic]:
@@ -100,6 +103,8 @@ def _resolve_polytope(region: Polytope, formulas: Formulas) -> Iterator[tuple[Su
     if formulas[0] == 0:
         yield region, formulas
         return
+    for piece in region.pieces:
+        _refuse_alternating(formulas, piece)
     if not (innermost := _innermost(formulas, region)):
         smaller = _at_a_singularity(region, formulas)
         for part in smaller:
