@@ -2,10 +2,12 @@
 
 import doctest
 import gc
+import os
 
 import pytest
 import sympy as sp
 
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # there is a worker on each core already
 gc.set_threshold(50_000)  # SymPy makes small objects by the million, and few cycles
 as_written = doctest.OutputChecker.check_output
 
