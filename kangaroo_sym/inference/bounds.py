@@ -11,14 +11,14 @@ import numpy as np
 import sympy as sp
 from flint import fmpq
 
-from kangaroo_sym.domains.cells.domain import system_of
+from kangaroo_sym.domains.cells.domain import Cells, system_of
 from kangaroo_sym.domains.cells.linear_programs import linked_block
 from kangaroo_sym.domains.cells.shape import Shape, linearised
 from kangaroo_sym.domains.cells.symbolic.tables import prior_zeros
 from kangaroo_sym.domains.cells.system import System, restricted
 from kangaroo_sym.domains.principles import ENTROPY
 from kangaroo_sym.domains.protocol import Contradiction, Extreme, Row, parameters_of
-from kangaroo_sym.errors import InfeasibleError, InputError, UnsupportedError
+from kangaroo_sym.errors import InfeasibleError, InputError, LimitError, UnsupportedError
 from kangaroo_sym.exact.forms.shortening import tidied
 from kangaroo_sym.exact.linear.scalars import Scalar, expression, parameters_in
 from kangaroo_sym.exact.numbers.ball_numbers import trusted
@@ -172,6 +172,8 @@ def _attaining(solver: Solver[np.ndarray], objective: Objective, end: Extreme) -
 
 
 def _symbolic_bounds(solver: Solver[np.ndarray], objective: Objective) -> sp.Set:
+    if not isinstance(solver.domain, Cells):
+        raise LimitError("bounds with parameters need a small space.")
     table, offset = objective.feature.table, fmpq(0)
     if parameters_in(table):
         moved = linearised(system_of(solver.blocks).with_rows([*solver.blocks.rows, Row(table, fmpq(0), 1)]))

@@ -23,11 +23,11 @@ from kangaroo_sym.inference import bounds
 from kangaroo_sym.inference.derivation import Derivation
 from kangaroo_sym.inference.problem_file import read_problem
 from kangaroo_sym.inference.region import Region
-from kangaroo_sym.inference.routes import by_cliques
+from kangaroo_sym.inference.routes import is_quicker, loosely_linked
 from kangaroo_sym.numeric.precision import quietly
 from kangaroo_sym.probability.distribution import Distribution
 from kangaroo_sym.probability.law import Law
-from kangaroo_sym.probability.listed import Listed
+from kangaroo_sym.probability.listed import Listed, ListedFractions
 from kangaroo_sym.probability.networks import Network
 from kangaroo_sym.probability.operators import symbols_in
 from kangaroo_sym.probability.space import Space
@@ -100,8 +100,12 @@ class Problem(Lazy, Shown):
         return Solver.of(self._domain, self._read)
 
     @cached
+    def _on_a_tree(self) -> Solver | None:
+        return loosely_linked(self.space, self._read) if self.prior is None else None
+
+    @cached
     def _by_cliques(self) -> Solver | None:
-        return by_cliques(self.space, self._read) if self.prior is None else None
+        return self._on_a_tree if self._on_a_tree and is_quicker(self._on_a_tree) else None
 
     def _law_by_cells(self) -> Law:
         return self._solver.fit(ENTROPY).law
@@ -122,7 +126,10 @@ class Problem(Lazy, Shown):
         principle = self._domain.principle(principle)
         if principle is ENTROPY and self._by_cliques:
             network = cast(Network, self._by_cliques.fit(ENTROPY).law)
-            return Distribution.of(Listed(network, self._law_by_cells), self.space)
+            law = (
+                Listed(network, self._law_by_cells) if callable(network.tables) else ListedFractions(network)
+            )
+            return Distribution.of(law, self.space)
         return self._solver.distribution(principle)
 
     def multipliers(self) -> tuple[sp.Expr, ...]:
@@ -153,6 +160,9 @@ class Problem(Lazy, Shown):
 
     def bounds(self, quantity: Any) -> sp.Set:
         """The tight range of a quantity such as `"P(a | b)"`, `"E(x)"` or `"P(a) - P(b)"`."""
+        if self._on_a_tree:
+            with suppress(LimitError):  # the quantity may link too many traits
+                return bounds.bounds(self._on_a_tree, quantity)
         return bounds.bounds(self._on_a_polytope("bounds()"), quantity)
 
     def extremes(self, quantity: Any) -> tuple[Distribution, Distribution]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import cast
 
@@ -20,8 +21,8 @@ from kangaroo_sym.solving.solver import Solver
 _SAVING = 16  # how many times fewer cells the cliques must have
 
 
-def by_cliques(space: Space, statements: Sequence[Statement]) -> Solver[Split] | None:
-    """A solver, if the statements link many cells loosely and give the entropy's maximum no closed form."""
+def loosely_linked(space: Space, statements: Sequence[Statement]) -> Solver[Split] | None:
+    """A solver on the tree, if its cliques have far fewer cells than the space, and there are no parameters."""
     if (
         not space.is_finite
         or space.is_large
@@ -37,13 +38,24 @@ def by_cliques(space: Space, statements: Sequence[Statement]) -> Solver[Split] |
     solver = Solver.of(Cliques(space), statements)
     try:
         tree = Tree(space.sizes, [scope for row in solver.stated for scope, _ in row.feature.tables])
-        if solver.parameters or tree.cells * _SAVING > space.size:
-            return None
+    except LimitError:
+        return None
+    return None if solver.parameters or tree.cells * _SAVING > space.size else solver
+
+
+def is_quicker(solver: Solver[Split]) -> bool:
+    """For the entropy's maximum. The cells are as quick for an exact one, unless a feature reads very many."""
+    sizes = solver.domain.space.sizes
+    try:
         blocks = [block for _, block in solver.feasible.blocks.parts if isinstance(block, CliqueBlock)]
         if not any(callable(cast(Network, block.fit(ENTROPY).law).tables) for block in blocks):
-            return None
+            is_long = any(
+                math.prod(sizes[axis] for axis in row.feature.axes) > FEW_CELLS for row in solver.stated
+            )
+            return is_long and not callable(cast(Network, solver.fit(ENTROPY).law).tables)
         # The cells show more multipliers to be exactly 0.
-        found = (y for y in solver.multipliers() if isinstance(y, ImplicitNumber))
-        return None if any(y.compute(64).contains(0) for y in found) else solver
+        return not any(
+            y.compute(64).contains(0) for y in solver.multipliers() if isinstance(y, ImplicitNumber)
+        )
     except (LimitError, PrecisionError):
-        return None
+        return False

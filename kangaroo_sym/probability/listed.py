@@ -22,14 +22,10 @@ from kangaroo_sym.probability.networks import Network
 from kangaroo_sym.probability.splitting import SMALL, Split
 
 
-class Listed(ImplicitLaw):
-    """`network` has no closed form at hand. `by_cells` finds the same law from all the cells."""
+class _OnATree(FiniteLaw):
+    network: Network
 
-    def __init__(self, network: Network, by_cells: Callable[[], Law]) -> None:
-        self.network, self.by_cells, self.shape = network, by_cells, tuple(network.sizes)
-        self.identity = fingerprint("listed", network.identity)
-
-    def _multiplied(self, bits: int, convert: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+    def _multiplied(self, bits: int | None, convert: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
         tree, count = self.network.tree, len(self.shape)
         tables = (
             np.expand_dims(
@@ -37,11 +33,8 @@ class Listed(ImplicitLaw):
             )
             for clique, table in zip(tree.cliques[::-1], self.network.laws(bits)[0][::-1])
         )
-        with precision(bits + 16), np.errstate(all="ignore"):
+        with precision((bits or 0) + 16), np.errstate(all="ignore"):
             return reduce(np.multiply, tables)
-
-    def compute_balls(self, bits: int) -> np.ndarray:
-        return self._multiplied(bits, np.asarray)
 
     @cached
     def support(self) -> np.ndarray:
@@ -49,13 +42,6 @@ class Listed(ImplicitLaw):
 
     def floats(self) -> np.ndarray:
         return self._multiplied(64, lambda table: table.astype(float))
-
-    def cell_ball(self, index: Axes, bits: int) -> arb:
-        pairs = zip(self.network.tree.cliques, self.network.laws(bits)[0])
-        with precision(bits + 16):
-            return math.prod(
-                (table[tuple(index[axis] for axis in clique)] for clique, table in pairs), start=arb(1)
-            )
 
     def mean(self, feature: Feature) -> sp.Expr:
         return (
@@ -69,9 +55,6 @@ class Listed(ImplicitLaw):
             return self.network.conditional_mean(feature, given)
         return super().conditional_mean(feature, given)
 
-    def known_total(self, table: np.ndarray) -> Any:
-        return self.network.fixed(Split.of(table, range(table.ndim))) if table.size <= SMALL else None
-
     def marginal(self, axes: Axes) -> FiniteLaw:
         is_small = math.prod(self.shape[axis] for axis in axes) <= SMALL
         return cast(FiniteLaw, self.network.marginal(axes)) if is_small else super().marginal(axes)
@@ -84,6 +67,47 @@ class Listed(ImplicitLaw):
 
     def screens(self, first: Axes, second: Axes, known: Axes) -> bool:
         return self.network.screens(first, second, known)
+
+
+class ListedFractions(_OnATree):
+    """`network` is a product of fractions."""
+
+    def __init__(self, network: Network) -> None:
+        self.network, self.shape = network, tuple(network.sizes)
+        self.identity = fingerprint("listed", network.identity)
+
+    @property
+    def proved(self) -> bool:
+        return True
+
+    @cached
+    def cells(self) -> np.ndarray:
+        return self._multiplied(None, np.asarray)
+
+    def cell(self, index: Axes) -> Any:
+        pairs = zip(self.network.tree.cliques, self.network.laws(None)[0])
+        return math.prod(table[tuple(index[axis] for axis in clique)] for clique, table in pairs)
+
+
+class Listed(_OnATree, ImplicitLaw):
+    """`network` has no closed form at hand. `by_cells` finds the same law from all the cells."""
+
+    def __init__(self, network: Network, by_cells: Callable[[], Law]) -> None:
+        self.network, self.by_cells, self.shape = network, by_cells, tuple(network.sizes)
+        self.identity = fingerprint("listed", network.identity)
+
+    def compute_balls(self, bits: int) -> np.ndarray:
+        return self._multiplied(bits, np.asarray)
+
+    def cell_ball(self, index: Axes, bits: int) -> arb:
+        pairs = zip(self.network.tree.cliques, self.network.laws(bits)[0])
+        with precision(bits + 16):
+            return math.prod(
+                (table[tuple(index[axis] for axis in clique)] for clique, table in pairs), start=arb(1)
+            )
+
+    def known_total(self, table: np.ndarray) -> Any:
+        return self.network.fixed(Split.of(table, range(table.ndim))) if table.size <= SMALL else None
 
     def equations(self) -> tuple[sp.Basic, ...]:
         law = self.by_cells()

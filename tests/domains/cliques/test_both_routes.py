@@ -133,14 +133,20 @@ def test_families_agree(features):
     assert agree(small.potential(at) + len(IDLE) * sp.log(2), large.potential(at))
 
 
+def asked(traits, statements, quantity):
+    problem = Problem(Space(traits), *statements)
+    return problem.solve, partial(problem.bounds, quantity)
+
+
 @pytest.mark.parametrize("seed", range(60, 75))
 def test_a_listed_space_may_take_the_tree(seed, monkeypatch):
     traits, statements, _, quantities = scenario(seed)
-    p = outcome(Problem(Space(traits), *statements).solve)
+    p, ends = (outcome(ask) for ask in asked(traits, statements, quantities[1]))
     monkeypatch.setattr(domain, "FEW_CELLS", 1)
     monkeypatch.setattr(routes, "FEW_CELLS", 1)
     monkeypatch.setattr(routes, "_SAVING", 0.01)
-    q = outcome(Problem(Space(traits), *statements).solve)
+    q, others = (outcome(ask) for ask in asked(traits, statements, quantities[1]))
+    assert ends == others
     if isinstance(p, type) or isinstance(q, type):
         assert p is q
         return

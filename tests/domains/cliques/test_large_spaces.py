@@ -82,6 +82,14 @@ def test_the_partition_function_of_the_lattice():
     assert sum(counts.values()) == 2**100
 
 
+def test_an_open_chain_that_can_be_listed_has_fractions():
+    space = Space({f"s{k}": [-1, 1] for k in range(14)})
+    problem = Problem(space, f"E({' + '.join(f's{k}*s{k + 1}' for k in range(13))}) = 13/3")
+    p = problem.solve()
+    assert (p.mean("s2*s5"), p.probabilities[0]) == (R(1, 27), R(2, 3) ** 13 / 2)
+    assert p.given("s0 = 1").probability("s1 = 1") == R(2, 3)
+
+
 def test_a_chain_forgets_its_start():
     p = chain(100).solve()
     assert p.probability("a99 | a0") == (1 + R(4, 5) ** 99) / 2
