@@ -220,6 +220,14 @@ def parameters_of(domain: Domain[V], rows: Iterable[Row[V]]) -> set[sp.Symbol]:
     return {s for row in rows for s in domain.parameters_in(row.feature) | symbols_of(row.target)}
 
 
+def by_origin(multipliers: dict[int, sp.Expr], rows: Sequence[Row[V]]) -> dict[int, sp.Expr]:
+    """Those of the statements, from those of their rows."""
+    found: dict[int, sp.Expr] = {}
+    for j, value in multipliers.items():
+        found[rows[j].origin] = found.get(rows[j].origin, 0) + value
+    return found
+
+
 def own_symbol(name: str, taken: Iterable[sp.Symbol]) -> sp.Symbol:
     """A symbol for the package's own use, primed if one of the user's has its name."""
     names = {symbol.name for symbol in taken}

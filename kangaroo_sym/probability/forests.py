@@ -21,13 +21,13 @@ from kangaroo_sym.probability.products import Product
 from kangaroo_sym.probability.splitting import SMALL, Split, Term
 from kangaroo_sym.probability.traits import is_listed
 
-Blocks = Sequence[tuple[Axes, FiniteLaw | Network]]
+_Laws = Sequence[tuple[Axes, FiniteLaw | Network]]
 
 
 class Forest(Network):
     """Each block is a law over some traits, in ascending order."""
 
-    def __init__(self, sizes: Sequence[int], blocks: Blocks) -> None:
+    def __init__(self, sizes: Sequence[int], blocks: _Laws) -> None:
         self.blocks, self.owners = blocks, {axis: k for k, (axes, _) in enumerate(blocks) for axis in axes}
         scopes = [
             scope
@@ -133,7 +133,7 @@ def _is_rational(law: FiniteLaw | Network) -> bool:
     )
 
 
-def _tables(blocks: Blocks, bits: int | None) -> Tables:
+def _tables(blocks: _Laws, bits: int | None) -> Tables:
     tables = []
     for _, law in blocks:
         require_no_parameters(law)

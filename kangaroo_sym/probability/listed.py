@@ -23,7 +23,14 @@ from kangaroo_sym.probability.splitting import SMALL, Split
 
 
 class _OnATree(FiniteLaw):
-    network: Network
+    def __init__(self, network: Network) -> None:
+        self.network, self.shape = network, tuple(network.sizes)
+        self.identity = fingerprint("listed", network.identity)
+
+    def _product_at(self, index: Axes, bits: int | None) -> Any:
+        pairs = zip(self.network.tree.cliques, self.network.laws(bits)[0])
+        with precision((bits or 0) + 16):
+            return math.prod(table[tuple(index[axis] for axis in clique)] for clique, table in pairs)
 
     def _multiplied(self, bits: int | None, convert: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
         tree, count = self.network.tree, len(self.shape)
@@ -72,10 +79,6 @@ class _OnATree(FiniteLaw):
 class ListedFractions(_OnATree):
     """`network` is a product of fractions."""
 
-    def __init__(self, network: Network) -> None:
-        self.network, self.shape = network, tuple(network.sizes)
-        self.identity = fingerprint("listed", network.identity)
-
     @property
     def proved(self) -> bool:
         return True
@@ -85,26 +88,21 @@ class ListedFractions(_OnATree):
         return self._multiplied(None, np.asarray)
 
     def cell(self, index: Axes) -> Any:
-        pairs = zip(self.network.tree.cliques, self.network.laws(None)[0])
-        return math.prod(table[tuple(index[axis] for axis in clique)] for clique, table in pairs)
+        return self._product_at(index, None)
 
 
 class Listed(_OnATree, ImplicitLaw):
     """`network` has no closed form at hand. `by_cells` finds the same law from all the cells."""
 
     def __init__(self, network: Network, by_cells: Callable[[], Law]) -> None:
-        self.network, self.by_cells, self.shape = network, by_cells, tuple(network.sizes)
-        self.identity = fingerprint("listed", network.identity)
+        super().__init__(network)
+        self.by_cells = by_cells
 
     def compute_balls(self, bits: int) -> np.ndarray:
         return self._multiplied(bits, np.asarray)
 
     def cell_ball(self, index: Axes, bits: int) -> arb:
-        pairs = zip(self.network.tree.cliques, self.network.laws(bits)[0])
-        with precision(bits + 16):
-            return math.prod(
-                (table[tuple(index[axis] for axis in clique)] for clique, table in pairs), start=arb(1)
-            )
+        return self._product_at(index, bits)
 
     def known_total(self, table: np.ndarray) -> Any:
         return self.network.fixed(Split.of(table, range(table.ndim))) if table.size <= SMALL else None

@@ -39,6 +39,10 @@ _SHORT = 256  # bits in a fraction whose logarithm is written out
 _LOGARITHMS = 2_000
 
 
+def refuse_unlisted(*_: object, **__: object) -> NoReturn:
+    raise LimitError("this needs every cell, and the space has too many to list.")
+
+
 class Network(Law):
     """The law that is proportional to a product of tables over `scopes`: fractions, or a function that gives balls."""
 
@@ -314,10 +318,7 @@ class Network(Law):
             lines.append(style(f"P({name})") + style.relation("=") + style.pick("; ", r";\ ").join(rows))
         return style.lines(lines)
 
-    def _refuse(self, *_: object, **__: object) -> NoReturn:
-        raise LimitError("this needs every cell, and the space has too many to list.")
-
-    mixed = log_overlap = log_overlap_ball = log_greatest_ratio = random_variable = _refuse
+    mixed = log_overlap = log_overlap_ball = log_greatest_ratio = random_variable = refuse_unlisted
 
 
 class _Margin(ImplicitLaw):

@@ -18,7 +18,7 @@ from kangaroo_sym.domains.cells.margins import Decomposable, decomposable
 from kangaroo_sym.domains.cells.multipliers import multipliers_of
 from kangaroo_sym.domains.cells.system import System, TableRow
 from kangaroo_sym.domains.principles import ENTROPY, Principle
-from kangaroo_sym.domains.protocol import Fit, Where
+from kangaroo_sym.domains.protocol import Fit, Where, by_origin
 from kangaroo_sym.errors import PrecisionError
 from kangaroo_sym.exact.linear.scalars import expression
 from kangaroo_sym.exact.numbers.ball_numbers import ImplicitNumber
@@ -144,7 +144,4 @@ class CellBlock(Lazy):
         return with_signs(y, directions, self.system.rows)
 
     def _summed(self, y: dict[int, sp.Expr]) -> dict[int, sp.Expr]:
-        found: dict[int, sp.Expr] = {}
-        for j in y.keys() - {0}:
-            found[self.system.rows[j].origin] = found.get(self.system.rows[j].origin, 0) + y[j]
-        return found
+        return by_origin({j: y[j] for j in y.keys() - {0}}, self.system.rows)

@@ -17,7 +17,7 @@ from kangaroo_sym.domains.cliques.frame import Frame, Span
 from kangaroo_sym.domains.cliques.optimum import Optimum
 from kangaroo_sym.domains.cliques.programs import Program, of_marginals
 from kangaroo_sym.domains.principles import Principle
-from kangaroo_sym.domains.protocol import Contradiction, Direction, Fit, Row, Where
+from kangaroo_sym.domains.protocol import Contradiction, Direction, Fit, Row, Where, by_origin
 from kangaroo_sym.exact.linear.scalars import exactly, expression, objects
 from kangaroo_sym.exact.numbers.balls import sp
 from kangaroo_sym.exact.numbers.digits import sign
@@ -113,16 +113,13 @@ class CliqueBlock(Lazy):
         for j, row in enumerate(self.rows):
             (scope, table), *others = row.feature.tables
             k = cast(int, self.tree.home(scope))
-            gaps = (
-                np.broadcast_to(self.tree.lifted(scope, table, k), allowed[k].shape) - row.target
-                if not others
-                else None
-            )
-            for side in (1, -1) if gaps is not None and any(gaps[allowed[k]]) else ():
-                if row.sense in (0, side) and not any(
-                    side * gap > 0 for gap in cast(np.ndarray, gaps)[allowed[k]]
-                ):
-                    allowed[k], runaway[j] = allowed[k] & ~cast(np.ndarray, gaps).astype(bool), side
+            if others:
+                continue
+            gaps = np.broadcast_to(self.tree.lifted(scope, table, k), allowed[k].shape) - row.target
+            present = gaps[allowed[k]]
+            for side in (1, -1):
+                if any(present) and row.sense in (0, side) and not any(side * gap > 0 for gap in present):
+                    allowed[k], runaway[j] = allowed[k] & ~gaps.astype(bool), side
                     break
         return Frame(self.tree, allowed) if runaway else self.frame, runaway
 
@@ -176,9 +173,7 @@ class CliqueBlock(Lazy):
         return _Candidate(optimum, self.rows)
 
     def _multipliers(self, optimum: Optimum) -> dict[int, sp.Expr]:
-        found: dict[int, sp.Expr] = {}
-        for j, value in with_signs(optimum.multipliers, self.face.level, self.rows).items():
-            found[self.rows[j].origin] = found.get(self.rows[j].origin, 0) + value
+        found = by_origin(with_signs(optimum.multipliers, self.face.level, self.rows), self.rows)
         return found | {self.rows[j].origin: side * sp.oo for j, side in self.face.runaway.items()}
 
 

@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, NoReturn, cast
+from typing import Any, cast
 
 import numpy as np
 from flint import fmpq
@@ -23,7 +23,7 @@ from kangaroo_sym.domains.members import Members, Tilting
 from kangaroo_sym.domains.principle_names import read_principle
 from kangaroo_sym.domains.principles import ENTROPY, Principle
 from kangaroo_sym.domains.protocol import Contradiction, Dependence, Extreme, Row
-from kangaroo_sym.errors import InputError, LimitError
+from kangaroo_sym.errors import InputError
 from kangaroo_sym.exact.linear.scalars import Scalar, entrywise, expression, parameters_in, scalar
 from kangaroo_sym.exact.numbers.balls import sp
 from kangaroo_sym.exact.numbers.identity import Identity, fingerprint
@@ -34,7 +34,7 @@ from kangaroo_sym.probability.distribution import Distribution, as_distribution
 from kangaroo_sym.probability.features import Feature
 from kangaroo_sym.probability.forests import Forest
 from kangaroo_sym.probability.law import Axes, Law
-from kangaroo_sym.probability.networks import Network, require_no_parameters
+from kangaroo_sym.probability.networks import Network, refuse_unlisted, require_no_parameters
 from kangaroo_sym.probability.space import Space
 from kangaroo_sym.probability.splitting import Split
 from kangaroo_sym.probability.traits import is_listed
@@ -153,10 +153,7 @@ class Cliques(Lazy):
         )
         return law.entropy(None) + self.mean(law, Split(tuple((factor,) for factor in logs)))
 
-    def _refuse(self, *_: object, **__: object) -> NoReturn:
-        raise LimitError("this needs every cell, and the space has too many to list.")
-
-    tilted = within = slope = prior_slope = notation = closed_partition = _refuse
+    tilted = within = slope = prior_slope = notation = closed_partition = refuse_unlisted
 
 
 def _weights(space: Space, prior: object) -> Sequence[Factor]:

@@ -52,9 +52,9 @@ class Fitted(Network):
     def factors(self) -> list[Factor]:
         """With the entries that the equations fix, where the cliques are small."""
         factors = list(zip(self.tree.cliques, self.conditionals))[::-1]
-        for clique, table in (
-            factors if callable(self.tables) and self.tree.cells <= 8 * len(factors) <= 1_600 else ()
-        ):
+        if not (callable(self.tables) and self.tree.cells <= 8 * len(factors) <= 1_600):
+            return factors
+        for clique, table in factors:
             for index in np.ndindex(table.shape):
                 cell = indicator(table.shape, tuple(range(table.ndim)), index)
                 ratio = self.span.fixed_ratio(
